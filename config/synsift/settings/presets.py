@@ -1,0 +1,13 @@
+"""Named pipelines. A preset changes defaults; a key that the user has set still wins."""
+
+from typing import Literal
+
+PresetName = Literal["default", "esdrs", "ifs", "fuzzy", "coevolution"]
+
+PRESETS: dict[str, dict[str, object]] = {
+    "default": {},
+    "esdrs": {"features.views": ["concepts"]},
+    "ifs": {},
+    "fuzzy": {},
+    "coevolution": {},
+}

@@ -1,0 +1,53 @@
+"""The whole of `synsift.toml`."""
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from synsift.settings.classifiers import ClassifierSettings, IfsSettings
+from synsift.settings.features import FeatureSettings, VerdictSettings
+from synsift.settings.language import EsdrsSettings, PreprocessingSettings, ReductionSettings, SdrsSettings
+from synsift.settings.learning import HistorySettings, RetrainSettings, StoreSettings, WatchSettings
+from synsift.settings.lists import ListSettings
+from synsift.settings.presets import PresetName
+from synsift.settings.section import Section
+from synsift.settings.serving import LogSettings, MetricsSettings, ProxySettings, SpamdSettings
+from synsift.settings.terms import CoevolutionSettings, SelectionSettings, WeightingSettings
+
+
+class PipelineSettings(Section, frozen=True):
+    """Everything that decides which model a set of labelled messages gives."""
+
+    preset: Annotated[
+        PresetName, Meta(description="The pipeline whose defaults apply. Keys that you set win over it.")
+    ] = "default"
+    seed: Annotated[int, Meta(description="Seeds every random choice in training.", ge=0, lt=2**32)] = 0
+    preprocessing: PreprocessingSettings = field(default_factory=PreprocessingSettings)
+    features: FeatureSettings = field(default_factory=FeatureSettings)
+    reduction: ReductionSettings = field(default_factory=ReductionSettings)
+    esdrs: EsdrsSettings = field(default_factory=EsdrsSettings)
+    sdrs: SdrsSettings = field(default_factory=SdrsSettings)
+    selection: SelectionSettings = field(default_factory=SelectionSettings)
+    weighting: WeightingSettings = field(default_factory=WeightingSettings)
+    coevolution: CoevolutionSettings = field(default_factory=CoevolutionSettings)
+    classifier: ClassifierSettings = field(default_factory=ClassifierSettings)
+    ifs: IfsSettings = field(default_factory=IfsSettings)
+
+
+class Settings(PipelineSettings, frozen=True):
+    """The pipeline, and how the filter runs."""
+
+    verdict: VerdictSettings = field(default_factory=VerdictSettings)
+    lists: ListSettings = field(default_factory=ListSettings)
+    proxy: ProxySettings = field(default_factory=ProxySettings)
+    spamd: SpamdSettings = field(default_factory=SpamdSettings)
+    log: LogSettings = field(default_factory=LogSettings)
+    metrics: MetricsSettings = field(default_factory=MetricsSettings)
+    watch: WatchSettings = field(default_factory=WatchSettings)
+    retrain: RetrainSettings = field(default_factory=RetrainSettings)
+    store: StoreSettings = field(default_factory=StoreSettings)
+    history: HistorySettings = field(default_factory=HistorySettings)
+
+    @property
+    def pipeline(self) -> PipelineSettings:
+        return PipelineSettings(*(getattr(self, name) for name in PipelineSettings.__struct_fields__))

@@ -1,0 +1,56 @@
+"""The `synsift` command. A subcommand's module is imported only when it runs, so that each starts fast."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from synsift.errors import SynsiftError
+from synsift.text import printable
+from synsift.version import __version__
+
+# Each is the function of that name in the module of that name.
+COMMANDS = (
+    "demo", "init", "train", "serve", "status", "doctor", "learn", "classify", "explain", "filter",
+    "history", "review", "models", "export", "settings", "evaluate", "gui",
+)  # fmt: skip
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except SynsiftError as error:
+            raise click.ClickException("\n".join(map(printable, str(error).splitlines()))) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise click.ClickException(printable(f"{error.filename}: {error.strerror}.")) from error
+
+
+@click.group("synsift", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+@click.option("--home", metavar="DIR", help="The filter's folder, as for each command.")
+def synsift(home: str | None) -> None:
+    """A learning spam filter that reads mail in concepts and explains itself.
+
+    Start with `synsift demo`, or teach it your own mail with `synsift train --ham PATH --spam PATH`.
+    """
+    if home:
+        os.environ["SYNSIFT_HOME"] = home
+
+
+def main() -> None:
+    # Work is spread over processes, where a pool of BLAS threads in each only costs time and memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    synsift(sys.argv[1:], prog_name="synsift")

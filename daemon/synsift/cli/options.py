@@ -1,0 +1,47 @@
+"""The options that every command takes."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from synsift.settings import Home, Settings, load_settings, parse_assignments
+
+
+@dataclass(frozen=True)
+class Site:
+    """The home that a command works on, and the settings given on its command line."""
+
+    home_path: Path | None
+    overrides: dict[str, Any]
+
+    @functools.cached_property
+    def home(self) -> Home:
+        return Home.open(self.home_path)
+
+    @functools.cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.home, self.overrides)
+
+
+def with_site(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `--home` and `--set`, and pass them as the command's first argument, a `Site`."""
+
+    @click.option(
+        "--home",
+        type=click.Path(file_okay=False, readable=False, path_type=Path),
+        help="The folder with the settings, database and models. Default: $SYNSIFT_HOME, "
+        "else /var/lib/synsift if it exists, else your own data folder.",
+    )
+    @click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Override a setting.")
+    @functools.wraps(command)
+    def run(home: Path | None, assignments: tuple[str, ...], **options: Any) -> None:
+        command(Site(home, parse_assignments(assignments)), **options)
+
+    return run
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")

@@ -1,0 +1,17 @@
+"""Errors that are the operator's to fix. Anything else that escapes is a bug of ours."""
+
+
+class SynsiftError(Exception):
+    """Its text names the cause and the next step, and is shown without a traceback."""
+
+
+class SettingsError(SynsiftError):
+    """A setting's key or value is wrong."""
+
+
+class InputError(SynsiftError):
+    """A path, mailbox or corpus cannot be read as asked."""
+
+
+class ModelError(SynsiftError):
+    """A model cannot be built, or its file cannot be used."""
