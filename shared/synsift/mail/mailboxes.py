@@ -1,0 +1,185 @@
+"""Finding messages in files, folder trees, Maildirs, mboxes and standard input, and writing mboxes.
+
+Nothing here changes a user's files. An mbox is read a piece at a time, whatever its size.
+"""
+
+import os
+import re
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, Final, NamedTuple
+
+from synsift.errors import InputError
+from synsift.mail.fields import header_start
+
+STANDARD_INPUT: Final = "-"
+MAX_MESSAGE_BYTES: Final = 256 * 1024 * 1024
+
+OnUnreadable = Callable[[str, str], None]
+
+_PIECE_BYTES = 1024 * 1024
+# A "From " line parts two messages only if it has a time and a header follows: not every program quotes
+# the "From " lines of a body.
+_MBOX_SEPARATOR = re.compile(rb"\nFrom [^\n]{0,400}?\d:\d\d[^\n]{0,80}\n(?=[!-9;-~]{1,200}:|\r?\n|>From )")
+_LONGEST_SEPARATOR = 1024
+_QUOTED_FROM = re.compile(rb"\n>(>*From )")
+_UNQUOTED_FROM = re.compile(rb"\n(>*From )")
+# What mail programs and desktops keep beside the mail.
+_NOT_MAIL = re.compile(
+    r"\..*|dovecot[-.].*|courier.*|cyrus\..*|maildir(folder|size)|subscriptions|Thumbs\.db|desktop\.ini"
+    r"|msgFilterRules\.dat|popstate\.dat|filterlog\.html|table_of_contents|.*\.(msf|lock|plist)"
+)
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip archive. Unpack it first",
+    b"BZh9": "compressed with bzip2. Unpack it first",
+    b"\xfd7zXZ": "compressed with xz. Unpack it first",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
+    b"Dovecot-LZ4": "compressed with LZ4. Export it with `doveadm backup` first",
+    b"!BDN": "an Outlook data file. Convert it to mbox first, for example with readpst",
+    b"\xd0\xcf\x11\xe0": "an Outlook .msg or Office file. Save the message as .eml",
+    b"%PDF-": "a PDF file. Save the message as .eml",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"SQLite format": "a database",
+}
+_OTHER_SIGNATURES = tuple(_OTHER_FORMATS)
+
+
+class RawMessage(NamedTuple):
+    source: str  # the file's path, followed by ":N" only where the file holds several messages
+    raw: bytes
+
+
+def read_messages(
+    paths: Iterable[str | Path], on_unreadable: OnUnreadable | None = None
+) -> Iterator[RawMessage]:
+    """Every message under the paths, in a stable order.
+
+    What cannot be read goes to `on_unreadable(source, why)`, or raises `InputError` without it.
+    A path that does not exist always raises.
+    """
+    for file in list_files(paths, on_unreadable):
+        yield from messages_in(file, on_unreadable)
+
+
+def list_files(paths: Iterable[str | Path], on_unreadable: OnUnreadable | None = None) -> list[str]:
+    """The files that may hold mail, each spelt as the path that led to it."""
+    files: list[str] = []
+    for path in map(os.fspath, paths):
+        if path == STANDARD_INPUT:
+            files.append(path)
+        elif Path(path).is_dir():
+            files.extend(_files_under(path, set(), on_unreadable))
+        elif Path(path).exists():
+            files.append(path)
+        else:
+            raise InputError(f"{path} does not exist. Give a message file, an mbox, a folder or a Maildir.")
+    return files
+
+
+def is_mail_file_name(name: str) -> bool:
+    """Whether a file of that name, found in a mail folder, may hold mail."""
+    return not _NOT_MAIL.fullmatch(name)
+
+
+def messages_in(file: str | Path, on_unreadable: OnUnreadable | None = None) -> Iterator[RawMessage]:
+    """The messages of one file, which may be gzipped. An empty file holds none."""
+    source = os.fspath(file)
+    try:
+        if source == STANDARD_INPUT:
+            yield from _numbered(source, _split(sys.stdin.buffer))
+        else:
+            with open(source, "rb", buffering=0) as stream:  # noqa: PTH123 (a Path costs as much as the read)
+                yield from _numbered(source, _split(stream))
+    except (OSError, EOFError, zlib.error, InputError) as error:
+        _report(source, getattr(error, "strerror", None) or str(error), on_unreadable)
+
+
+def write_mbox(file: IO[bytes], messages: Iterable[bytes]) -> int:
+    """Write messages in the mboxrd form (RFC 4155), and return how many."""
+    separator = f"From MAILER-DAEMON {time.asctime(time.gmtime())}\n".encode()
+    count = 0
+    for raw in messages:
+        text = _UNQUOTED_FROM.sub(rb"\n>\1", b"\n" + raw[header_start(raw) :].replace(b"\r\n", b"\n"))[1:]
+        file.write(separator + text + (b"\n" if text.endswith(b"\n") else b"\n\n"))
+        count += 1
+    return count
+
+
+def _report(source: str, why: str, on_unreadable: OnUnreadable | None) -> None:
+    if on_unreadable is None:
+        raise InputError(f"Cannot read {source}: {why}.") from None
+    on_unreadable(source, why)
+
+
+def _files_under(folder: str, seen: set[str], on_unreadable: OnUnreadable | None) -> Iterator[str]:
+    real = os.path.realpath(folder)
+    if real in seen:  # a link that leads back into the tree
+        return
+    seen.add(real)
+    try:
+        with os.scandir(folder) as listing:
+            entries = {entry.name: entry for entry in listing}
+    except OSError as error:
+        _report(folder, error.strerror or str(error), on_unreadable)
+        return
+    is_maildir = "cur" in entries or "new" in entries
+    for name in sorted(entries):
+        entry = entries[name]
+        if entry.is_file():
+            if is_mail_file_name(name):
+                yield entry.path
+        # A Maildir's tmp holds half-written mail. Its dotted subfolders, such as .Junk and .Trash, are other
+        # mailboxes: teaching an inbox as ham must not teach those too.
+        elif entry.is_dir() and not (name.startswith((".", "__MACOSX")) or (is_maildir and name == "tmp")):
+            yield from _files_under(entry.path, seen, on_unreadable)
+
+
+def _numbered(source: str, messages: Iterator[bytes]) -> Iterator[RawMessage]:
+    first = next(messages, None)
+    if first is None:
+        return
+    second = next(messages, None)
+    if second is None:
+        yield RawMessage(source, first)
+        return
+    yield RawMessage(f"{source}:1", first)
+    yield RawMessage(f"{source}:2", second)
+    for number, raw in enumerate(messages, 3):
+        yield RawMessage(f"{source}:{number}", raw)
+
+
+def _split(stream: IO[bytes]) -> Iterator[bytes]:
+    pieces = _pieces(stream)
+    data = next(pieces, b"").removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
+    if data.startswith(_OTHER_SIGNATURES):
+        raise InputError(
+            f"it is {next(kind for sign, kind in _OTHER_FORMATS.items() if data.startswith(sign))}"
+        )
+    is_mbox = data.startswith(b"From ")
+    held = bytearray()
+    while data:
+        searched = max(0, len(held) - _LONGEST_SEPARATOR)
+        held += data
+        while is_mbox and (separator := _MBOX_SEPARATOR.search(held, searched)):
+            end = separator.start() + 1
+            yield _unquoted(bytes(held[:end]))
+            del held[:end]
+            searched = 0
+        if len(held) > MAX_MESSAGE_BYTES:
+            raise InputError(f"it holds a message of over {MAX_MESSAGE_BYTES >> 20} MB")
+        data = next(pieces, b"")
+    if held and not held.isspace():
+        yield _unquoted(bytes(held)) if is_mbox else bytes(held)
+
+
+def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
+    while piece := stream.read(65536):
+        yield piece
+
+
+def _unquoted(entry: bytes) -> bytes:
+    return _QUOTED_FROM.sub(rb"\n\1", entry) if b">From " in entry else entry

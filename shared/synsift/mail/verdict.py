@@ -1,0 +1,16 @@
+"""What the filter concluded about one message."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Label = Literal["ham", "unsure", "spam", "unscanned"]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    label: Label
+    score: float
+    threshold: float
+    # One of: model, untrained, gtube, correction, allowed, blocked, error, timeout.
+    reason: str = "model"
+    model: str = ""
