@@ -1,0 +1,146 @@
+"""A corpus in memory: each message parsed once, with its class, its time and its duplicates."""
+
+import email.utils
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synsift.errors import InputError
+from synsift.evaluation.corpora.labels import listed
+from synsift.evaluation.plans import CorpusSource
+from synsift.evaluation.results import CorpusInfo, Item, Skipped
+from synsift.mail import Message, parse
+from synsift.mail.headers import header_values
+from synsift.progress import Progress
+
+_TITLE_LENGTH = 100
+_MBOX_TIME = re.compile(rb"From \S* +(\w{3} \w{3} +\d+ \d[^\r\n]{8,30})")
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    source: str
+    label: str
+    content: bytes | str
+    """Mail as bytes, or plain text."""
+    time: float | None = None
+    """When it arrived, if that is known from outside the mail itself."""
+    is_test: bool | None = None
+
+    def message(self) -> Message:
+        return parse(self.content) if isinstance(self.content, bytes) else Message.from_text(self.content)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    info: CorpusInfo
+    items: list[Item]
+    messages: list[Message]
+    labels: NDArray[np.intp]
+    """Indexes into `info.classes`, so that in a spam corpus 1 is spam."""
+    groups: NDArray[np.intp]
+    """Messages with the same text share a number."""
+    times: NDArray[np.float64]
+    """NaN where unknown."""
+    is_test: NDArray[np.bool_] | None
+    """The corpus's own split, if it has one."""
+
+
+def assemble(
+    documents: Iterable[Document],
+    *,
+    name: str,
+    source: CorpusSource,
+    layout: str,
+    progress: Progress,
+    expected: int = 0,
+    unreadable: Iterable[Skipped] = (),
+    passed_over: Iterable[str] = (),
+) -> Corpus:
+    """`unreadable` is read last, so that reading `documents` may add to it."""
+    messages: list[Message] = []
+    sources, names, times, sides, groups = [], [], [], [], []
+    group_of: dict[bytes, int] = {}
+    fingerprint = hashlib.blake2b(digest_size=8)
+    for document in documents:
+        if len(messages) % 200 == 0:
+            progress("Reading messages", len(messages), expected if expected > len(messages) else 0)
+        messages.append(message := document.message())
+        key = _text_key(message)
+        fingerprint.update(key + f"{document.label}\0".encode(errors="replace") + message.headers)
+        groups.append(group_of.setdefault(key, len(group_of)))
+        sources.append(_encodable(document.source))
+        names.append(_encodable(document.label))
+        times.append(_receipt_time(document.content) if document.time is None else document.time)
+        sides.append(document.is_test)
+    skipped = tuple(Skipped(_encodable(s.source), _encodable(s.reason)) for s in unreadable)
+    classes = sorted(set(names))
+    index = {label: i for i, label in enumerate(classes)}
+    labels = np.array([index[label] for label in names], np.intp)
+    sizes = tuple(np.bincount(labels).tolist())
+    _require_classes(name, classes, sizes, skipped)
+    info = CorpusInfo(
+        _encodable(name), source, layout, fingerprint.hexdigest(), tuple(classes), sizes,
+        len(groups) - len(group_of), skipped, tuple(map(_encodable, passed_over)),
+    )  # fmt: skip
+    items = [
+        Item(source, label, group, _title(message), _encodable(message.sender[:_TITLE_LENGTH]))
+        for source, label, group, message in zip(sources, labels.tolist(), groups, messages, strict=True)
+    ]
+    is_test = np.array(sides, bool) if {True, False} <= set(sides) else None
+    return Corpus(info, items, messages, labels, np.array(groups), np.array(times, float), is_test)
+
+
+def _require_classes(
+    name: str, classes: list[str], sizes: tuple[int, ...], skipped: tuple[Skipped, ...]
+) -> None:
+    if len(classes) >= 2 and 2 * sizes.count(1) <= len(sizes):
+        return
+    if len(classes) >= 2:
+        problem = "has no labels, or only one message for each"
+    else:
+        problem = f"has only the class {listed(classes)}" if classes else "has no labelled messages"
+    cause = (
+        f" {len(skipped):,} unreadable, such as {skipped[0].source}: {skipped[0].reason}." if skipped else ""
+    )
+    raise InputError(
+        f"{name} {problem}.{cause} Evaluation needs ham and spam, or a folder for each class. "
+        "Name the folder that holds them, or give them as --ham PATH --spam PATH."
+    )
+
+
+def _text_key(message: Message) -> bytes:
+    """Copies of a message differ in headers, letter case and spacing. One without text has only headers."""
+    words = f"{message.subject} {message.text}".lower().split()
+    content = " ".join(words).encode(errors="replace") or message.headers
+    return hashlib.blake2b(content, digest_size=16).digest()
+
+
+def _title(message: Message) -> str:
+    return _encodable(
+        " ".join((message.subject or message.text)[: 3 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
+    )
+
+
+def _encodable(text: str) -> str:
+    """A file's name need not be UTF-8, but JSON must be."""
+    return text.encode(errors="replace").decode()
+
+
+def _receipt_time(content: bytes | str) -> float | None:
+    """From the last hop or the mailbox. Never from Date, which senders forge."""
+    if isinstance(content, str):
+        return None
+    stamps = [hop.rpartition(b";")[2] for hop in header_values(content, "Received")[:2]]
+    for stamp in (*stamps, *_MBOX_TIME.findall(content[:200])[:1]):
+        try:
+            time = email.utils.parsedate_to_datetime(stamp.decode("latin-1"))
+            return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        except (ValueError, OverflowError):
+            continue
+    return None

@@ -1,0 +1,132 @@
+"""Reading the corpus at a path. What cannot be read is named in the result; only a doubt stops the work."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from synsift.errors import InputError
+from synsift.evaluation.corpora.corpus import Corpus, Document, assemble
+from synsift.evaluation.corpora.files import Entry, listing
+from synsift.evaluation.corpora.labels import folded
+from synsift.evaluation.corpora.layouts import Layout, Placed, recognise, without_paperwork
+from synsift.evaluation.corpora.tables import read_tables
+from synsift.evaluation.plans import CorpusSource
+from synsift.evaluation.results import HAM, SPAM, Skipped
+from synsift.mail import Message
+from synsift.mail.mailboxes import messages_in
+from synsift.progress import Progress, silent
+
+# An article may open with "Review: ...", and Ling-Spam's and Enron-Spam's texts open with a subject alone.
+_MAIL_START = re.compile(rb"(From |[!-9;-~]+:)[^\n]*\n([ \t][^\n]*\n)*[!-9;-~]+:")
+_MAIL_FIELD = re.compile(rb"(?im)^(from|to|received|date|message-id|content-type|return-path):")
+_ENRON_NAME = re.compile(r"\d+\.(\d{4}-\d\d-\d\d)\.")
+
+
+def load_corpus(source: CorpusSource | str | Path, progress: Progress = silent) -> Corpus:
+    source = _absolute(source if isinstance(source, CorpusSource) else CorpusSource(str(source)))
+    with _opened(source, progress) as found:
+        return assemble(
+            found.documents(found.layout.files),
+            name=Path(source.path).name or " and ".join(Path(p).name for p in (*source.ham, *source.spam)),
+            source=source,
+            layout=found.layout.name,
+            progress=progress,
+            expected=len(found.layout.files),
+            unreadable=found.unreadable,
+            passed_over=found.passed_over,
+        )
+
+
+def find_message(source: CorpusSource, wanted: str) -> Message:
+    """Read one message again, by the source that the corpus gave it."""
+    if Path(wanted).is_file():
+        documents = _documents_in(Placed(Entry((), wanted, Path(wanted))), [])
+        return _message_named(wanted, documents)
+    with _opened(source, silent) as found:
+        files = [file for file in found.layout.files if wanted.startswith(file.entry.source)]
+        return _message_named(wanted, found.documents(files))
+
+
+def _message_named(wanted: str, documents: Iterable[Document]) -> Message:
+    for document in documents:
+        if document.source == wanted:
+            return document.message()
+    raise InputError(f"{wanted} is no longer in the corpus. Run the evaluation again.")
+
+
+def _absolute(source: CorpusSource) -> CorpusSource:
+    def absolute(path: str) -> str:
+        return str(Path(path).expanduser().resolve())
+
+    if source.path and (source.ham or source.spam):
+        raise InputError("Give either a corpus, or --ham and --spam, but not both.")
+    ham, spam = tuple(map(absolute, source.ham)), tuple(map(absolute, source.spam))
+    return replace(source, path=source.path and absolute(source.path), ham=ham, spam=spam)
+
+
+@dataclass(frozen=True)
+class _Found:
+    source: CorpusSource
+    layout: Layout
+    unreadable: list[Skipped]
+    passed_over: list[str]
+
+    def documents(self, files: list[Placed]) -> Iterator[Document]:
+        wanted = set(map(folded, self.source.classes))
+        if self.layout.name == "table":
+            documents = read_tables(self.layout.files, self.source, self.unreadable)
+            yield from (document for document in documents if not wanted or document.label in wanted)
+            return
+        for position, file in enumerate(files):
+            if not wanted or folded(file.label) in wanted:
+                time = position if self.layout.is_in_delivery_order else _date_in_name(file.entry.path.name)
+                yield from _documents_in(file, self.unreadable, time)
+
+
+@contextlib.contextmanager
+def _opened(source: CorpusSource, progress: Progress) -> Iterator[_Found]:
+    unreadable: list[Skipped] = []
+    with contextlib.ExitStack() as stack:
+        entries: list[Entry] = []
+        if source.path:
+            entries = stack.enter_context(listing(Path(source.path), unreadable, progress))
+            layout = recognise(entries, source, unreadable)
+        else:
+            layout = Layout("ham and spam", [])
+            for label, path in [(HAM, path) for path in source.ham] + [(SPAM, path) for path in source.spam]:
+                entries += (found := stack.enter_context(listing(Path(path), unreadable, progress)))
+                # A Maildir's dotted folders, such as .Junk, are other mailboxes.
+                own = [e for e in without_paperwork(found) if not any(p.startswith(".") for p in e.parts)]
+                layout.files.extend(Placed(entry, label) for entry in own)
+        used = {file.entry.source for file in layout.files}
+        yield _Found(source, layout, unreadable, [e.source for e in entries if e.source not in used])
+
+
+def _documents_in(file: Placed, unreadable: list[Skipped], time: float | None = None) -> Iterator[Document]:
+    entry, reported = file.entry, len(unreadable)
+    is_empty = True
+    for place, raw in messages_in(entry.path, lambda _, why: unreadable.append(Skipped(entry.source, why))):
+        is_empty = False
+        source = entry.source + place.removeprefix(str(entry.path))
+        if _MAIL_START.match(raw) and _MAIL_FIELD.search(raw, 0, 65536):
+            yield Document(source, file.label, raw, time, file.is_test)
+        elif b"\0" in raw[:512]:
+            unreadable.append(Skipped(source, "neither mail nor UTF-8 text"))
+        else:
+            text = raw.decode(errors="replace").removeprefix("Subject:").strip()
+            yield Document(source, file.label, text, time, file.is_test)
+    if is_empty and len(unreadable) == reported:
+        unreadable.append(Skipped(entry.source, "empty"))
+
+
+def _date_in_name(name: str) -> float | None:
+    """Enron-Spam keeps the day in the name alone, as in 0001.1999-12-10.farmer.ham.txt."""
+    if found := _ENRON_NAME.match(name):
+        with contextlib.suppress(ValueError):
+            return datetime.fromisoformat(found[1]).replace(tzinfo=UTC).timestamp()
+    return None

@@ -1,0 +1,163 @@
+"""CSV and TSV files as people save them: any usual delimiter, titles, empty rows, stray quotes.
+
+A row that cannot be used is named, with its line, among the unreadable.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from synsift.errors import InputError
+from synsift.evaluation.corpora.columns import Columns, find_columns
+from synsift.evaluation.corpora.corpus import Document
+from synsift.evaluation.corpora.labels import folded, listed, require_named, settle, side_of_value
+from synsift.evaluation.corpora.layouts import Placed
+from synsift.evaluation.plans import CorpusSource
+from synsift.evaluation.results import HAM, SPAM, Skipped
+
+MAX_TABLE_BYTES = 2**30
+_DELIMITERS = "\t;,|"
+_SAMPLE_LINES = 3000
+_STRAY_SHARE = 0.05
+_EXCEL_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*\s*')
+
+
+@dataclass(frozen=True, slots=True)
+class _Record:
+    source: str
+    label: str
+    heading: str
+    text: str
+    time: float | None
+    is_test: bool | None
+
+
+def read_tables(files: Sequence[Placed], source: CorpusSource, unreadable: list[Skipped]) -> list[Document]:
+    records = [record for file in files for record in _records(file, source, unreadable)]
+    labels = Counter((record.label, record.heading) for record in records)
+    require_named((label for label, _ in labels), source)
+    classes = _classes(labels, source)
+    documents = []
+    for record in records:
+        if label := classes.get((record.label, record.heading)):
+            documents.append(Document(record.source, label, record.text, record.time, record.is_test))
+        else:
+            reason = f"label {record.label[:40]!r} is neither ham nor spam (see --ham-label and --spam-label)"
+            unreadable.append(Skipped(record.source, reason))
+    return documents
+
+
+def _classes(labels: Counter[tuple[str, str]], source: CorpusSource) -> dict[tuple[str, str], str | None]:
+    sides = {(label, heading): side_of_value(label, heading, source) for label, heading in labels}
+    if not (source.ham_labels or source.spam_labels):
+        strays = [count for key, count in labels.items() if sides[key] is None]
+        are_few = sum(strays) <= max(1, _STRAY_SHARE * labels.total()) or set(strays) == {1}
+        if {HAM, SPAM} <= set(sides.values()) and are_few:
+            return sides
+        names = sorted({label for label, _ in labels})
+        if len(names) == 2 and not {HAM, SPAM} & set(names):
+            raise InputError(
+                f"{source.path}: the labels {listed(names)} do not say which is spam. "
+                f"Say so, as in --spam-label={names[1]}."
+            )
+    settled = settle({label: side for (label, _), side in sides.items()}, source)
+    return {key: settled[key[0]] for key in sides}
+
+
+def _records(file: Placed, source: CorpusSource, unreadable: list[Skipped]) -> Iterator[_Record]:
+    name = file.entry.source
+    lines = io.StringIO(_text_of(file, source.encoding), newline="").readlines()
+    delimiter = _delimiter(lines)
+    numbered = list(_rows(lines, delimiter))
+    if not numbered:
+        raise InputError(f"{name} is empty. Name a table with a column of labels and one of text.")
+    columns = find_columns([row for _, row in numbered], name, source)
+    heading = columns.headings[columns.label]
+    for line, cells in numbered[columns.first_row :]:
+        row = _fitted(cells, columns, delimiter)
+        if list(map(folded, row)) == list(map(folded, columns.headings)):
+            continue
+        label, text = folded(row[columns.label]), row[columns.text]
+        if columns.subject is not None:
+            text = f"{row[columns.subject]}\n{text}".strip()
+        if label and text:
+            time = None if columns.time is None else _time(row[columns.time])
+            yield _Record(f"{name}:{line}", label, heading, text, time, file.is_test)
+        else:
+            unreadable.append(Skipped(f"{name}:{line}", "no text" if label else "no label"))
+
+
+def _text_of(file: Placed, encoding: str) -> str:
+    name = file.entry.source
+    if file.entry.path.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"{name} is larger than 1 GB. Split it into several tables in one folder.")
+    if file.entry.path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{name} is a spreadsheet. Save it as CSV (UTF-8), and name that.")
+    try:
+        text = file.entry.path.read_bytes().decode(encoding)
+    except LookupError as error:
+        raise InputError(f"There is no encoding {encoding!r}. Try cp1252, cp1254 or utf-16.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, or name its "
+            "encoding, as in --encoding cp1252 or --encoding utf-16."
+        ) from error
+    return text.removeprefix("\ufeff")
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The one under which most lines belong to rows of one width, since commas also occur in text."""
+
+    def regularity(delimiter: str) -> float:
+        sample = lines[:_SAMPLE_LINES]
+        widths = Counter(len(row) for _, row in _rows(sample, delimiter))
+        return max((count for width, count in widths.items() if width > 1), default=0) / (widths.total() or 1)
+
+    if lines and (declared := _EXCEL_DELIMITER.fullmatch(lines[0])):
+        return declared[1]
+    return max(_DELIMITERS, key=regularity)
+
+
+def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold something, without empty cells at their ends, each with its line's number."""
+    csv.field_size_limit(MAX_TABLE_BYTES)
+    start = 0
+    while start < len(lines):
+        rest = (lines[i] for i in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
+        try:
+            row, span = next(reader), reader.line_num
+        except csv.Error:
+            row, span = [], 0
+        # A quote that is only text, as TSV allows, must not swallow the rows after it.
+        spanned = lines[start : start + span]
+        if not span or (span > 1 and delimiter == "\t" and all("\t" in line for line in spanned)):
+            row, span = lines[start].split(delimiter), 1
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield start + 1, cells
+        start += span
+
+
+def _fitted(row: list[str], columns: Columns, delimiter: str) -> list[str]:
+    """The row at the table's width. Cells too many are pieces of a text that lacked its quotes."""
+    extra = len(row) - len(columns.headings)
+    if extra <= 0:
+        return row + [""] * -extra
+    end = columns.text + extra + 1
+    return [*row[: columns.text], f"{delimiter} ".join(row[columns.text : end]), *row[end:]]
+
+
+def _time(cell: str) -> float | None:
+    """Only ISO 8601 counts: 01/02/2024 could be either of two days."""
+    try:
+        time = datetime.fromisoformat(cell)
+    except ValueError:
+        return None
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()

@@ -1,0 +1,160 @@
+"""What an evaluation finds. Plain values that are saved as JSON and need no numpy to read.
+
+An `Evaluation` is small: settings, figures and curves. Its `Details` hold a row for each message.
+"""
+
+from typing import Any
+
+from msgspec import Struct
+
+from synsift.evaluation.plans import CorpusSource, Plan
+
+HAM, SPAM = "ham", "spam"
+
+Interval = tuple[float, float]
+
+
+class Skipped(Struct, frozen=True):
+    source: str
+    reason: str
+
+
+class CorpusInfo(Struct, frozen=True):
+    name: str
+    source: CorpusSource
+    layout: str
+    fingerprint: str
+    classes: tuple[str, ...]
+    sizes: tuple[int, ...]
+    duplicates: int
+    """Messages whose text an earlier one has."""
+    unreadable: tuple[Skipped, ...]
+    passed_over: tuple[str, ...]
+    """Files that belong to no class, such as a read-me."""
+
+    @property
+    def is_spam_corpus(self) -> bool:
+        return self.classes == (HAM, SPAM)
+
+
+class Figures(Struct, frozen=True, kw_only=True):
+    """Shares are from 0 to 1, and intervals are at 95%. `None` means that a figure does not apply.
+
+    Flagged ham, missed spam and TCR count verdicts. Accuracy to kappa count the classifier's own decisions.
+    """
+
+    ham: int | None = None
+    ham_flagged: int | None = None
+    ham_flagged_interval: Interval | None = None
+    spam: int | None = None
+    spam_missed: int | None = None
+    spam_missed_interval: Interval | None = None
+    accuracy: float
+    accuracy_interval: Interval
+    precision: float
+    recall: float
+    """Precision and recall are spam's in a spam corpus, and otherwise the mean over classes."""
+    micro_f1: float
+    macro_f1: float
+    f_score: float
+    """The harmonic mean of macro precision and macro recall."""
+    kappa: float
+    tcr_1: float | None = None
+    tcr_9: float | None = None
+    tcr_999: float | None = None
+    """Also `None` if there was no error, when the ratio is infinite."""
+    roc_error_percent: float | None = None
+    spam_missed_at_tenth_percent: int | None = None
+    degree_of_confidence: float | None = None
+    features_before: int
+    features_after: int
+    trained_on: int
+    tested_on: int
+    featurise_seconds: float
+    train_seconds: float
+    test_seconds: float
+
+
+class Comparison(Struct, frozen=True):
+    """Two runs on the messages that both were tested on. Copies of a message count once."""
+
+    shared: int
+    only_first_wrong: int
+    only_second_wrong: int
+    p_value: float
+
+    @property
+    def is_significant(self) -> bool:
+        return self.p_value < 0.05
+
+    def __str__(self) -> str:
+        better = "first" if self.only_first_wrong < self.only_second_wrong else "second"
+        finding = f"The {better} is better" if self.is_significant else "The difference could be noise"
+        return (
+            f"{finding} (p = {self.p_value:.2g}): of {self.shared:,} messages, {self.only_first_wrong:,} "
+            f"are wrong only in the first run and {self.only_second_wrong:,} only in the second."
+        )
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One pipeline's results."""
+
+    number: int
+    """From 1, in the order of the evaluation's runs."""
+    name: str
+    parameters: dict[str, Any]
+    """What sets it apart in its evaluation: settings by dotted key, scenario, imbalance, training_share."""
+    settings: dict[str, Any]
+    """The whole pipeline, by dotted key."""
+    leaks: bool
+    """Its reduction saw the test labels, so its figures flatter it."""
+    figures: Figures
+    confusion: list[list[int]]
+    """Verdicts: a row for each true class and a column for each class given."""
+    roc: list[tuple[float, float]]
+    """Corners of the ROC curve: the share of ham flagged, and of spam caught."""
+    against_best: Comparison | None = None
+    """This run first, the best second. `None` for the best, and where the two cannot be compared."""
+
+
+class Evaluation(Struct, frozen=True, kw_only=True):
+    id: str
+    created: float
+    version: str
+    corpus: CorpusInfo
+    plan: Plan
+    """With the protocol and the calibration that were used."""
+    runs: list[Run]
+    best: int
+    """The number of the best run among those that do not leak."""
+    recommended: int | None = None
+    """After tuning, the run to use. It is 1, the present settings, unless another is clearly better."""
+    notes: list[str]
+    seconds: float
+
+    def run(self, number: int) -> Run:
+        return self.runs[number - 1]
+
+
+class Item(Struct, frozen=True, array_like=True):
+    """A message of the corpus. Its title and sender are a stranger's text."""
+
+    source: str
+    label: int
+    group: int
+    title: str
+    sender: str
+
+
+class Outcome(Struct, frozen=True):
+    """Parallel lists: the items that a run was tested on, the class that each was given, and its score."""
+
+    tested: list[int]
+    given: list[int]
+    scores: list[float]
+    """Points if calibrated, else the classifier's margin. Empty unless the corpus is of ham and spam."""
+
+
+class Details(Struct, frozen=True):
+    items: list[Item]
+    outcomes: list[Outcome]
