@@ -58,7 +58,7 @@ def number_synsets(wordnet: DebianWordNet) -> dict[tuple[str, int], int]:
 
 
 def read_synsets(wordnet: DebianWordNet, numbers: dict) -> tuple[list[str], list[int]]:
-    """First lemmas and parents, from the records of wndb(5WN): NLTK's synsets forget their pointers' order."""
+    """First lemmas and parents, from the wndb(5WN) records: NLTK's synsets forget their pointers' order."""
     names, parents = [], []
     for part, suffix in PARTS.items():
         for fields in wordnet.records(f"data.{suffix}"):
