@@ -1,0 +1,31 @@
+"""What a model says about itself."""
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from synsift.settings import PipelineSettings
+
+SPAM_POINTS = 5.0
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """The line from a classifier's margins to points, on which the calibrated threshold is 5."""
+
+    threshold: float
+    points_per_margin: float
+
+    def points(self, margins: NDArray[np.float64]) -> NDArray[np.float64]:
+        return SPAM_POINTS + (margins - self.threshold) * self.points_per_margin
+
+
+class ModelInfo(msgspec.Struct, frozen=True):
+    pipeline: PipelineSettings
+    created: float
+    ham: int
+    spam: int
+    features_before: int
+    features_after: int
+    calibration: Calibration
+    figures: dict[str, float]
+    """Out of fold: `roc_error` (1−ROCA%), and the shares `ham_flagged` and `spam_missed`."""

@@ -1,0 +1,91 @@
+"""A compiled model: key to column in one look-up, then frequency, weight, scale and the head."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from synsift.features import FEATURE_VERSION, Counts, Extractor
+from synsift.features.counts import KEY_MASK
+from synsift.features.extractor import Occurrences, batches
+from synsift.mail import Message
+from synsift.scoring.evidence import Evidence, gather_evidence
+from synsift.scoring.file import Arrays, read_model_file, unusable
+from synsift.scoring.heads import Head, load_head
+from synsift.scoring.info import ModelInfo
+from synsift.scoring.rows import Rows, normalize
+from synsift.settings.terms import Frequency
+from synsift.weighting.frequency import term_frequencies
+
+UNKNOWN = KEY_MASK
+"""The column of a key that the model does not use."""
+
+
+class About(msgspec.Struct, frozen=True):
+    """The JSON part of a model file."""
+
+    feature_version: int
+    info: ModelInfo
+    frequency: Frequency
+    or_columns: int
+    """So many of the first columns join their keys by OR instead of summing them."""
+    head: str
+
+
+class Model:
+    def __init__(self, about: About, arrays: Arrays, head: Head) -> None:
+        self.info = about.info
+        self._about, self._head = about, head
+        self._extractor = Extractor(about.info.pipeline, arrays.get("concept_table"))
+        self._column_of_key, self._weights = arrays["column_of_key"], arrays["weights"]
+        self._block_of_column = arrays.get("block_of_column")
+        self._group_roots = arrays["group_roots"]
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        described, arrays = read_model_file(path)
+        if described["feature_version"] != FEATURE_VERSION:
+            raise unusable(path, "was trained by a release that reads mail differently")
+        try:
+            about = msgspec.convert(described, About)
+        except msgspec.ValidationError as error:
+            raise unusable(path, f"has settings that this release lacks ({error})") from error
+        return cls(about, arrays, load_head(about.head, arrays, path))
+
+    def points(self, messages: Sequence[Message]) -> NDArray[np.float64]:
+        margins = [
+            self._head.margins(self._rows(self._extractor.find(batch), len(batch)))
+            for batch in batches(messages)
+        ]
+        return self.info.calibration.points(np.concatenate(margins) if margins else np.zeros(0))
+
+    def explain(self, message: Message) -> list[Evidence]:
+        """All that moved the score from the one that an empty message gets, strongest first."""
+        occurrences = list(self._extractor.find([message]))
+        row = self._rows(occurrences, 1)
+        points = self._head.contributions(row) * self.info.calibration.points_per_margin
+        columns = [self._column_of_key.take(found.keys) for found in occurrences]
+        return gather_evidence(
+            occurrences,
+            columns,
+            dict(zip(row.columns.tolist(), points.tolist(), strict=True)),
+            self._group_roots,
+        )
+
+    def _rows(self, occurrences: Iterable[Occurrences], count: int) -> Rows:
+        codes = np.concatenate(
+            [self._column_of_key.take(found.keys) | found.row_codes() for found in occurrences]
+        )
+        tally = Counts.tally(codes[codes & KEY_MASK != UNKNOWN], count)
+        counts = tally.counts
+        if self._about.or_columns:
+            counts[tally.keys < self._about.or_columns] = 1
+        values = term_frequencies(counts, tally.indptr, self._about.frequency)
+        values *= self._weights.take(tally.keys)
+        rows = Rows(tally.indptr, tally.keys, values)
+        if self._block_of_column is not None:
+            normalize(rows, self._block_of_column)
+        return rows
