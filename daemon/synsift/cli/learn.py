@@ -1,0 +1,65 @@
+"""`synsift learn`. A mail client waits on it, so numpy and rich are imported only if they are needed."""
+
+import contextlib
+import sys
+from pathlib import Path
+
+import click
+
+from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.output import print_json, print_table, progress_bar
+from synsift.cli.teaching_output import summary, totals, warn_of_losses
+from synsift.errors import InputError
+from synsift.mail.verdict import Verdict
+from synsift.operations.teaching import Action, Report, learn_paths
+from synsift.progress import silent
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--ham", is_flag=True, help="These are wanted mail.")
+@click.option("--spam", is_flag=True, help="These are spam.")
+@click.option("--forget", is_flag=True, help="Remove these, as if they had never been learned.")
+@click.option("--scores", is_flag=True, help="Show each message's verdict before and after.")
+@json_option
+@with_site
+def learn(
+    site: Site, paths: tuple[str, ...], ham: bool, spam: bool, forget: bool, scores: bool, as_json: bool
+) -> None:
+    """Record a correction, which counts at once.
+
+    A PATH is a message file, a folder, a Maildir or an mbox. Without one, standard input is read.
+    """
+    if ham + spam + forget != 1:
+        raise click.UsageError("Give exactly one of --ham, --spam and --forget.")
+    if not paths and sys.stdin.isatty():
+        raise click.UsageError("Name a message file or folder, or pipe a message in.")
+    action: Action = "ham" if ham else "spam" if spam else "forget"
+    is_bulk = any(Path(path).is_dir() for path in paths)
+    with progress_bar() if is_bulk else contextlib.nullcontext(silent) as progress:
+        report = learn_paths(site.home, site.settings, action, paths or ["-"], scores, progress)
+    warn_of_losses(report)
+    if not report.taught and not report.unreadable:
+        places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
+        raise InputError(f"There is no message in {places}, so nothing was learned.")
+    if as_json:
+        print_json({"action": action, **totals(report), "messages": _messages(report)})
+    else:
+        if scores:
+            rows = [(t.source, t.outcome, _shown(t.before), _shown(t.after)) for t in report.taught]
+            print_table(["Message", "Outcome", ">Before", ">After"], rows)
+        click.echo(f"{action.capitalize()}: {summary(report)}.")
+    if report.unreadable:
+        sys.exit(1)
+
+
+def _messages(report: Report) -> list[dict[str, object]]:
+    return [
+        {"source": item.source, "identity": item.identity.hex(), "outcome": item.outcome}
+        | ({"before": item.before, "after": item.after} if item.before else {})
+        for item in report.taught
+    ]
+
+
+def _shown(verdict: Verdict | None) -> str:
+    return f"{verdict.label} {verdict.score:.1f}" if verdict else ""

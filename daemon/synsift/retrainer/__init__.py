@@ -1,0 +1,5 @@
+"""The process that learns from watched folders and keeps the model up to date."""
+
+from synsift.retrainer.loop import run
+
+__all__ = ["run"]

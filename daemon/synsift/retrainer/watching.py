@@ -1,0 +1,102 @@
+"""Hints that a watched folder has changed. They only ever say where to look, never what happened.
+
+A root that cannot be watched (it is missing, or the system's limit on watches is reached) is polled.
+"""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+from synsift.mail.mailboxes import is_mail_file_name
+from synsift.operations.folders import Root
+
+POLL_SECONDS = 1.0
+
+# Not opening or closing, which our own reading would set off.
+_CHANGES: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent,
+    events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent, events.EventsLostEvent,
+]  # fmt: skip
+
+log = logging.getLogger(__name__)
+
+
+class _Flag(events.FileSystemEventHandler):
+    """Only sets flags: an exception here would end the observer's thread."""
+
+    def __init__(self, wake: threading.Event) -> None:
+        self.wake = wake
+        self.changed = True
+        self.watch: ObservedWatch | None = None
+        self.inode: int | None = None
+        self.next_poll = 0.0
+        self.warned = False
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        names = (os.fsdecode(path).rpartition("/")[2] for path in (event.src_path, event.dest_path) if path)
+        if (
+            event.is_directory
+            or isinstance(event, events.EventsLostEvent)
+            or any(map(is_mail_file_name, names))
+        ):
+            self.changed = True
+            self.wake.set()
+
+
+class Watcher:
+    def __init__(self, wake: threading.Event) -> None:
+        self._wake = wake
+        self._flags: dict[Root, _Flag] = {}
+        self._observer = Observer()
+        self._observer.start()
+
+    def changed(self, roots: Iterable[Root]) -> set[Root]:
+        """Watch just these roots, and return those worth a look since the last call."""
+        flags = {root: self._flags.pop(root, None) or _Flag(self._wake) for root in roots}
+        for flag in self._flags.values():
+            self._disarm(flag)
+        self._flags = flags
+        alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
+        changed = set()
+        for root, flag in flags.items():
+            # A root that was deleted or replaced sends no more events, and nothing says so.
+            if (flag.watch not in alive or flag.inode != _inode(root)) and time.monotonic() >= flag.next_poll:
+                self._arm(root, flag)
+            if flag.changed:
+                flag.changed = False
+                changed.add(root)
+        return changed
+
+    def close(self) -> None:
+        self._observer.stop()
+        self._observer.join()
+
+    def _arm(self, root: Root, flag: _Flag) -> None:
+        self._disarm(flag)
+        flag.changed, flag.inode = True, _inode(root)
+        try:
+            flag.watch = self._observer.schedule(flag, root.path, recursive=True, event_filter=_CHANGES)
+        except OSError as error:
+            flag.next_poll = time.monotonic() + POLL_SECONDS
+            if flag.inode is not None and not flag.warned:
+                log.warning("%s is polled, because it cannot be watched: %s", root.path, error)
+                flag.warned = True
+
+    def _disarm(self, flag: _Flag) -> None:
+        if flag.watch:
+            self._observer.unschedule(flag.watch)
+            flag.watch = None
+
+
+def _inode(root: Root) -> int | None:
+    try:
+        return Path(root.path).stat().st_ino
+    except OSError:
+        return None

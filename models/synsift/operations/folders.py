@@ -1,0 +1,254 @@
+"""Learning from watched folders, by comparing what lies in them with a ledger in the store.
+
+A message teaches when it appears under a label where it was not before. Renaming it, rereading it and
+deleting it teach nothing. Files are only ever read.
+"""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from synsift.errors import InputError
+from synsift.mail.headers import our_verdict
+from synsift.mail.identity import identity
+from synsift.mail.mailboxes import RawMessage, list_files, messages_in
+from synsift.operations.teaching import BATCH_MESSAGES, PICKED_OUT, Report, batches, record, settle
+from synsift.settings import Home, Settings
+from synsift.store import history
+from synsift.store.database import StoreError
+from synsift.store.ledger import Ledger
+from synsift.store.locks import locked
+from synsift.store.messages import Label, Store, open_store
+
+# A file written more recently than this may not be whole yet.
+SETTLE_SECONDS = 0.4
+
+_FOLDER = r"/(?:[^/]*\.)?(?:{})(?:/|$)"
+_NEUTRAL = re.compile(
+    _FOLDER.format("trash|deleted(?: items| messages)?|drafts") + r"|:2,[A-S]*T[^/]*$", re.I
+)
+_JUNK = re.compile(_FOLDER.format("junk(?: e-?mail)?|spam"), re.I)
+# Our verdict sends no mail to these: a person put it there.
+_FILED_BY_HAND = re.compile(_FOLDER.format("archives?|sent(?: items| messages| mail)?"), re.I)
+
+
+class Root(NamedTuple):
+    """A watched folder, Maildir or mbox."""
+
+    path: str
+    label: Label
+    is_own: bool
+    """It is the home's own `ham` or `spam`, which only people fill."""
+
+
+class _File(NamedTuple):
+    changed: float
+    root: Root
+    path: str
+    stamp: str
+
+
+@dataclass
+class Pass(Report):
+    """What one look at the folders found."""
+
+    own_verdicts: int = 0
+    """Messages passed over because they lie where the filter sent them."""
+    unfinished: set[Root] = field(default_factory=set)
+    """These need another look soon."""
+
+
+def watched_roots(home: Home, settings: Settings) -> list[Root]:
+    """A relative path starts at the home."""
+    roots = {
+        str(home.ham): Root(str(home.ham), "ham", True),
+        str(home.spam): Root(str(home.spam), "spam", True),
+    }
+    named: dict[Label, tuple[str, ...]] = {"ham": settings.watch.ham, "spam": settings.watch.spam}
+    for label, paths in named.items():
+        for path in filter(None, paths):
+            full = os.path.normpath(home.path / os.path.expanduser(path))  # noqa: PTH111 (never raises)
+            roots.setdefault(full, Root(full, label, False))
+    return list(roots.values())
+
+
+def reconcile(
+    home: Home,
+    settings: Settings,
+    only: Collection[Root] | None = None,
+    last_seen: Mapping[Root, float] | None = None,
+    most_files: int | None = None,
+    settle_seconds: float = SETTLE_SECONDS,
+) -> Pass:
+    """Learn what is new in the watched folders, or in `only` those.
+
+    `last_seen` says when each root last held nothing new. With `most_files`, only that many of the
+    newest files are read, so that a correction never waits behind a backlog.
+    """
+    found, every = Pass(), watched_roots(home, settings)
+    with locked(home.path / ".folders.lock"), open_store(home.path) as store, contextlib.ExitStack() as stack:
+        ledger = Ledger(store)
+        fresh: list[_File] = []
+        gone: dict[Root, set[str]] = {}
+        for root in every if only is None else only:
+            known = ledger.stamps(root.path, root.label)
+            troubles = len(found.unreadable)
+            fresh += _changed_files(root, _mail_files(root, every, found), known, found, settle_seconds)
+            if len(found.unreadable) == troubles:
+                gone[root] = set(known)
+        fresh.sort()
+        picked = len(fresh) <= PICKED_OUT
+        if most_files is not None and len(fresh) > most_files:
+            found.unfinished.update(file.root for file in fresh[:-most_files])
+            del fresh[:-most_files]
+        scans = None
+        if fresh and (home.path / history.FILE_NAME).exists():
+            with contextlib.suppress(StoreError):
+                scans = stack.enter_context(history.open_history(home.path))
+        reader = _Reader(store, ledger, scans, settings, found, last_seen or {})
+        for start in range(0, len(fresh), BATCH_MESSAGES):
+            reader.read(fresh[start : start + BATCH_MESSAGES], picked)
+        _drop_gone(store, ledger, gone, every, found)
+        if only is None:
+            with store.writing():
+                ledger.keep_roots([(root.path, root.label) for root in every])
+        if found.taught:
+            settle(store, home, settings, found)
+    return found
+
+
+def _mail_files(root: Root, every: Iterable[Root], found: Report) -> list[str]:
+    """The root's files, less its Trash, its Junk if it is ham, and what another root covers."""
+    try:
+        files = list_files([root.path], found.note_unreadable)
+    except (InputError, OSError) as error:
+        found.note_unreadable(root.path, getattr(error, "strerror", None) or "it does not exist")
+        return []
+    inner = tuple(f"{other.path}/" for other in every if other.path.startswith(f"{root.path}/"))
+    start, skips_junk = len(root.path), root.label == "ham" and not root.is_own
+    return [
+        file
+        for file in files
+        if not (
+            _NEUTRAL.search(file, start)
+            or (skips_junk and _JUNK.search(file, start))
+            or (inner and f"{file}/".startswith(inner))
+        )
+    ]
+
+
+def _changed_files(
+    root: Root, files: list[str], known: dict[str, str], found: Pass, settle_seconds: float
+) -> Iterator[_File]:
+    """Those not in `known` as they are now. What remains in `known` afterwards is gone."""
+    for path in files:
+        try:
+            status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+        except OSError:
+            found.unfinished.add(root)
+            continue
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+        if known.pop(path, None) == stamp:
+            continue
+        # A Maildir's files are whole before they get their names.
+        in_maildir = Path(path).parent.name in ("new", "cur")
+        if not in_maildir and abs(time.time() - status.st_mtime) < settle_seconds:
+            found.unfinished.add(root)
+        else:
+            yield _File(status.st_ctime, root, path, stamp)
+
+
+def _drop_gone(
+    store: Store, ledger: Ledger, gone: dict[Root, set[str]], every: list[Root], found: Pass
+) -> None:
+    for root, paths in gone.items():
+        if not paths or root in found.unfinished:
+            continue
+        # A file renamed during the listing can be missed under both names, and would then seem new.
+        if not ledger.stamps(root.path, root.label).keys() >= set(_mail_files(root, every, Report())):
+            found.unfinished.add(root)
+            continue
+        with store.writing():
+            ledger.drop(root.path, root.label, paths)
+
+
+@dataclass
+class _Reader:
+    store: Store
+    ledger: Ledger
+    scans: history.History | None
+    settings: Settings
+    found: Pass
+    last_seen: Mapping[Root, float]
+
+    def read(self, files: list[_File], picked: bool) -> None:
+        """A file's stamp is written after its messages, so a crash makes it be read again."""
+        held: dict[_File, list[bytes]] = {file: [] for file in files}
+        owners: list[_File] = []
+
+        def messages() -> Iterator[RawMessage]:
+            for file in files:
+                for message in messages_in(file.path, self.found.note_unreadable):
+                    owners.append(file)
+                    yield message
+
+        for batch in batches(messages()):
+            with self.store.writing():
+                named = [(file, one, identity(one.raw)) for file, one in zip(owners, batch, strict=True)]
+                owners.clear()
+                new = [(file, one, name) for file, one, name in named if self._is_new(file, one, name)]
+                picked = picked and len(new) <= PICKED_OUT
+                for file, message, name in new:
+                    self._learn(file, message, name, picked)
+                for file, _, name in named:
+                    held[file].append(name)
+        with self.store.writing():
+            for file, names in held.items():
+                # One that could not be opened may become readable without its stamp changing.
+                stamp = file.stamp if names or os.access(file.path, os.R_OK) else ""
+                self.ledger.stamp(file.root.path, file.root.label, file.path, stamp, names)
+
+    def _is_new(self, file: _File, message: RawMessage, name: bytes) -> bool:
+        root = file.root
+        was_there = self.ledger.holds(root.path, root.label, name)
+        self.ledger.sight(root.path, root.label, file.path, name)
+        if was_there:
+            self.store.complete(name, message.raw)
+        return not was_there
+
+    def _learn(self, file: _File, message: RawMessage, name: bytes, picked: bool) -> None:
+        root, stored = file.root, self.store.labelling(name)
+        arrived = max(file.changed, self.last_seen.get(root, 0.0))
+        came_later = stored is not None and stored.time < arrived
+        moved = self.ledger.leave(name, "spam" if root.label == "ham" else "ham")
+        if stored and stored.origin != "folder" and not came_later:
+            return
+        taken_back = stored is not None and stored.origin == "folder" and stored.label != root.label
+        if not (taken_back and (moved or came_later)) and self._sent_there(file, message.raw, name):
+            self.found.own_verdicts += 1
+            return
+        self._forget_fragment(file, message.raw)
+        self.found.taught.append(record(self.store, message, root.label, "folder", picked, arrived))
+
+    def _sent_there(self, file: _File, raw: bytes, name: bytes) -> bool:
+        """Whether the message merely lies where our verdict sent it."""
+        if file.root.is_own or self.settings.watch.own_verdicts:
+            return False
+        if file.root.label == "ham" and _FILED_BY_HAND.search(file.path, file.root.path.rfind("/")):
+            return False
+        # A mail server that asks through the spamd protocol writes headers of its own, or none.
+        verdict = our_verdict(raw) or (self.scans and self.scans.verdict_on(name))
+        return bool(verdict) and (verdict == "spam") == (file.root.label == "spam")
+
+    def _forget_fragment(self, file: _File, raw: bytes) -> None:
+        """If a writer paused for long enough, the start of this message was taken for a whole one."""
+        earlier = self.ledger.last_in(file.root.path, file.root.label, file.path)
+        if earlier and (labelling := self.store.labelling(earlier)) and labelling.origin == "folder":
+            start = self.store.raw(earlier) or raw
+            if len(start) < len(raw) and raw.startswith(start):
+                self.store.remove(earlier)

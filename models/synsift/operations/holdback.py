@@ -1,0 +1,73 @@
+"""Each stored message's score from models that never saw it, kept with the version that they vouch for.
+
+Two versions are compared on the messages that both were built from under the same label. What has been
+taught since cannot vouch for itself.
+"""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synsift.files import replacing
+from synsift.scoring.info import SPAM_POINTS
+from synsift.store.messages import Stored
+
+SCORES = np.dtype([("identity", "V16"), ("is_spam", "?"), ("points", "<f4")])
+
+# "Clearly worse" is a rise that matters and that chance does not explain.
+MORE_HAM_FLAGGED = 0.005
+MORE_SPAM_MISSED = 0.10
+STANDARD_ERRORS = 3
+MORE_ROC_ERROR = 2.0
+FEWEST_OF_A_CLASS = 20
+
+Scores = NDArray[Any]
+
+
+def scores_of(messages: Sequence[Stored], points: NDArray[Any]) -> Scores:
+    rows = zip(messages, points.tolist(), strict=True)
+    return np.array([(one.identity, one.label == "spam", score) for one, score in rows], SCORES)
+
+
+def save_scores(path: Path, scores: Scores) -> None:
+    with replacing(path) as file:
+        np.save(file, scores)
+
+
+def load_scores(path: Path) -> Scores:
+    """None at all if the file is gone or damaged: they only ever advise."""
+    try:
+        return np.asarray(np.load(path), SCORES)
+    except (OSError, ValueError, EOFError):
+        return np.empty(0, SCORES)
+
+
+def why_worse(new: Scores, old: Scores) -> str:
+    """How the new version is clearly worse than the old, or nothing."""
+    from synsift.training.figures import roc_error
+
+    _, in_new, in_old = np.intersect1d(new["identity"], old["identity"], return_indices=True)
+    new, old = new[in_new], old[in_old]
+    same = new["is_spam"] == old["is_spam"]
+    is_spam, now, before = new["is_spam"][same], new["points"][same], old["points"][same]
+    wrong_now, wrong_before = ((points >= SPAM_POINTS) != is_spam for points in (now, before))
+    for members, mistake, tolerated in (
+        (~is_spam, "flags {} of {} held-back ham", MORE_HAM_FLAGGED),
+        (is_spam, "misses {} of {} held-back spam", MORE_SPAM_MISSED),
+    ):
+        errors, errors_before = int(wrong_now[members].sum()), int(wrong_before[members].sum())
+        # McNemar's test: only the messages on which the two disagree say anything.
+        chance = STANDARD_ERRORS * math.sqrt((wrong_now != wrong_before)[members].sum())
+        if errors - errors_before > max(chance, tolerated * members.sum()):
+            return (
+                f"It {mistake.format(errors, members.sum())}, against {errors_before} for the active model."
+            )
+    if min(is_spam.sum(), (~is_spam).sum()) >= FEWEST_OF_A_CLASS:
+        error, error_before = roc_error(is_spam, now), roc_error(is_spam, before)
+        if error > 2 * error_before + MORE_ROC_ERROR:
+            return f"Its held-back 1−ROCA is {error:.2f}%, against {error_before:.2f}% for the active model."
+    return ""

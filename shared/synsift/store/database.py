@@ -1,0 +1,80 @@
+"""SQLite files that are owner-only, versioned, and safe for several writers.
+
+A file's `user_version` counts the migrations applied to it. Each step and its number are committed
+together, so a crash leaves one version or the next. SQLite's errors leave as `StoreError`.
+"""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from synsift.errors import SynsiftError
+from synsift.store.locks import create_private, locked
+
+BUSY_SECONDS = 60
+
+
+class StoreError(SynsiftError):
+    """A database cannot be read or written."""
+
+
+class DamagedError(StoreError):
+    """A database's file is not what SQLite wrote."""
+
+
+@contextlib.contextmanager
+def opened(path: Path, migrations: Sequence[str], journal: str = "WAL") -> Iterator[sqlite3.Connection]:
+    """A connection in autocommit mode, with the schema brought up to date."""
+    try:
+        create_private(path)
+        with contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
+            if _version(db) != len(migrations):
+                # Changing the journal mode fails at once, without waiting, when two processes race.
+                with locked(path.with_name(".schema.lock")):
+                    _migrate(db, path, migrations, journal)
+            db.execute("PRAGMA foreign_keys = ON")
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("PRAGMA journal_size_limit = 16000000")
+            yield db
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise DamagedError(
+                f"{path} is damaged: {error}. Restore it from a backup, or move it away to start afresh."
+            ) from error
+        if not isinstance(error, sqlite3.OperationalError):
+            raise
+        raise StoreError(f"Cannot use {path}: {error}. Check its permissions and the free space.") from error
+
+
+@contextlib.contextmanager
+def transaction(db: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterator[None]:
+    """All or nothing. A writer takes its lock first: upgrading a read later could fail without waiting."""
+    db.execute(f"BEGIN {kind}")
+    with db:
+        yield
+
+
+def storable(text: str) -> str:
+    """The text without the lone surrogates that undecodable bytes leave, which SQLite refuses."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[str], journal: str) -> None:
+    version = _version(db)
+    if version > len(migrations):
+        raise StoreError(
+            f"{path} has format {version}, and this Synsift knows formats up to {len(migrations)}. "
+            "Upgrade Synsift."
+        )
+    if version == 0:
+        db.executescript(
+            f"PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = {journal}"
+        )
+    for number, step in enumerate(migrations[version:], version + 1):
+        db.executescript(f"BEGIN IMMEDIATE; {step}; PRAGMA user_version = {number}; COMMIT")
