@@ -72,12 +72,12 @@ def unfolded_lines(block: bytes) -> list[bytes]:
     return block.replace(b"\t", b" ").replace(b"\n ", b" ").splitlines()
 
 
-def read_fields(block: bytes, arriving: bool = False) -> Fields:
+def read_fields(raw: bytes, start: int, end: int, arriving: bool = False) -> Fields:
     evidence: list[bytes] = []
     values: dict[bytes, bytes] = {}
     stray: list[bytes] = []
     mark = saved_subject = None
-    for line in unfolded_lines(block[:MAX_HEADER_BYTES]):
+    for line in unfolded_lines(raw[start : min(end, start + MAX_HEADER_BYTES)]):
         spelling, colon, value = line.partition(b":")
         role, name = (_roles_by_spelling.get(spelling) or _role(spelling)) if colon else (_STRAY, b"")
         if role == _EVIDENCE:

@@ -76,9 +76,18 @@ def tag(raw: bytes, verdict: Verdict, subject_tag: str = "") -> bytes:
     return b"".join((raw[:start], ours, block[1:], memoryview(raw)[end:]))
 
 
+def without_verdicts(raw: bytes) -> bytes:
+    """An arriving message without the verdict headers that it came with, and so without forged marks."""
+    start = header_start(raw)
+    end, _ = header_end(raw, start, len(raw))
+    block, found = _INCOMING_VERDICT.subn(b"", b"\n" + raw[start:end])
+    return raw[:start] + block[1:] + raw[end:] if found else raw
+
+
 def our_verdict(raw: bytes) -> Label | None:
     """The verdict that this filter gave a delivered message, if it bears one that can be trusted."""
-    mark = read_fields(_header_block(raw)).mark
+    block = _header_block(raw)
+    mark = read_fields(block, 0, len(block)).mark
     return _LABELS.get(mark.partition(b";")[0]) if mark else None
 
 

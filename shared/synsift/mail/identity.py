@@ -14,7 +14,7 @@ def identity(raw: bytes) -> bytes:
     """Sixteen bytes that survive tagging, delivery, a change of line ends and a stay in an mbox."""
     start = header_start(raw)
     end, body = header_end(raw, start, len(raw))
-    fields = read_fields(raw[start:end])
+    fields = read_fields(raw, start, end)
     naming = b"\0".join([*(fields.values.get(name, b"") for name in _NAMING_FIELDS), *fields.stray, b""])
     # Mail servers refold long lines, and mailboxes put ">" before "From ".
     digest = hashlib.sha256(naming.translate(None, b" "))

@@ -1,68 +1,233 @@
-"""A message as its reader sees it."""
+"""A message as its reader sees it.
+
+`parse` takes any bytes and never raises. Its work is linear in their number and, for the costly steps,
+bounded by the limits here and in `fields`, `mime` and `markup`. However a message is encoded, the result
+is the same: neither charsets nor transfer encodings are evidence.
+"""
 
 import re
 from dataclasses import dataclass, field
+from typing import Final, NamedTuple
 
-from synsift.mail.decoding import as_text, header_text, transfer_decoded
-from synsift.mail.fields import header_end, header_start, read_fields
+from synsift.mail.decoding import as_text, encoded_word_charset, extends_ascii, header_text
+from synsift.mail.disguises import undisguised
+from synsift.mail.markup import read_html
+from synsift.mail.mime import Part, Splitter
 
-_LINK = re.compile(r"https?://[^\s<>\"']+")
+MAX_TEXT_CHARACTERS: Final = 32_000
+MAX_TEXT_PART_BYTES: Final = 1024 * 1024
+MAX_TEXT_BYTES: Final = 2 * MAX_TEXT_PART_BYTES
+MAX_LINKS: Final = 100
+_MAX_LINK_CHARACTERS = 300
+_MAX_TRAITS = 200
+_MAX_HEADER_CHARACTERS = 2000
+_LEAST_BYTES_A_PART = 512
+_FEW_CHARACTERS = 100
+
+_URL_TAIL = r"""[^\s<>"'\[\]\x80-\U0010ffff]++"""
+_URL = re.compile(rf"://(?i:(?<=(http)://)|(?<=(https)://)|(?<=(ftp)://))({_URL_TAIL})")
+_BARE_HOST = re.compile(rf"www\.(?<![\w/.]www\.){_URL_TAIL}")
+_META_CHARSET = re.compile(rb"""(?i)charset\s*=\s*["']?([\w-]+)""")
+_LOOKS_LIKE_HTML = re.compile(r"(?i)\s*+<(?:html|!doctype html|body|head|div|table|p|font|center|a href)\b")
+_ARMOUR = re.compile(
+    r"(-----BEGIN PGP (?:MESSAGE|SIGNATURE|PUBLIC KEY BLOCK)-----).*?(?:-----END PGP|\Z)", re.S
+)
+_LONG_GAP = re.compile(r"\s{3,}")
+_NAME_WORD = re.compile(r"[^\W\d_]{2,20}")
+_EXTENSION = re.compile(r"\.[^\W_]{1,10}(?=[ .]*+\Z)")
+_NOTABLE_ELEMENTS = frozenset("script form input iframe object embed img font center table".split())
 
 
 @dataclass(slots=True)
 class Message:
-    headers: bytes = b""
+    headers: bytes = b""  # those that are evidence: unfolded, decoded to UTF-8, a line each
     subject: str = ""
     sender: str = ""
     text: str = ""
     links: list[str] = field(default_factory=list)
-    traits: list[str] = field(default_factory=list)
+    traits: list[str] = field(default_factory=list)  # facts of structure and disguise, without spaces
 
     @classmethod
     def from_text(cls, text: str) -> "Message":
-        return cls(text=text, links=_LINK.findall(text)[:200])
+        traits: list[str] = []
+        text = _readable(text, traits)
+        return cls(text=text, links=_tidy_links(_links_in(text)), traits=traits)
 
 
-def _parameter(value: bytes, name: bytes) -> bytes:
-    found = re.search(rb'(?i)%s\s*=\s*(?:"([^"]*)|([^;\s]*))' % name, value)
-    return (found[1] or found[2] or b"") if found else b""
-
-
-def _read(values: dict[bytes, bytes], body: bytes, message: Message, depth: int) -> None:
-    content_type = values.get(b"content-type", b"text/plain")
-    kind = content_type.partition(b";")[0].strip().lower().decode("latin-1").replace(" ", "")
-    message.traits.append(f"type:{kind}")
-    if kind.startswith("multipart/") and depth < 20:
-        parts = (b"\n" + body).split(b"\n--" + _parameter(content_type, b"boundary"))[1:200]
-        parts = [part.partition(b"\n")[2] for part in parts if not part.startswith(b"--")]
-        for part in parts[-1:] if kind == "multipart/alternative" else parts:
-            end, start = header_end(part, 0, len(part))
-            _read(read_fields(part[:end]).values, part[start:], message, depth + 1)
-        if parts:
-            return
-    if kind.startswith(("text", "multipart", "message")):
-        data = transfer_decoded(body[:200_000], values.get(b"content-transfer-encoding", b"").lower())
-        text = as_text(data, _parameter(content_type, b"charset"))
-        message.links += _LINK.findall(text)[:200]
-        if kind == "text/html":
-            from selectolax.lexbor import LexborHTMLParser
-
-            tree = LexborHTMLParser(text)
-            tree.strip_tags(["head", "style", "script"])
-            text = tree.text(separator=" ")
-        message.text += text[:32_000] + "\n"
+class _Shown(NamedTuple):
+    text: str
+    links: list[str]
+    has_picture: bool = False
 
 
 def parse(raw: bytes, arriving: bool = False) -> Message:
-    start = header_start(raw)
-    end, body = header_end(raw, start, len(raw))
-    fields = read_fields(raw[start:end], arriving)
-    charset = _parameter(fields.values.get(b"content-type", b""), b"charset")
-    message = Message(
-        b"\n".join([*fields.evidence, b""]),
-        header_text(fields.values.get(b"subject", b""), charset),
-        header_text(fields.values.get(b"from", b""), charset),
-        as_text(b"\n".join([*fields.stray, b""]), charset),
+    """Read a message. `arriving` says that it has not passed this filter, so any mark of ours is forged."""
+    traits: list[str] = []
+    root = Splitter(traits).message(raw, arriving)
+    reader = _Reader(root, traits)
+    shown = reader.show(root)
+    if not any(piece.text for piece in shown):
+        shown += [reader.text_of(part) for part in reader.attached_texts]
+    else:  # an attached page is a way to deliver a link
+        shown += [
+            _Shown("", reader.text_of(part).links)
+            for part in reader.attached_texts
+            if part.kind == "text/html"
+        ]
+    text = _shared_out([piece.text for piece in shown if piece.text])
+    if len(text) < _FEW_CHARACTERS and any(piece.has_picture for piece in shown):
+        traits.append("image-only")
+    elif not text:
+        traits.append("no-text")
+    values = root.fields.values
+    headers = b"\n".join([*root.fields.evidence, b""])
+    if b"=?" in headers or not headers.isascii():
+        headers = b"\n".join([*map(reader.decoded_line, root.fields.evidence), b""])
+    return Message(
+        headers,
+        reader.header(values.get(b"subject", b"")),
+        reader.header(values.get(b"from", b"")),
+        text,
+        _tidy_links([link for piece in shown for link in piece.links] + _links_in(text)),
+        list(dict.fromkeys(traits))[:_MAX_TRAITS],
     )
-    _read(fields.values, raw[body:], message, 0)
-    return message
+
+
+class _Reader:
+    """Goes through the parts of one message as a mail program shows them."""
+
+    def __init__(self, root: Part, traits: list[str]) -> None:
+        self.attached_texts: list[Part] = []
+        self._root = root
+        self._traits = traits
+        self._bytes_left = MAX_TEXT_BYTES
+        self._headers: dict[bytes, str] = {}
+
+    def show(self, part: Part) -> list[_Shown]:
+        kind = part.kind
+        self._traits.append("type:" + kind)
+        if part.children:
+            if kind == "multipart/alternative":
+                return self._best_of(part.children)
+            return [piece for child in part.children for piece in self.show(child)]
+        is_text = kind.startswith(("text/", "multipart/", "message/"))
+        if (part.disposition or b"name" in part.parameters) and (
+            name := part.file_name(self._usual_charset())
+        ):
+            self._note_file(name)
+        if not is_text:
+            return [_Shown("", [], kind.startswith("image/"))]
+        if part is not self._root and part.disposition[:10].lower() == b"attachment":
+            self.attached_texts.append(part)
+            return []
+        return [self.text_of(part)]
+
+    def text_of(self, part: Part) -> _Shown:
+        limit = max(_LEAST_BYTES_A_PART, min(MAX_TEXT_PART_BYTES, self._bytes_left // 2))
+        self._bytes_left -= min(limit, part.stop - part.start)
+        data = part.content(limit)
+        if part.fields.stray:  # no blank line ended the headers
+            data = b"\n".join([*part.fields.stray, data])
+        charset = part.charset
+        if not charset and not data.isascii():
+            declared = _META_CHARSET.search(data, 0, 1024)
+            charset = declared[1] if declared and extends_ascii(declared[1]) else self._usual_charset()
+        text = as_text(data, charset)
+        if part.kind == "text/html" or (part.kind != "text/plain" and _LOOKS_LIKE_HTML.match(text)):
+            return self._page(text)
+        if part.parameters.get(b"delsp", b"").lower() == b"yes":  # RFC 3676
+            text = text.replace(" \r\n", "").replace(" \n", "")
+        return _Shown(_readable(text, self._traits), [])
+
+    def header(self, value: bytes) -> str:
+        if value.isascii() and b"=?" not in value and (text := value.decode()).isprintable():
+            return text[:_MAX_HEADER_CHARACTERS]
+        if value not in self._headers:
+            text = header_text(value[: 8 * _MAX_HEADER_CHARACTERS], self._usual_charset())
+            self._headers[value] = " ".join(undisguised(text, self._traits).split())[:_MAX_HEADER_CHARACTERS]
+        return self._headers[value]
+
+    def decoded_line(self, line: bytes) -> bytes:
+        if line.isascii() and b"=?" not in line:
+            return line
+        name, _, value = line.partition(b":")
+        return b"%s: %s" % (name, self.header(value.strip()).encode())
+
+    def _usual_charset(self) -> bytes:
+        """The charset for 8-bit text that names none: one that the message names elsewhere."""
+        part = self._root
+        while not part.charset and part.children:
+            part = part.children[0]
+        values = self._root.fields.values
+        charset = part.charset or encoded_word_charset(values.get(b"subject", b"") + values.get(b"from", b""))
+        return charset if extends_ascii(charset) else b""
+
+    def _best_of(self, alternatives: list[Part]) -> list[_Shown]:
+        """The last alternative that shows anything (RFC 2046 5.1.4). The others are a place to hide text."""
+        self._traits += ["type:" + part.kind for part in alternatives]
+        rich_first = sorted(
+            reversed(alternatives), key=lambda part: _RANK.get(part.kind, 0 if part.children else 2)
+        )
+        shown: list[_Shown] = []
+        for part in rich_first:
+            pieces = self.show(part)
+            shown += pieces
+            if any(piece.text or piece.has_picture for piece in pieces):
+                break
+        return shown
+
+    def _page(self, source: str) -> _Shown:
+        page = read_html(source)
+        self._traits += ["html:" + element for element in page.elements if element in _NOTABLE_ELEMENTS]
+        has_picture = "img" in page.elements
+        text = _readable(page.text, self._traits)
+        if hidden := _readable(page.hidden, []):
+            # A newsletter hides a line or two: its preview, and what is meant for other screens.
+            self._traits.append("hidden-text" if len(hidden) > max(200, len(text) // 4) else "hidden-line")
+            if not text and not has_picture:  # nobody sends a blank page: some reader shows this one
+                text = hidden
+        return _Shown(text, page.links, has_picture)
+
+    def _note_file(self, name: str) -> None:
+        # The order of the characters is kept: an override is how "fdp.exe" passes for "exe.pdf".
+        name = undisguised(name[-200:].replace("\u202e", ""), self._traits).lower()
+        extension = _EXTENSION.search(name)
+        self._traits.append("attachment:" + (extension[0] if extension else "unnamed"))
+        stem = name[: extension.start()] if extension else name
+        self._traits += ["filename:" + word for word in _NAME_WORD.findall(stem)[:6]]
+
+
+_RANK = {"text/html": 0, "text/plain": 1}
+
+
+def _readable(text: str, traits: list[str]) -> str:
+    if len(text) > MAX_TEXT_CHARACTERS:  # blank lines must not push the text past the limit
+        text = _LONG_GAP.sub("\n\n", text.lstrip()[: 8 * MAX_TEXT_CHARACTERS])
+    text = undisguised(text, traits)
+    if "-----BEGIN PGP" in text:
+        text = _ARMOUR.sub(r"\1", text)
+    return text.strip()[:MAX_TEXT_CHARACTERS]
+
+
+def _shared_out(texts: list[str]) -> str:
+    """The texts joined, the longest cut to fit, so that a long part cannot crowd out a short one."""
+    room, share = MAX_TEXT_CHARACTERS - len(texts) + 1, MAX_TEXT_CHARACTERS
+    if sum(map(len, texts)) > room:
+        for left, length in zip(range(len(texts), 0, -1), sorted(map(len, texts)), strict=True):
+            if length > (share := room // left):
+                break
+            room -= length
+    return "\n".join([text[:share] for text in texts])
+
+
+def _links_in(text: str) -> list[str]:
+    links = [f"{http or https or ftp}://{rest}" for http, https, ftp, rest in _URL.findall(text)]
+    return [link.rstrip(".,;:!?)") for link in links + _BARE_HOST.findall(text)]
+
+
+def _tidy_links(links: list[str]) -> list[str]:
+    tidy = ("".join(link[:_MAX_LINK_CHARACTERS].split()) for link in list(dict.fromkeys(links))[:MAX_LINKS])
+    # A picture inside the message has a random name, or is itself the link.
+    return [
+        link.partition(",")[0] if link.startswith("data:") else link for link in tidy if link[:4] != "cid:"
+    ]

@@ -1,0 +1,140 @@
+"""Text with the disguises taken off that fool a filter but not an eye.
+
+Invisible characters go, styled letters become plain ones, and letters borrowed from another alphabet
+become those that they pass for. Words that are really Russian, Greek or Turkish stay as they are.
+"""
+
+import functools
+import re
+import unicodedata
+from pathlib import Path
+from typing import NamedTuple
+
+_ASCII = bytes(range(128))
+# Control characters but white space, and Unicode's default-ignorable code points.
+_CONTROLS = bytes({*range(32), 127} - {9, 10, 12})
+_INVISIBLE_RANGES = (
+    "\x80-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    "\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+_MARK_RANGES = "\u0300-\u036f\u20d0-\u20f0"
+# The blocks that hold styled, wide, joined or raised forms of plain characters.
+_VARIANT_RANGES = (
+    "\xa0\xaa\xba\u017f\u02b0-\u02e4\u1d2c-\u1dbf\u2000-\u200a\u202f\u205f\u2071-\u209c\u2102-\u217f"
+    "\u2460-\u24ea\u3000\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff\U0001f130-\U0001f149"
+)
+_LOOK_ALIKE_RANGES = (
+    "\u0250-\u02af\u0370-\u058f\u13a0-\u167f\u1d00-\u1d2b\u2c60-\u2cff\ua4d0-\uabbf\U0001f150-\U0001f189"
+)
+
+_ODD = re.compile(f"[{_INVISIBLE_RANGES}{_MARK_RANGES}{_VARIANT_RANGES}{_LOOK_ALIKE_RANGES}]+")
+_INVISIBLE = re.compile(f"[{_INVISIBLE_RANGES}]")
+_SPLIT_WORD = re.compile(f"[{_INVISIBLE_RANGES}](?<=[A-Za-z].)[{_INVISIBLE_RANGES}]*+[A-Za-z]")
+_RIGHT_TO_LEFT = re.compile("\u202e([^\u202c\u202e\n]*)")
+_MARK = re.compile(f"[{_MARK_RANGES}]")
+_PILE_OF_MARKS = re.compile(f"(.[{_MARK_RANGES}]{{1,2}})[{_MARK_RANGES}]*+")
+_STYLED_LETTER = re.compile("[\u24b6-\u24e9\U0001d400-\U0001d7cb\U0001f130-\U0001f149]")
+_LOOK_ALIKE = re.compile(f"[{_LOOK_ALIKE_RANGES}]")
+_CYRILLIC = re.compile("[\u0400-\u052f]")
+_GREEK = re.compile("[\u0370-\u03ff]")
+_FEW_REPLACEMENTS = 24
+_SAMPLE_CHARACTERS = 2000
+
+
+class _LookAlikes(NamedTuple):
+    to_latin: dict[int, str]
+    to_cyrillic: dict[int, str]
+    to_greek: dict[int, str]
+    beside_latin: re.Pattern[str]
+    mixed_word: re.Pattern[str]
+    native_letter: re.Pattern[str]
+
+
+def undisguised(text: str, traits: list[str]) -> str:
+    """The text as it looks, with LF line ends. Each disguise found is added to `traits`."""
+    encoded = text.encode(errors="replace")
+    visible = encoded.translate(None, _CONTROLS)
+    if len(visible) < len(encoded):
+        text = visible.decode()
+    if text.isascii():
+        return text
+    # The checks run on the few distinct characters that could be part of a disguise.
+    odd = "".join(set("".join(_ODD.findall(visible.translate(None, _ASCII).decode()))))
+    if not odd:
+        return text
+    if _INVISIBLE.search(odd):
+        if _SPLIT_WORD.search(text):
+            traits.append("invisible-characters")
+        if "\u202e" in odd:
+            text = _RIGHT_TO_LEFT.sub(lambda run: run[1][::-1], text)
+    if _STYLED_LETTER.search(odd):
+        traits.append("styled-letters")
+    changes = {char: plain for char in odd if (plain := _plain(char)) != char}
+    if len(changes) > _FEW_REPLACEMENTS:
+        text = text.translate(str.maketrans(changes))
+    else:
+        for char, plain in changes.items():
+            text = text.replace(char, plain)
+    if _MARK.search(odd):  # a real accent joins its letter, and what is left is a strike-through or the like
+        text = _MARK.sub("", _PILE_OF_MARKS.sub(lambda pile: unicodedata.normalize("NFC", pile[1]), text))
+    if _LOOK_ALIKE.search(odd) and (folded := _look_alikes_folded(text, odd)) != text:
+        traits.append("look-alike-letters")
+        return folded
+    return text
+
+
+@functools.lru_cache(4096)
+def _plain(char: str) -> str:
+    if _INVISIBLE.match(char):
+        return ""
+    plain = unicodedata.normalize("NFKC", char)
+    return plain if len(plain) == 1 or char.isalpha() else char  # the trade mark sign must not join a word
+
+
+def _look_alikes_folded(text: str, odd: str) -> str:
+    table = _look_alikes()
+    if not table.beside_latin.search(text):
+        return text if _CYRILLIC.search(odd) or _GREEK.search(odd) else text.translate(table.to_latin)
+    if table.native_letter.search(odd):
+        # About a third of the letters of real Russian or Greek resemble no Latin one.
+        sample = "".join(_LOOK_ALIKE.findall(text, 0, _SAMPLE_CHARACTERS))
+        if len(table.native_letter.findall(sample)) * 10 >= len(sample):
+            return table.mixed_word.sub(_in_one_alphabet, text)
+    return text.translate(table.to_latin)
+
+
+def _in_one_alphabet(match: re.Match[str]) -> str:
+    """A word of two alphabets, in a text that has real Cyrillic or Greek, in the one that can spell it."""
+    word, table = match[0], _look_alikes()
+    native = word.translate(table.to_cyrillic if _CYRILLIC.search(word) else table.to_greek)
+    if not native.encode().translate(None, bytes(range(128, 256))):
+        return native
+    latin = word.translate(table.to_latin)
+    return latin if latin.isascii() else word
+
+
+@functools.cache
+def _look_alikes() -> _LookAlikes:
+    lines = Path(__file__).with_name("look_alikes.txt").read_text("utf-8").splitlines()
+    to_latin = {ord(char): line[0] for line in lines if not line.startswith("#") for char in line[2:]}
+
+    def from_latin(alphabet: str) -> dict[int, str]:
+        pairs = ((to_latin.get(ord(char), " "), char) for char in reversed(alphabet))
+        return {
+            ord(latin): char for latin, char in pairs if latin != " " and latin.isupper() == char.isupper()
+        }
+
+    russian = "".join(map(chr, range(ord("А"), ord("я") + 1)))
+    greek = "".join(map(chr, range(ord("Α"), ord("ω") + 1)))
+    native = "".join(char for char in russian + greek + "άέήίόύώ" if ord(char) not in to_latin)
+    foreign = _LOOK_ALIKE_RANGES
+    return _LookAlikes(
+        to_latin,
+        from_latin(russian),
+        from_latin(greek),
+        re.compile(f"[{foreign}](?:[A-Za-z]|(?<=[A-Za-z].))"),
+        re.compile(
+            f"(?<![A-Za-z{foreign}])(?:[A-Za-z]++[{foreign}]|[{foreign}]++[A-Za-z])[A-Za-z{foreign}]*+"
+        ),
+        re.compile(f"[{native}]"),
+    )

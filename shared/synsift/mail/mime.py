@@ -1,0 +1,153 @@
+"""The parts of a MIME message (RFC 2045, 2046), found by their boundaries without copying or decoding them.
+
+Structure that is broken or past a limit never costs the message its text: what cannot be split is read
+as plain text, and the fault becomes a trait.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Final
+from urllib.parse import unquote_to_bytes
+
+from synsift.mail.decoding import as_text, header_text, transfer_decoded
+from synsift.mail.fields import Fields, header_end, header_start, read_fields
+
+MAX_DEPTH: Final = 32
+MAX_PARTS: Final = 2000
+_MAX_PART_HEADER_BYTES = 8192
+_MAX_ENCODED_MESSAGE_BYTES = 1024 * 1024
+
+_MEDIA_TYPE = re.compile(rb"""["' ]*+(?:\([^()]*+\) *+)?([\w.+-]{1,40}+) *+/ *+([\w.+-]{1,80})""")
+_PARAMETER = re.compile(rb"""[; ]([\w-]{1,20}+)(\*\d{0,3}+\*?)? *+= *+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*+))""")
+_END_OF_DELIMITER = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)|(--)")
+_ANY_DELIMITER = re.compile(rb"\n--([!-~][ -~]{0,200}?)[ \t\r]*+\n(?i:content-)")
+_ENCLOSED = ("message/rfc822", "message/global", "message/news")
+
+
+@dataclass(slots=True)
+class Part:
+    kind: str  # the media type, in lower case
+    parameters: dict[bytes, bytes]
+    fields: Fields
+    raw: bytes  # the whole message that holds the part, whose body is raw[start:stop]
+    start: int
+    stop: int
+    children: list["Part"] = field(default_factory=list)
+
+    @property
+    def charset(self) -> bytes:
+        return self.parameters.get(b"charset", b"")
+
+    @property
+    def transfer_encoding(self) -> bytes:
+        return self.fields.values.get(b"content-transfer-encoding", b"").lower()
+
+    @property
+    def disposition(self) -> bytes:
+        return self.fields.values.get(b"content-disposition", b"")
+
+    def file_name(self, charset: bytes) -> str:
+        name = _parameters(self.disposition).get(b"filename") or self.parameters.get(b"name")
+        return header_text(name, charset) if name else ""
+
+    def content(self, limit: int) -> bytes:
+        """The first `limit` bytes of the body, with their transfer encoding undone."""
+        data = self.raw[self.start : min(self.stop, self.start + limit)]
+        encoding = self.transfer_encoding
+        return transfer_decoded(data, encoding) if encoding else data
+
+
+class Splitter:
+    """Splits one message, within the limits."""
+
+    def __init__(self, traits: list[str]) -> None:
+        self._traits = traits
+        self._delimiters_left = MAX_PARTS
+        self._encoded_bytes_left = _MAX_ENCODED_MESSAGE_BYTES
+
+    def message(self, raw: bytes, arriving: bool) -> Part:
+        start = header_start(raw)
+        end, body = header_end(raw, start, len(raw))
+        return self._part(read_fields(raw, start, end, arriving), raw, body, len(raw), "text/plain", 0)
+
+    def _entity(self, raw: bytes, start: int, stop: int, default: str, depth: int) -> Part:
+        end, body = header_end(raw, start, stop)
+        fields = read_fields(raw, start, min(end, start + _MAX_PART_HEADER_BYTES), arriving=True)
+        return self._part(fields, raw, body, stop, default, depth)
+
+    def _part(self, fields: Fields, raw: bytes, start: int, stop: int, default: str, depth: int) -> Part:
+        content_type = fields.values.get(b"content-type", b"")
+        media_type = _MEDIA_TYPE.match(content_type)
+        kind = (b"%s/%s" % media_type.groups()).decode().lower() if media_type else default
+        part = Part(kind, _parameters(content_type), fields, raw, start, stop)
+        if kind.startswith("multipart/") or kind in _ENCLOSED:
+            if depth >= MAX_DEPTH:
+                self._traits.append("limit:depth")
+            elif kind in _ENCLOSED:
+                part.children.append(self._enclosed(part, depth + 1))
+            else:
+                default = "message/rfc822" if kind == "multipart/digest" else "text/plain"
+                # The sections are all found first, so that no part can use up the limit of those after it.
+                sections = list(self._sections(part))
+                part.children = [self._entity(raw, *section, default, depth + 1) for section in sections]
+        return part
+
+    def _enclosed(self, part: Part, depth: int) -> Part:
+        if not part.transfer_encoding.startswith((b"base64", b"quoted")):
+            return self._entity(part.raw, part.start, part.stop, "text/plain", depth)
+        raw = part.content(self._encoded_bytes_left)
+        self._encoded_bytes_left -= len(raw)
+        return self._entity(raw, 0, len(raw), "text/plain", depth)
+
+    def _sections(self, part: Part) -> Iterator[tuple[int, int]]:
+        raw, stop = part.raw, part.stop
+        first = max(0, part.start - 1)  # a delimiter starts with the line end before it
+        delimiter = b"\n--" + part.parameters.get(b"boundary", b"").rstrip()
+        found = raw.find(delimiter, first, stop) if len(delimiter) > 3 else -1
+        if found < 0:
+            self._traits.append("broken-boundary")
+            if not (guess := _ANY_DELIMITER.search(raw, first, min(stop, first + _MAX_PART_HEADER_BYTES))):
+                return
+            delimiter, found = b"\n--" + guess[1], guess.start()
+        start = -1
+        while found >= 0:
+            if self._delimiters_left <= 0:
+                self._traits.append("limit:parts")
+                break
+            self._delimiters_left -= 1
+            after = found + len(delimiter)
+            if ending := _END_OF_DELIMITER.match(raw, after, stop):
+                if start >= 0:
+                    yield start, max(start, found - (raw[found - 1] == 13))
+                if ending.lastindex:
+                    return
+                start = ending.end()
+            found = raw.find(delimiter, after, stop)
+        if start >= 0:
+            yield start, stop
+
+
+def _parameters(value: bytes) -> dict[bytes, bytes]:
+    """A field's parameters by lower-case name, with RFC 2231's continuations and charsets undone."""
+    if b"=" not in value:
+        return {}
+    plain: dict[bytes, bytes] = {}
+    extended: dict[bytes, list[tuple[int, bool, bytes]]] = {}
+    for name, stars, quoted, bare in _PARAMETER.findall(value[:_MAX_PART_HEADER_BYTES]):
+        name = name.lower()
+        if b"\\" in quoted:
+            quoted = re.sub(rb'\\(["\\])', rb"\1", quoted)
+        text = quoted or (bare.strip() if name.endswith(b"name") else bare.partition(b" ")[0])
+        if stars:
+            extended.setdefault(name, []).append((int(stars.strip(b"*") or 0), stars.endswith(b"*"), text))
+        else:
+            plain.setdefault(name, text)
+    for name, sections in extended.items():
+        sections.sort()
+        text = b"".join(unquote_to_bytes(text) if encoded else text for _, encoded, text in sections)
+        if sections[0][1] and text.count(b"'") >= 2:
+            charset, _, text = text.split(b"'", 2)
+            text = as_text(text, charset).encode()
+        plain[name] = text
+    return plain
