@@ -57,20 +57,20 @@ def number_synsets(wordnet: DebianWordNet) -> dict[tuple[str, int], int]:
     return {key: number for number, key in enumerate(keys)}
 
 
-def read_synsets(wordnet: DebianWordNet, numbers: dict) -> tuple[list[str], list[int]]:
-    """First lemmas and parents, from the wndb(5WN) records: NLTK's synsets forget their pointers' order."""
-    names, parents = [], []
+def read_synsets(wordnet: DebianWordNet, numbers: dict) -> tuple[list[list[str]], list[int]]:
+    """Lemmas and parents, from the wndb(5WN) records: NLTK's synsets forget their pointers' order."""
+    synonyms, parents = [], []
     for part, suffix in PARTS.items():
         for fields in wordnet.records(f"data.{suffix}"):
-            names.append(plain_spelling(fields[4].partition("(")[0]))
             start = 5 + 2 * int(fields[3], 16)
+            synonyms.append([plain_spelling(lemma.partition("(")[0]) for lemma in fields[4 : start - 1 : 2]])
             pointers = [fields[at : at + 2] for at in range(start, start + 4 * int(fields[start - 1]), 4)]
             above = [numbers[part, int(to)] for kind in ("@", "@i") for mark, to in pointers if mark == kind]
             parents.append(above[0] if above and above[0] != ENTITY else -1)
     for synset, parent in enumerate(parents):
         if parent >= 0 and parents[parent] == synset:  # "restrain" and "inhibit" name each other
             parents[synset] = -1
-    return names, parents
+    return synonyms, parents
 
 
 def read_senses(wordnet: DebianWordNet, numbers: dict) -> dict[str, dict[int, int]]:
@@ -128,13 +128,12 @@ def as_planes(numbers: Iterable[int]) -> np.ndarray:
 
 def compile_table(wordnet: DebianWordNet) -> dict[str, np.ndarray]:
     numbers = number_synsets(wordnet)
-    names, parents = read_synsets(wordnet, numbers)
+    synonyms, parents = read_synsets(wordnet, numbers)
     senses, irregular = read_senses(wordnet, numbers), read_irregular(wordnet)
     line_of = {lemma: line for line, lemma in enumerate(senses)}
     table = {
         "parents": as_planes(parents),
         "lemmas": as_lines(senses),
-        "names": as_planes(line_of[name] for name in names),
         "sense_totals": as_planes(map(len, senses.values())),
         "senses": as_planes(synset for listed in senses.values() for synset in listed),
         "tag_counts": as_planes(count for listed in senses.values() for count in listed.values()),
@@ -148,7 +147,16 @@ def compile_table(wordnet: DebianWordNet) -> dict[str, np.ndarray]:
     forms = {
         form: found[0] for form in sorted(spellings(senses, irregular)) if (found := lexicon.senses(form))
     }
-    return table | {"forms": as_lines(forms), "form_senses": as_planes(forms.values())}
+
+    def everyday_name(synset: int) -> str:
+        """The most used of the lemmas that mean this before anything else, or else of them all."""
+        return max(synonyms[synset], key=lambda lemma: (forms.get(lemma) == synset, senses[lemma][synset]))
+
+    return table | {
+        "names": as_planes(line_of[everyday_name(synset)] for synset in range(len(synonyms))),
+        "forms": as_lines(forms),
+        "form_senses": as_planes(forms.values()),
+    }
 
 
 def pack(table: dict[str, np.ndarray]) -> bytes:

@@ -5,7 +5,7 @@ members are:
 
     parents             a synset's first hypernym, else its first instance hypernym, else -1
     lemmas              plain spellings, sorted, one a line
-    names               per synset, the line in `lemmas` of its first lemma
+    names               per synset, the line in `lemmas` of its most everyday lemma
     sense_totals        per lemma, how many senses it has
     senses, tag_counts  those senses in WordNet's order, and how often each was seen in tagged text
     irregular           lines of "part of speech, inflection, base, base..."
