@@ -1,0 +1,61 @@
+"""Each language's case rule, stop list, stemmer and lemmas. The last three take and give lower case."""
+
+import runpy
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import distribution
+from typing import cast
+
+from synsift.settings.language import Language
+
+_STOP_LISTS: dict[Language, str] = {
+    "en": "EN_PLUS",
+    "tr": "TURKISH",
+    "da": "DANISH",
+    "de": "GERMAN",
+    "es": "SPANISH",
+    "fr": "FRENCH",
+    "it": "ITALIAN",
+    "nl": "DUTCH",
+    "pt": "PORTUGUESE",
+    "ru": "RUSSIAN",
+    "sv": "SWEDISH",
+}
+
+
+def lower_case(language: Language) -> Callable[[str], str]:
+    return _turkish_lower if language == "tr" else str.lower
+
+
+def _turkish_lower(text: str) -> str:
+    return text.replace("İ", "i").replace("I", "ı").lower()
+
+
+@cache
+def stop_words(language: Language) -> frozenset[str]:
+    # bm25s has short lists that spare "free" and "click". Importing it would load SciPy into the proxy,
+    # so only the module that holds them is run.
+    lists = runpy.run_path(str(distribution("bm25s").locate_file("bm25s/stopwords.py")))
+    return frozenset(lists[f"STOPWORDS_{_STOP_LISTS[language]}"])
+
+
+def stemmer(language: Language) -> Callable[[str], str]:
+    if language == "en":
+        from nltk.stem.porter import PorterStemmer
+
+        return cast(Callable[[str], str], PorterStemmer(PorterStemmer.MARTIN_EXTENSIONS).stem)
+    from Stemmer import Stemmer
+
+    return cast(Callable[[str], str], Stemmer(language, maxCacheSize=0).stemWord)
+
+
+def lemmatizer(language: Language) -> Callable[[str], str]:
+    if language == "en":
+        from synsift.lexicon import load_lexicon
+
+        # WordNet's spellings have no "$", which the look-up would drop.
+        return lambda word: (word.isalpha() and load_lexicon().lemma(word)) or word
+    from simplemma import lemmatize
+
+    lower = lower_case(language)
+    return lambda word: lower(lemmatize(word, language))
