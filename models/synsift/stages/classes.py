@@ -41,7 +41,7 @@ class ClassTotals:
     @property
     def home_classes(self) -> NDArray[np.intp]:
         """For each term, the class in which it occurs most per document."""
-        return np.asarray((self.occurrences / self.sizes).argmax(axis=0))
+        return np.asarray(np.abs(self.occurrences / self.sizes).argmax(axis=0))
 
     def summed(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """The table of any `values`, given one for each stored entry of the matrix."""

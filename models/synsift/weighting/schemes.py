@@ -1,5 +1,7 @@
 """One weight for each term. A term that training never saw weighs 0 wherever a formula has no value."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
@@ -9,7 +11,7 @@ from synsift.stages.classes import ClassTotals, ratio
 
 Weights = NDArray[np.float64]
 
-OWN_FREQUENCY: dict[Scheme, Frequency] = {
+_OWN_FREQUENCY: dict[Scheme, Frequency] = {
     "log_ratio": "binary",
     "none": "count",
     "binary": "binary",
@@ -20,6 +22,10 @@ OWN_FREQUENCY: dict[Scheme, Frequency] = {
     "confweight": "log",
     "novel": "relative",
 }
+
+
+def frequency_for(scheme: Scheme, chosen: Frequency | Literal["auto"]) -> Frequency:
+    return _OWN_FREQUENCY[scheme] if chosen == "auto" else chosen
 
 
 def term_weights(totals: ClassTotals, scheme: Scheme, power: float) -> Weights:

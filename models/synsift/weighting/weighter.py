@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from synsift.settings.terms import Frequency, Scheme
 from synsift.stages.classes import ClassTotals
 from synsift.weighting.frequency import term_frequencies
-from synsift.weighting.schemes import OWN_FREQUENCY, term_weights
+from synsift.weighting.schemes import frequency_for, term_weights
 
 
 class TermWeighter(TransformerMixin, BaseEstimator):
@@ -28,7 +28,7 @@ class TermWeighter(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         self.weights_ = term_weights(ClassTotals(X, y), self.scheme, self.power).astype(np.float32)
-        self.frequency_ = OWN_FREQUENCY[self.scheme] if self.frequency == "auto" else self.frequency
+        self.frequency_ = frequency_for(self.scheme, self.frequency)
         self.n_features_in_ = len(self.weights_)
         return self
 

@@ -1,0 +1,79 @@
+"""Classifiers that score each class by one weighted sum of a document's values."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.preprocessing import normalize
+from sklearn.utils.validation import check_is_fitted
+
+from synsift.stages.classes import ClassTotals
+
+Floats = NDArray[np.float64]
+
+
+class _LinearClassifier(ClassifierMixin, BaseEstimator):
+    """As in scikit-learn, two classes share one row of `coef_`. A tie goes to the earlier class."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        totals = ClassTotals(X, y)
+        self.classes_, self.n_features_in_ = totals.classes, X.shape[1]
+        parts = self._learn(totals)
+        self.coef_, self.intercept_ = (np.diff(part, axis=0) if len(part) == 2 else part for part in parts)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        scores: Floats = X @ self.coef_.T + self.intercept_
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        scores = self.decision_function(X)
+        return np.asarray(
+            self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
+        )
+
+    def _learn(self, totals: ClassTotals) -> tuple[Floats, Floats]:
+        """Each class's coefficients and intercept."""
+        raise NotImplementedError
+
+
+class NaiveBayes(_LinearClassifier):
+    """Multinomial naive Bayes over the terms whose values in training were positive.
+
+    An unseen term would speak for the smaller class, and a negative weight (tfidf2) is no count.
+    """
+
+    def __init__(self, smoothing: float = 0.1) -> None:
+        self.smoothing = smoothing
+
+    def _learn(self, totals: ClassTotals) -> tuple[Floats, Floats]:
+        usable = totals.occurrences.sum(axis=0) > 0
+        coefficients = np.zeros(totals.occurrences.shape)
+        if usable.any():
+            # Its likelihoods depend on the classes' totals alone, so those stand in for the documents.
+            bayes = MultinomialNB(alpha=self.smoothing).partial_fit(
+                totals.occurrences[:, usable], totals.classes, totals.classes
+            )
+            coefficients[:, usable] = bayes.feature_log_prob_
+        return coefficients, np.log(totals.sizes[:, 0] / len(totals.labels))
+
+
+class Rocchio(_LinearClassifier):
+    """The class whose centroid has the largest cosine with the document.
+
+    scikit-learn's NearestCentroid makes the training matrix dense.
+    """
+
+    def _learn(self, totals: ClassTotals) -> tuple[Floats, Floats]:
+        return normalize(totals.occurrences), np.zeros(len(totals.classes))
+
+
+class DecisionRule(_LinearClassifier):
+    """Rule (7) of Gasanova et al.: a term's value goes to the one class that uses it most."""
+
+    def _learn(self, totals: ClassTotals) -> tuple[Floats, Floats]:
+        owned = np.arange(len(totals.classes))[:, None] == totals.home_classes
+        return (owned & totals.occurrences.any(axis=0)).astype(np.float64), np.zeros(len(totals.classes))

@@ -1,0 +1,53 @@
+"""Lets a classifier whose cost grows with the vocabulary work on the most informative terms alone."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import check_is_fitted
+
+from synsift.selection import TermSelector
+
+
+class Narrowed(ClassifierMixin, BaseEstimator):
+    """`estimator` on the `max_features` terms with the most information gain, or at 0 on all."""
+
+    def __init__(self, estimator: Any, max_features: int = 2000) -> None:
+        self.estimator = estimator
+        self.max_features = max_features
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.selector_ = TermSelector("information_gain", share=1.0, count=self.max_features).fit(X, y)
+        self.estimator_ = clone(self.estimator).fit(self._narrow(X), y)
+        self.classes_, self.n_features_in_ = self.estimator_.classes_, X.shape[1]
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return np.asarray(self.estimator_.predict(self._narrow(X)))
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """The estimator's own, or else from its class probabilities."""
+        check_is_fitted(self)
+        X, estimator = self._narrow(X), self.estimator_
+        if hasattr(estimator, "decision_function"):
+            return np.asarray(estimator.decision_function(X))
+        probabilities = estimator.predict_proba(X).astype(np.float64)
+        if isinstance(estimator, DecisionTreeClassifier):
+            # Leaves are pure, so only their sizes can grade them: Laplace's estimate.
+            scores = np.log1p(probabilities * estimator.tree_.n_node_samples[estimator.apply(X), None])
+        else:
+            # Half a vote keeps a unanimous ensemble finite, and on the scale of a split one.
+            scores = np.log(
+                probabilities + (0.5 / estimator.n_estimators if hasattr(estimator, "n_estimators") else 1e-7)
+            )
+        return np.asarray(scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores)
+
+    def _narrow(self, X: Any) -> sparse.csr_array:
+        narrow = self.selector_.transform(X)
+        # The trees and libsvm take no other index type.
+        narrow.indices, narrow.indptr = narrow.indices.astype(np.int32), narrow.indptr.astype(np.int32)
+        return narrow

@@ -1,0 +1,65 @@
+"""k nearest neighbours on sparse rows. scikit-learn's has no inner product, and Dice only on dense rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import gen_batches
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+from sklearn.utils.validation import check_is_fitted
+
+from synsift.settings.classifiers import Metric
+from synsift.stages.classes import ratio
+
+_PAIRS_AT_ONCE = 2_000_000
+
+
+class NearestNeighbors(ClassifierMixin, BaseEstimator):
+    """A plain majority. Of equally near documents the earlier counts; a tied vote goes to the nearest."""
+
+    def __init__(self, neighbors: int = 5, metric: Metric = "dice") -> None:
+        self.neighbors = neighbors
+        self.metric = metric
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X = sparse.csr_array(X, dtype=np.float32)
+        self.classes_, self.labels_ = np.unique(y, return_inverse=True)
+        self.n_features_in_ = X.shape[1]
+        # By term, so that a document meets only those that share a term with it.
+        self.postings_ = X.T.tocsr()
+        self.squares_ = row_norms(X, squared=True)
+        return self
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Votes, graded within one vote by how near each class's nearest document is."""
+        check_is_fitted(self)
+        X = sparse.csr_array(X, dtype=np.float32)
+        batches = gen_batches(X.shape[0], max(_PAIRS_AT_ONCE // len(self.labels_), 1))
+        scores = np.vstack([self._class_scores(X[batch]) for batch in batches])
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        scores = self.decision_function(X)
+        return np.asarray(
+            self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
+        )
+
+    def _class_scores(self, X: sparse.csr_array) -> NDArray[np.float64]:
+        nearness = self._nearness(X)
+        k = min(self.neighbors, len(self.labels_))
+        last = np.partition(nearness, -k, axis=1)[:, [-k]]
+        nearer, level = nearness > last, nearness == last
+        voters = nearer | (level & (level.cumsum(axis=1) <= k - nearer.sum(axis=1, keepdims=True)))
+        members = [self.labels_ == label for label in range(len(self.classes_))]
+        votes = np.column_stack([voters[:, member].sum(axis=1) for member in members])
+        nearest = np.column_stack([nearness[:, member].max(axis=1) for member in members])
+        return votes + ratio(nearest, 2 * np.abs(nearest).sum(axis=1, keepdims=True))
+
+    def _nearness(self, X: sparse.csr_array) -> NDArray[np.float64]:
+        products = safe_sparse_dot(X, self.postings_, dense_output=True).astype(np.float64)
+        if self.metric == "inner":
+            return np.asarray(products)
+        squares = row_norms(X, squared=True)[:, None] + self.squares_
+        return ratio(2 * products, squares) if self.metric == "dice" else 2 * products - squares
