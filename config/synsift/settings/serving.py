@@ -96,7 +96,7 @@ class ProxySettings(Section, frozen=True):
         float, Meta(description="How long messages under way get to finish when the daemon stops.", ge=0)
     ] = 30.0
     spool_folder: Annotated[
-        str, Meta(description="Where messages over a megabyte wait while they pass. Empty means the home.")
+        str, Meta(description="Where messages over 256 KB wait while they pass. Empty means the home.")
     ] = ""
 
     def __post_init__(self) -> None:

@@ -1,0 +1,1 @@
+"""The SMTP and LMTP proxy: in lock-step with the next hop, and with no queue."""

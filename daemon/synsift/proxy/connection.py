@@ -1,0 +1,175 @@
+"""aiosmtpd's server, fitted for a proxy: its command loop, STARTTLS and PROXY parser, without its faults.
+
+Left alone it answers our exceptions with 500, cancels a handler in mid-delivery when the client leaves,
+sets a timer for each command, and inspects itself anew for each connection. This is the only module
+that touches its private names, which is why pyproject.toml pins its version.
+"""
+
+import asyncio
+import collections
+import logging
+from typing import Any, cast
+
+from aiosmtpd.proxy_protocol import get_proxy
+from aiosmtpd.smtp import SMTP, TLSSetupException
+
+from synsift.proxy.wire import END_OF_DATA, Decoder
+from synsift.service.access import Clients, client_name
+from synsift.service.desk import Desk, hang_up
+from synsift.service.failures import Failed, Failure
+from synsift.service.spool import Spool
+
+MAX_COMMAND = 16 * 1024
+_PROXY_HEADER_SECONDS = 10
+_REPLIES_A_TURN = 50
+
+log = logging.getLogger(__name__)
+
+
+class _Inert:
+    """Stands in for aiosmtpd's timer, for its task, and for a handler object."""
+
+    def cancel(self) -> None:
+        pass
+
+    def __dir__(self) -> list[str]:
+        return []
+
+
+_INERT: Any = _Inert()
+
+
+class Connection(SMTP):
+    """A subclass lists its `smtp_*` methods in `__dir__`. They may raise `Failed` to end the connection."""
+
+    line_length_limit = 64 * 1024  # how much is buffered; the lines of a message may have any length
+    command_size_limit = MAX_COMMAND
+    command_size_limits = collections.defaultdict(lambda: MAX_COMMAND)  # noqa: RUF012
+
+    def __init__(self, desk: Desk, load_balancers: Clients, **options: Any) -> None:
+        super().__init__(_INERT, enable_SMTPUTF8=True, **options)
+        self.desk = desk
+        self.client = ""
+        self.silent: float | None = None
+        self._load_balancers = load_balancers
+        self._timeout_handle = _INERT
+        self._serving: asyncio.Task[None] | None = None
+        self._is_open = True
+        self._replies = 0
+
+    @property
+    def is_between_messages(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def is_open(self) -> bool:
+        return self._is_open and self.transport is not None
+
+    @property
+    def is_secure(self) -> bool:
+        return self._tls_protocol is not None
+
+    async def before_greeting(self) -> None:
+        raise NotImplementedError
+
+    def after_last_command(self) -> None:
+        raise NotImplementedError
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        # The session learns of a lost client from its next read, and never in the middle of a delivery.
+        self._serving, self._handler_coroutine = self._serving or self._handler_coroutine, _INERT
+
+    def data_received(self, data: bytes) -> None:
+        if self.silent:
+            self.silent = 0.0
+        self._reader.feed_data(data)
+
+    async def push(self, status: str | bytes) -> None:
+        # Waiting comes first, so that nothing can arrive between STARTTLS's reply and its handshake.
+        self.silent = 0.0
+        self._replies += 1
+        if self._paused and self.is_open:  # type: ignore[attr-defined]
+            await self._writer.drain()
+        elif not self._replies % _REPLIES_A_TURN:
+            await asyncio.sleep(0)  # a long pipeline of commands must leave others their turn
+        self._write(status if isinstance(status, bytes) else status.encode(errors="replace"))
+
+    async def read_message(self, spool: Spool) -> None:
+        """Read what follows a 354, in bulk."""
+        reader, decoder = self._reader, Decoder()
+        reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]  # so that an empty message ends like any other
+        while True:
+            try:
+                wire = await reader.readuntil(END_OF_DATA)
+                break
+            except asyncio.LimitOverrunError as overrun:
+                spool.write(decoder.feed(await reader.read(overrun.consumed), last=False))
+        spool.write(decoder.feed(wire[:-3], last=True))
+        self.silent = None
+
+    def dismiss(self, failed: Failed) -> None:
+        if self.is_open:
+            self.desk.note_failure(failed, self.client)
+            self.close(failed.failure.smtp_reply)
+
+    def close(self, last_reply: bytes = b"") -> None:
+        if last_reply:
+            self._write(last_reply)
+        if self.is_open:
+            self._is_open = False
+            hang_up(cast(asyncio.Transport, self.transport))
+            if not self._reader._waiter:  # type: ignore[attr-defined]
+                self._reader._buffer.clear()  # type: ignore[attr-defined]  # commands pipelined behind the last
+            self._reader.set_exception(ConnectionResetError())
+
+    async def handle_exception(self, error: Exception) -> str:
+        if isinstance(error, TLSSetupException):
+            log.warning("The TLS handshake with %s failed: %s", self.client, error.__cause__)
+            self._is_open = False
+        elif isinstance(error, Failed):
+            self.dismiss(error)
+        elif isinstance(error, EOFError) or error is self._reader.exception() or not self.is_open:
+            self.close()
+        else:
+            log.error("A session with %s failed", self.client, exc_info=error)
+            self.dismiss(Failed(Failure.INTERNAL_ERROR))
+        return ""
+
+    def _reset_timeout(self, duration: float | None = None) -> None:
+        """aiosmtpd calls this when it has read a command, and from then on the client waits for us."""
+        self.silent = None
+
+    def _write(self, reply: bytes) -> None:
+        if self._is_open and (transport := self.transport) and not transport.is_closing():
+            transport.write(reply + b"\r\n")  # type: ignore[attr-defined]
+
+    async def _handle_client(self) -> None:
+        try:
+            assert self.session is not None
+            self.client = client_name(self.session.peer)
+            self.desk.enter(self)
+            if self._load_balancers.has(self.client):
+                self.client = await self._client_behind_balancer()
+            self.desk.check(self.client)
+            await self.before_greeting()
+            await super()._handle_client()
+        except Exception as error:
+            await self.handle_exception(error)
+        finally:
+            self.close()
+            self.desk.leave(self)
+            self.after_last_command()
+            self._smtp_methods.clear()  # these cycles would leave each connection to the garbage collector
+            self._serving = self._client_connected_cb = self._writer = None  # type: ignore[assignment]
+
+    async def _client_behind_balancer(self) -> str:
+        try:
+            async with asyncio.timeout(_PROXY_HEADER_SECONDS):
+                header = await get_proxy(self._reader)
+        except TimeoutError:
+            raise Failed(Failure.CLIENT_NOT_ALLOWED, "a load balancer sent no PROXY header") from None
+        if not header:
+            raise Failed(Failure.CLIENT_NOT_ALLOWED, f"a load balancer's header is wrong: {header.error}")
+        # Without an address the balancer speaks for itself, as in its health checks.
+        return self.client if header.command == 0 or header.src_addr is None else str(header.src_addr)

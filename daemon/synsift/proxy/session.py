@@ -1,0 +1,267 @@
+"""One client's SMTP or LMTP session.
+
+The envelope passes to the next hop as it came, and the replies are the next hop's own. So the client
+hears 250 for a message only after the next hop has said it.
+"""
+
+import asyncio
+import functools
+import itertools
+import re
+import ssl
+import time
+
+from synsift.errors import SynsiftError
+from synsift.proxy.connection import Connection
+from synsift.proxy.nexthop import Pool
+from synsift.proxy.relay import DATA, Relay
+from synsift.proxy.trace import loop_in, received_line
+from synsift.service.access import Clients
+from synsift.service.desk import Desk
+from synsift.service.failures import Failed, Failure
+from synsift.service.scanning import Scan
+from synsift.service.spool import Spool
+from synsift.service.tagging import tagged
+from synsift.settings.serving import ProxySettings
+
+HEADER_ALLOWANCE = 1024
+"""What our own headers may add to a message."""
+
+# Left out on purpose: AUTH and XCLIENT, which would grant rights at the next hop, and CHUNKING.
+_MIRRORED = (b"PIPELINING", b"8BITMIME", b"SMTPUTF8", b"DSN", b"ENHANCEDSTATUSCODES", b"XFORWARD")
+_COMMANDS = [
+    f"smtp_{verb}"
+    for verb in ("MAIL", "RCPT", "DATA", "RSET", "NOOP", "QUIT", "VRFY", "XFORWARD", "STARTTLS")
+]
+_COMMANDS_OF = {"smtp": [*_COMMANDS, "smtp_EHLO", "smtp_HELO"], "lmtp": [*_COMMANDS, "smtp_LHLO"]}
+_MAX_XFORWARDS = 100
+_ADDRESS = re.compile(r'[^:]*:\s*(?:<((?:"(?:[^"\\]|\\.)*+"|[^>])*+)>|(\S*))')
+_SIZE = re.compile(r"(?i)> (?:\S+ )*?SIZE=(\d{1,20})(?!\S)")
+_FORWARDED = re.compile(r"(?i)(?:^| )(IDENT|ADDR)=([^ \[]+)")
+_LOGGED_AS = {"IDENT": "first_queue_id", "ADDR": "origin"}
+
+
+class Proxy:
+    """Makes the sessions of one worker."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk = desk
+        self.settings = desk.settings.proxy
+        self.pool = Pool(self.settings)
+        self.load_balancers = Clients(self.settings.load_balancers)
+        self.options = {
+            "hostname": self.pool.hostname,
+            "ident": "LMTP Synsift" if self.pool.is_lmtp else "ESMTP Synsift",
+            "tls_context": server_tls_context(self.settings),
+            "loop": asyncio.get_running_loop(),
+        }
+
+    def __call__(self) -> "Session":
+        return Session(self)
+
+
+class Session(Connection):
+    _sender: str | None
+    _recipients: list[str]
+    _forwarded: dict[str, str]
+
+    def __init__(self, proxy: Proxy) -> None:
+        self._settings = proxy.settings
+        self._is_lmtp = proxy.pool.is_lmtp
+        self._relay = Relay(proxy.pool)
+        self._helo = self._protocol = ""
+        self._has_delivered = False
+        self._forget_message()
+        super().__init__(proxy.desk, proxy.load_balancers, **proxy.options)
+
+    def __dir__(self) -> list[str]:
+        """Where aiosmtpd looks for the commands that it is to accept."""
+        return _COMMANDS_OF[self._settings.protocol]
+
+    @property
+    def is_between_messages(self) -> bool:
+        return self._sender is None
+
+    async def before_greeting(self) -> None:
+        await self._relay.open()
+
+    def after_last_command(self) -> None:
+        self._relay.release()
+
+    async def smtp_HELO(self, hostname: str | None) -> None:
+        if await self._hello(hostname, "SMTP"):
+            await self.push(f"250 {self.hostname}")
+
+    async def smtp_EHLO(self, hostname: str | None) -> None:
+        if await self._hello(hostname, "LMTP" if self._is_lmtp else "ESMTP"):
+            offered = tuple((await self._relay.open()).extensions.items())
+            offers_tls = self.tls_context is not None and not self.is_secure
+            await self.push(_extensions(self.hostname, offered, self._settings.max_size, offers_tls))
+
+    smtp_LHLO = smtp_EHLO
+
+    async def smtp_STARTTLS(self, arg: str | None) -> None:
+        if self.is_secure:
+            await self.push(b"503 5.5.1 TLS is already active")
+            return
+        if self.tls_context and not arg:
+            await self._reset()
+            self._helo = ""  # RFC 3207 4.2
+        await super().smtp_STARTTLS(arg or "")
+
+    async def smtp_XFORWARD(self, arg: str | None) -> None:
+        if self._sender is not None or self._relay.commands >= _MAX_XFORWARDS:
+            await self.push(b"503 5.5.1 XFORWARD comes before MAIL")
+        elif (await self._forward("XFORWARD", arg)).startswith(b"2"):
+            self._forwarded |= {name.upper(): value for name, value in _FORWARDED.findall(arg or "")}
+
+    async def smtp_MAIL(self, arg: str | None) -> None:
+        if self.desk.is_draining and self._has_delivered:
+            raise Failed(Failure.SHUTTING_DOWN)
+        size = _SIZE.search(arg or "")
+        if self._sender is not None:
+            await self.push(b"503 5.5.1 Nested MAIL command")
+        elif size and int(size[1]) > self._settings.max_size:
+            await self.push(self._noted(Failed(Failure.TOO_LARGE, "see proxy.max_size_mb")))
+        elif (await self._forward("MAIL", arg)).startswith(b"2"):
+            self._sender = _address(arg)
+
+    async def smtp_RCPT(self, arg: str | None) -> None:
+        if self._sender is None:
+            await self.push(b"503 5.5.1 Send MAIL first")
+        elif len(self._recipients) >= self._settings.max_recipients:
+            await self.push(self._noted(Failed(Failure.TOO_MANY_RECIPIENTS, "see proxy.max_recipients")))
+        elif (await self._forward("RCPT", arg)).startswith(b"2"):
+            self._recipients.append(_address(arg))
+
+    async def smtp_DATA(self, arg: str | None) -> None:
+        if not self._recipients:
+            await self.push(b"503 5.5.1 No valid recipients")
+        elif arg:
+            await self.push(b"501 5.5.4 DATA takes no parameter")
+        elif (await self._pass_on(DATA)).startswith(b"354"):
+            with self.desk.spool() as spool:
+                await self.read_message(spool)
+                replies = await self._filter(spool)
+            self._relay.release()
+            self._forget_message()
+            self._has_delivered = True
+            await self._answer(b"\r\n".join(replies))
+
+    async def smtp_RSET(self, arg: str | None) -> None:
+        await self._reset()
+        await self.push(b"250 2.0.0 Ok")
+
+    async def smtp_NOOP(self, arg: str | None) -> None:
+        await self.push(b"250 2.0.0 Ok")
+
+    async def smtp_VRFY(self, arg: str | None) -> None:
+        await self.push(b"252 2.0.0 Send mail to find out")
+
+    async def smtp_QUIT(self, arg: str | None) -> None:
+        self.close(b"221 2.0.0 Bye")
+
+    async def _filter(self, spool: Spool) -> list[bytes]:
+        """Judge and deliver a message. LMTP owes a reply for each recipient (RFC 2033 4.2)."""
+        started, count = time.perf_counter(), len(self._recipients) if self._is_lmtp else 1
+        scan: Scan | None = None
+        replies: list[bytes] = []
+        if not (failed := spool.failed or loop_in(spool.head, self.hostname)):
+            scan = await self.desk.scanner.scan(spool)
+            if scan.verdict.label == "spam" and 0 < self._settings.reject_score <= scan.verdict.score:
+                failed = Failed(Failure.REJECTED_AS_SPAM)
+            elif not self.is_open:
+                raise EOFError  # the client will send it again
+            else:
+                content = tagged(spool, scan.verdict, self._settings.subject_tag)
+                trace = received_line(self._helo, self.client, self.hostname, self._protocol)
+                replies, failed = await self._relay.deliver(
+                    itertools.chain([trace + next(content)], content), count
+                )
+        if failed:
+            replies += [self._noted(failed)] * (count - len(replies))
+        origin = {"client": self.client} | {
+            _LOGGED_AS[name]: value for name, value in self._forwarded.items()
+        }
+        best = min(replies).decode(errors="replace")
+        self.desk.note_message(spool, scan, started, origin, best, self._sender or "", self._recipients)
+        return replies
+
+    async def _hello(self, hostname: str | None, protocol: str) -> bool:
+        if not hostname:
+            await self.push(b"501 5.5.4 Give your host's name")
+            return False
+        await self._reset()
+        self._helo, self._protocol = hostname, protocol + "S" * (self.is_secure and protocol != "SMTP")
+        return True
+
+    async def _forward(self, verb: str, arg: str | None) -> bytes:
+        """Pass a command on if it may be, and return the reply that the client got."""
+        if not self._helo:
+            refusal = b"503 5.5.1 Say hello first"
+        elif self._settings.tls_required and not self.is_secure:
+            refusal = b"530 5.7.0 Must issue a STARTTLS command first"
+        elif not arg or "\r" in arg or "\0" in arg:  # a bare CR could start a second command at the next hop
+            refusal = b"501 5.5.4 Syntax error in parameters"
+        else:
+            return await self._pass_on(f"{verb} {arg}\r\n".encode(errors="surrogateescape"))
+        await self.push(refusal)
+        return refusal
+
+    async def _pass_on(self, line: bytes) -> bytes:
+        reply = await self._relay.command(line)
+        await self._answer(reply)
+        return reply
+
+    async def _answer(self, reply: bytes) -> None:
+        await self.push(reply)
+        if reply.startswith(b"421"):
+            self.close()
+
+    async def _reset(self) -> None:
+        await self._relay.reset()
+        self._forget_message()
+
+    def _forget_message(self) -> None:
+        self._sender, self._recipients, self._forwarded = None, [], {}
+
+    def _noted(self, failed: Failed) -> bytes:
+        self.desk.note_failure(failed, self.client)
+        return failed.failure.smtp_reply
+
+
+def server_tls_context(proxy: ProxySettings) -> ssl.SSLContext | None:
+    if not proxy.tls_certificate:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(proxy.tls_certificate, proxy.tls_key or None, password="")
+    except OSError as error:
+        raise SynsiftError(
+            f"Cannot use proxy.tls_certificate, {proxy.tls_certificate}, and its key: {error.strerror}. "
+            "Both must be readable PEM, and the key must have no passphrase."
+        ) from error
+    return context
+
+
+@functools.lru_cache(8)
+def _extensions(
+    hostname: str, offered: tuple[tuple[bytes, bytes], ...], max_size: int, offers_tls: bool
+) -> bytes:
+    """The reply to EHLO, given what the next hop offers."""
+    lines = [hostname.encode()]
+    for keyword, parameters in offered:
+        if keyword in _MIRRORED:
+            lines.append(b" ".join((keyword, parameters)).strip())
+        elif keyword == b"SIZE":
+            theirs = int(parameters) if parameters.isdigit() and len(parameters) <= 20 else 0  # 0 is no limit
+            room = max(theirs - HEADER_ALLOWANCE, theirs // 2) or max_size
+            lines.append(b"SIZE %d" % min(room, max_size))
+    *first, last = lines + [b"STARTTLS"] * offers_tls
+    return b"".join(b"250-%s\r\n" % line for line in first) + b"250 " + last
+
+
+def _address(arg: str | None) -> str:
+    """For the log and the history only. What goes to the next hop is never parsed."""
+    found = _ADDRESS.match(arg or "")
+    return (found[1] or found[2] or "") if found else ""

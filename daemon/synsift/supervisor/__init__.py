@@ -1,0 +1,1 @@
+"""The daemon's processes: their sockets, their start, their replacement and their end."""

@@ -1,0 +1,96 @@
+"""A worker process: one event loop that serves the proxy's and spamd's connections.
+
+SIGTERM drains it: it takes no new connection, and gives messages under way some time to finish.
+`RETIRE` is gentler, for a change of settings: open connections are served until their clients leave.
+"""
+
+import asyncio
+import gc
+import signal
+import socket
+from collections.abc import Callable
+
+import uvloop
+
+from synsift.proxy.session import Proxy
+from synsift.service.counters import Counters
+from synsift.service.desk import Desk
+from synsift.service.failures import Failed, Failure
+from synsift.service.log import Log
+from synsift.service.scanning import Scanner
+from synsift.settings import Home, Settings
+from synsift.spamd.server import Spamd
+from synsift.supervisor.children import unblock
+from synsift.supervisor.listeners import BACKLOG, Listeners
+
+RETIRE = signal.SIGUSR1
+_TICK_SECONDS = 0.25
+_RETIRING_SECONDS = 600
+_PARTING_SECONDS = 0.05
+
+
+def run_worker(
+    home: Home, settings: Settings, listeners: Listeners, queue: socket.socket, counters: Counters, lines: Log
+) -> None:
+    async def main() -> None:
+        desk = Desk(home, settings, Scanner(home, settings, queue), counters, lines)
+        try:
+            await _Worker(desk).serve(listeners)
+        finally:
+            desk.close()
+
+    gc.set_threshold(10_000)
+    # Not `asyncio.run`: when time is up the process ends, and nothing is gained by cancelling its tasks.
+    uvloop.new_event_loop().run_until_complete(main())
+
+
+class _Worker:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._proxy = Proxy(desk)
+        self._loop = asyncio.get_running_loop()
+        self._servers: list[asyncio.Server] = []
+        self._drain_at = self._end_at = float("inf")
+
+    async def serve(self, listeners: Listeners) -> None:
+        factories: dict[str, Callable[[], asyncio.Protocol]] = {
+            "proxy": self._proxy,
+            "spamd": Spamd(self._desk),
+        }
+        for (service, address), listener in listeners.items():
+            if address.path:
+                start = self._loop.create_unix_server(
+                    factories[service],
+                    sock=listener,
+                    backlog=BACKLOG,
+                    cleanup_socket=False,  # type: ignore[call-arg]
+                )
+            else:
+                start = self._loop.create_server(factories[service], sock=listener, backlog=BACKLOG)
+            self._servers.append(await start)
+        self._loop.add_signal_handler(signal.SIGTERM, self._drain)
+        self._loop.add_signal_handler(RETIRE, self._retire)
+        unblock()
+        while self._loop.time() < self._end_at:
+            was_serving = bool(self._servers)  # so that a client accepted just now is counted before the end
+            await asyncio.sleep(seconds := _TICK_SECONDS if was_serving else _PARTING_SECONDS)
+            self._desk.tick(seconds)
+            self._proxy.pool.tick(seconds)
+            if not (was_serving or self._desk.connections):
+                break
+            if self._loop.time() > self._drain_at:
+                self._drain()
+        for connection in list(self._desk.connections):
+            connection.dismiss(Failed(Failure.SHUTTING_DOWN))
+        self._proxy.pool.close()
+        await asyncio.sleep(_PARTING_SECONDS)
+
+    def _retire(self) -> None:
+        self._drain_at = min(self._drain_at, self._loop.time() + _RETIRING_SECONDS)
+        while self._servers:
+            self._servers.pop().close()
+
+    def _drain(self) -> None:
+        self._retire()
+        self._desk.is_draining = True
+        self._end_at = min(self._end_at, self._loop.time() + self._desk.settings.proxy.drain_seconds)
