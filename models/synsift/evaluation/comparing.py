@@ -21,7 +21,7 @@ class Judged(Struct, frozen=True):
     score: float | None
 
 
-def cost(run: Run) -> tuple[float, float]:
+def _cost(run: Run) -> tuple[float, float]:
     """Lower is better: errors a message, a flagged ham counting nine times; then 1−ROCA."""
     figures = run.figures
     if figures.ham_flagged is None or figures.spam_missed is None:
@@ -30,8 +30,9 @@ def cost(run: Run) -> tuple[float, float]:
     return errors / figures.tested_on, figures.roc_error_percent or 0.0
 
 
-def best_of(runs: Sequence[Run]) -> Run:
-    return min(runs, key=lambda run: (run.leaks, cost(run)))
+def ranked(runs: Sequence[Run]) -> list[Run]:
+    """Best first, and those that leak last."""
+    return sorted(runs, key=lambda run: (run.leaks, _cost(run)))
 
 
 def mcnemar(items: Sequence[Item], first: Outcome, second: Outcome) -> Comparison:

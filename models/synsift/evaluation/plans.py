@@ -40,8 +40,8 @@ class Plan(Struct, frozen=True):
 
     presets: tuple[str, ...] = ()
     study: str = ""
-    changes: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    grid: dict[str, tuple[Any, ...]] = {}  # noqa: RUF012
+    changes: dict[str, Any] = {}
+    grid: dict[str, tuple[Any, ...]] = {}
     protocol: ProtocolName | None = None
     folds: int = 10
     test_share: float = 0.25

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from synsift.errors import InputError
 from synsift.evaluation.plans import CorpusSource, Plan
 
 HAM, SPAM = "ham", "spam"
@@ -103,7 +104,7 @@ class Run(Struct, frozen=True, kw_only=True):
     """From 1, in the order of the evaluation's runs."""
     name: str
     parameters: dict[str, Any]
-    """What sets it apart in its evaluation: settings by dotted key, scenario, imbalance, training_share."""
+    """What sets it apart: settings by dotted key, or scenario, stage, steps, imbalance and training."""
     settings: dict[str, Any]
     """The whole pipeline, by dotted key."""
     leaks: bool
@@ -133,6 +134,8 @@ class Evaluation(Struct, frozen=True, kw_only=True):
     seconds: float
 
     def run(self, number: int) -> Run:
+        if not 1 <= number <= len(self.runs):
+            raise InputError(f"Evaluation {self.id} has no run {number}. Choose from 1 to {len(self.runs)}.")
         return self.runs[number - 1]
 
 
@@ -155,6 +158,39 @@ class Outcome(Struct, frozen=True):
     """Points if calibrated, else the classifier's margin. Empty unless the corpus is of ham and spam."""
 
 
+class FeatureRow(Struct, frozen=True, array_like=True):
+    """A feature, as graded in the class that it serves best. Its name is a stranger's text."""
+
+    name: str
+    class_name: str
+    x: float
+    y: float
+    y_relative: float
+    """Y as a percentage of the class's largest, which has the same bands as X: 25, 50 and 75."""
+    z: float
+    x_band: str
+    y_band: str
+    label: str
+    chosen: bool
+    also_chosen_by: tuple[str, ...]
+
+
+class FeatureReport(Struct, frozen=True):
+    """Fuzzy selection on one training set. The matrices are indexed [band of X][band of Y]."""
+
+    run: int
+    bands: tuple[str, ...]
+    """From least to most relevant."""
+    labels: list[list[str]]
+    counts: list[list[int]]
+    chosen: list[list[int]]
+    overlap: dict[str, int]
+    """How many of the chosen features each other method chooses too."""
+    rows: list[FeatureRow]
+    """Best first. Of a cell with very many features, only the best."""
+
+
 class Details(Struct, frozen=True):
     items: list[Item]
     outcomes: list[Outcome]
+    features: FeatureReport | None = None

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Iterable
 
 from synsift.errors import InputError
@@ -12,13 +12,13 @@ from synsift.evaluation.results import HAM, SPAM
 _NOT_SPAM = re.compile(r"(not?|non|isnt)[\W_]*(spam|junk)")
 _HAM_WORDS = {"ham", "hams", "inbox", "legit", "legitimate"}
 _SPAM_WORDS = {"spam", "spams", "junk"}
-_YES = {"1", "1.0", "1,0", "true", "yes", "y"}
-_NO = {"0", "0.0", "0,0", "false", "no", "n"}
+_YES = re.compile(r"\+?0*1([.,]0+)?(e\+?0+)?|true|yes|y")
+_NO = re.compile(r"0+([.,]0+)?(e\+?0+)?|false|no|n")
 
 
 def folded(name: str) -> str:
-    """The name without what typing varies: letter case and spacing."""
-    return " ".join(name.casefold().split())
+    """The name without what typing varies: letter case, spacing and the form of a character."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @functools.lru_cache(maxsize=4096)
@@ -37,8 +37,8 @@ def side_of_value(value: str, heading: str, source: CorpusSource) -> str | None:
     """A table's label may also answer its heading: 1 under "class" or "is_spam" is spam, under "ham" ham."""
     if (side := side_of(value, source)) or source.ham_labels or source.spam_labels:
         return side
-    if (value := folded(value)) in _YES | _NO:
-        return SPAM if (value in _YES) != (side_of(heading, source) == HAM) else HAM
+    if (is_yes := bool(_YES.fullmatch(folded(value)))) or _NO.fullmatch(folded(value)):
+        return SPAM if is_yes != (side_of(heading, source) == HAM) else HAM
     return None
 
 
@@ -60,7 +60,7 @@ def settle(sides: dict[str, str | None], source: CorpusSource) -> dict[str, str 
 
 def require_named(labels: Iterable[str], source: CorpusSource) -> None:
     """Refuse a label that the user named and the corpus lacks: it would be a typo that changes nothing."""
-    known = Counter(map(folded, labels))
+    known = dict.fromkeys(map(folded, labels))
     for name in (*source.ham_labels, *source.spam_labels, *source.classes):
         if folded(name) not in known:
             raise InputError(f"{source.path} has no label {name!r}. It has {listed(known)}.")

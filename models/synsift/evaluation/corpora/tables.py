@@ -6,6 +6,7 @@ A row that cannot be used is named, with its line, among the unreadable.
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -73,8 +74,10 @@ def _records(file: Placed, source: CorpusSource, unreadable: list[Skipped]) -> I
     lines = io.StringIO(_text_of(file, source.encoding), newline="").readlines()
     delimiter = _delimiter(lines)
     numbered = list(_rows(lines, delimiter))
-    if not numbered:
-        raise InputError(f"{name} is empty. Name a table with a column of labels and one of text.")
+    if len(numbered) < 2:
+        raise InputError(
+            f"{name} has no rows to evaluate. Name a table with a column of labels and one of text."
+        )
     columns = find_columns([row for _, row in numbered], name, source)
     heading = columns.headings[columns.label]
     for line, cells in numbered[columns.first_row :]:
@@ -106,7 +109,7 @@ def _text_of(file: Placed, encoding: str) -> str:
             f"{name} is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, or name its "
             "encoding, as in --encoding cp1252 or --encoding utf-16."
         ) from error
-    return text.removeprefix("\ufeff")
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
 
 
 def _delimiter(lines: list[str]) -> str:

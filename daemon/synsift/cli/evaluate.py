@@ -1,0 +1,242 @@
+"""`synsift evaluate`: try pipelines on labelled messages, and look at saved evaluations."""
+
+import time
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.output import print_json, print_table, progress_bar
+from synsift.errors import SettingsError, SynsiftError
+from synsift.evaluation.comparing import misclassified
+from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan, Workers
+from synsift.evaluation.reports import summary
+from synsift.evaluation.reports.records import record
+from synsift.evaluation.results import Details, Evaluation
+from synsift.evaluation.studies import STUDIES
+from synsift.operations import evaluation as operations
+from synsift.settings import Home, parse_assignments
+from synsift.settings.presets import PresetName
+from synsift.text import printable
+
+MOST_RUNS_SHOWN = 64
+MOST_ITEMS_SHOWN = 10
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_STUDY_HELP = "\b\nStudies:\n" + "\n".join(f"  {name:<14} {study.summary}" for name, study in STUDIES.items())
+
+
+@click.command(epilog=_STUDY_HELP)
+@click.argument("corpus", default="", required=False)
+@click.option(
+    "--preset",
+    "presets",
+    type=click.Choice(get_args(PresetName)),
+    multiple=True,
+    help="Try this pipeline instead of the present settings. Repeat it to compare.",
+)
+@click.option("--study", type=click.Choice(list(STUDIES)), help="Run a named study; see below.")
+@click.option(
+    "--grid",
+    metavar="KEY=A,B,...",
+    multiple=True,
+    help="Try each value of a setting. Join a list's items with +.",
+)
+@click.option(
+    "--protocol",
+    type=click.Choice(list(PROTOCOLS)),
+    help="Default: the study's, else the corpus's own split, else time for the store, else split.",
+)
+@click.option("--folds", type=click.IntRange(2, 1000), help="The k of k-fold. Implies it.  [default: 10]")
+@click.option(
+    "--test-share",
+    type=click.FloatRange(0.01, 0.99),
+    default=0.25,
+    show_default=True,
+    help="The share that split, time and curve test on.",
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 2), default=0, show_default=True, help="Seeds the splits."
+)
+@click.option(
+    "--calibrate/--no-calibrate",
+    "calibrated",
+    default=None,
+    help="Count flagged ham at the filter's threshold, or, faster, at the classifier's own decision. "
+    "Default: calibrate, except for the papers' studies and loo.",
+)
+@click.option("--ham", metavar="PATH", multiple=True, help="Wanted mail, in place of CORPUS.")
+@click.option("--spam", metavar="PATH", multiple=True, help="Spam, in place of CORPUS.")
+@click.option(
+    "--ham-label", "ham_labels", metavar="NAME", multiple=True, help="A label or folder that means ham."
+)
+@click.option("--spam-label", "spam_labels", metavar="NAME", multiple=True, help="One that means spam.")
+@click.option("--class", "classes", metavar="NAME", multiple=True, help="Use only these classes.")
+@click.option("--text-column", metavar="NAME|N", default="", help="A table's column of text.")
+@click.option("--label-column", metavar="NAME|N", default="", help="A table's column of labels.")
+@click.option("--encoding", metavar="NAME", default="utf-8-sig", help="A table's encoding.  [default: UTF-8]")
+@click.option("--jobs", type=click.IntRange(0, 256), default=0, help="Processes.  [default: one a core]")
+@click.option("--dask", metavar="ADDRESS|local", default="", help="Run on a Dask cluster.")
+@click.option("--list", "list_saved", is_flag=True, help="List the saved evaluations.")
+@click.option("--show", metavar="ID|last", help="Use a saved evaluation instead of running one.")
+@click.option("--compare", metavar="ID[:RUN] ID[:RUN]", nargs=2, help="Test whether two saved runs differ.")
+@click.option("--delete", metavar="ID", help="Delete a saved evaluation.")
+@click.option("--run", "number", type=int, help="The run to show in full or apply. Default: the best.")
+@click.option("--apply", is_flag=True, help="Make that run's settings, or the recommended ones, the home's.")
+@click.option(
+    "--output", "-o", "outputs", type=_FILE, multiple=True, help="Write .html, .csv, .json or .jsonl."
+)
+@click.option("--errors", type=_FILE, help="Write that run's misclassified messages as CSV.")
+@click.option("--features", type=_FILE, help="Write the fuzzy feature report as CSV.")
+@json_option
+@with_site
+def evaluate(site: Site, as_json: bool, number: int | None, **options: Any) -> None:
+    """Measure pipelines on labelled messages.
+
+    CORPUS is a folder of ham and spam or of one folder a class, a TREC index, a CSV or TSV table,
+    or an archive of these. Without it, the messages that the filter has been taught are used.
+    """
+    home = site.home
+    if options["list_saved"]:
+        _list(operations.saved_evaluations(home), as_json)
+    elif options["compare"]:
+        comparison = operations.compare_runs(home, *(_run_named(home, name) for name in options["compare"]))
+        (print_json if as_json else click.echo)(comparison)
+    elif options["delete"]:
+        operations.delete_evaluation(home, options["delete"])
+    else:
+        evaluation, details = _obtain(site, options)
+        _print(evaluation, details, number, as_json)
+        _write(evaluation, details, number or evaluation.best, options)
+        if options["apply"]:
+            _apply(home, evaluation, number)
+
+
+def _obtain(site: Site, options: dict[str, Any]) -> tuple[Evaluation, Details]:
+    for path in options["outputs"]:
+        operations.check_report_path(path)
+    for path in filter(None, (options["errors"], options["features"])):
+        operations.check_report_path(path, (".csv",))
+    if options["show"]:
+        if options["corpus"]:
+            raise SynsiftError("--show uses a saved evaluation, so it takes no corpus. Leave one out.")
+        evaluation = operations.load_evaluation(site.home, options["show"])
+        return evaluation, operations.load_details(site.home, evaluation.id)
+    source = CorpusSource(
+        options["corpus"], **{name: options[name] for name in CorpusSource.__struct_fields__[1:]}
+    )
+    plan = Plan(
+        presets=options["presets"],
+        study=options["study"] or "",
+        changes=site.overrides,
+        grid={key: _grid_values(key, text) for key, text in parse_assignments(options["grid"]).items()},
+        protocol=options["protocol"] or (options["folds"] and "kfold"),
+        folds=options["folds"] or Plan().folds,
+        test_share=options["test_share"],
+        seed=options["seed"],
+        calibrated=options["calibrated"],
+    )
+    with progress_bar() as progress:
+        return operations.run_evaluation(
+            site.home, source, plan, progress, Workers(options["jobs"], options["dask"])
+        )
+
+
+def _grid_values(key: str, text: str) -> tuple[str, ...]:
+    if values := tuple(value.strip().replace("+", ",") for value in text.split(",") if value.strip()):
+        return values
+    raise SettingsError(f"--grid {key} has no values. Write KEY=A,B, such as esdrs.md=2,3,4.")
+
+
+def _run_named(home: Home, name: str) -> tuple[str, int]:
+    evaluation_id, colon, number = name.partition(":")
+    if colon and not number.isdecimal():
+        raise SynsiftError(f"{name!r} names no run. Write an evaluation's id, a colon and a run's number.")
+    evaluation = operations.load_evaluation(home, evaluation_id)
+    return evaluation.id, int(number or evaluation.best)
+
+
+def _say(lines: list[str], err: bool = False) -> None:
+    for line in lines:
+        click.echo(printable(line), err=err)
+
+
+def _show(table: summary.Table) -> None:
+    if table.rows:
+        click.echo()
+        print_table(table.columns, table.rows, table.title)
+
+
+def _print(evaluation: Evaluation, details: Details, number: int | None, as_json: bool) -> None:
+    unreadable = evaluation.corpus.unreadable
+    skipped = [f"Unreadable: {item.source}: {item.reason}" for item in unreadable[:MOST_ITEMS_SHOWN]]
+    if len(unreadable) > len(skipped):
+        skipped.append(f"... and {len(unreadable) - len(skipped):,} more, which -o report.html lists.")
+    if passed := evaluation.corpus.passed_over:
+        skipped.append(f"Passed over, as in no class: {len(passed):,}, such as {', '.join(passed[:3])}")
+    if as_json:
+        _say(skipped + evaluation.notes, err=True)
+        for run in evaluation.runs if number is None else [evaluation.run(number)]:
+            print_json(record(evaluation, run))
+        return
+    _say(summary.describe(evaluation) + skipped)
+    if len(evaluation.runs) > 1 and number is None:
+        _show(summary.runs_table(evaluation, MOST_RUNS_SHOWN))
+        _show(summary.means_table(evaluation))
+    else:
+        run = evaluation.run(number or 1)
+        _show(summary.figures_table(run))
+        _show(summary.errors_table(misclassified(evaluation, details, run.number), MOST_ITEMS_SHOWN))
+    if details.features:
+        _show(summary.decision_table(details.features))
+    _say(summary.findings(evaluation))
+    click.echo(f"Saved as {evaluation.id}. For plots: synsift evaluate --show last -o FILE.html")
+
+
+def _write(evaluation: Evaluation, details: Details, number: int, options: dict[str, Any]) -> None:
+    for path in options["outputs"]:
+        operations.export_report(evaluation, details, path, number)
+    if options["errors"]:
+        operations.export_errors(evaluation, details, number, options["errors"])
+    if options["features"]:
+        operations.export_features(details, options["features"])
+
+
+def _apply(home: Home, evaluation: Evaluation, number: int | None) -> None:
+    if number is None and evaluation.recommended == 1:
+        _say(["Nothing was changed. To apply another run all the same, name it with --run."], err=True)
+        return
+    run = evaluation.run(number or evaluation.recommended or evaluation.best)
+    changed = ", ".join(
+        f"{key}={summary.shown(value)}" for key, value in operations.apply_run(home, run).items()
+    )
+    applied = [
+        f"Applied run {run.number}: {changed}.",
+        "A running daemon rebuilds; else run `synsift train`.",
+    ]
+    _say(applied if changed else [f"The home already has the settings of run {run.number}."], err=True)
+
+
+def _list(evaluations: list[Evaluation], as_json: bool) -> None:
+    if as_json:
+        for evaluation in evaluations:
+            for run in evaluation.runs:
+                print_json(record(evaluation, run))
+    elif not evaluations:
+        click.echo("No evaluation is saved yet. Run `synsift evaluate CORPUS`.")
+    else:
+        rows = [
+            (
+                e.id,
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(e.created)),
+                e.corpus.name,
+                e.plan.study,
+                e.plan.protocol,
+                len(e.runs),
+                e.run(e.best).name,
+                summary.percent(e.run(e.best).figures.accuracy),
+            )
+            for e in evaluations
+        ]
+        print_table(("Id", "When", "Corpus", "Study", "Protocol", ">Runs", "Best", ">Accuracy"), rows)

@@ -1,0 +1,265 @@
+"""Carrying out a plan on a corpus.
+
+Messages are featurised once for each distinct way of reading them. Pipelines with the same
+representation then go to a worker together, a task for each fold and each calibration fold.
+"""
+
+import math
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from synsift import training
+from synsift.errors import InputError
+from synsift.evaluation.comparing import mcnemar, ranked
+from synsift.evaluation.corpora import Corpus
+from synsift.evaluation.feature_report import feature_report
+from synsift.evaluation.fitting import Task, run_task, step_keys
+from synsift.evaluation.plans import Plan, Workers
+from synsift.evaluation.pool import Pool, open_pool
+from synsift.evaluation.results import Details, Evaluation, FeatureReport, Outcome, Run
+from synsift.evaluation.splits import Fold, make_folds, thinned
+from synsift.evaluation.studies import study_named
+from synsift.evaluation.tallying import FoldFits, make_run
+from synsift.evaluation.variants import Variant, expand
+from synsift.features import Counts, Extractor
+from synsift.mail import Message
+from synsift.progress import Progress, silent
+from synsift.readiness import missing_for_training
+from synsift.settings import PipelineSettings
+from synsift.version import __version__
+
+FEATURISING_BATCH = 512
+# In characters of mail, each of which costs about a tenth of a microsecond in one fit.
+_FIXED_COST_OF_A_FIT = 1_000_000
+_COST_OF_A_PROCESS = 25_000_000
+_MOST_IN_MEMORY = 150_000_000
+
+
+def evaluate(
+    corpus: Corpus,
+    plan: Plan = Plan(),  # noqa: B008 (frozen)
+    present: Mapping[str, Any] | None = None,
+    progress: Progress = silent,
+    workers: Workers = Workers(),  # noqa: B008
+) -> tuple[Evaluation, Details]:
+    """`present` is the settings in use, by dotted key. `progress` may raise `Cancelled` between tasks."""
+    started = time.time()
+    plan = _with_protocol(plan, corpus)
+    folds, notes = make_folds(corpus, plan)
+    plan = _with_calibration(plan, corpus, folds, notes)
+    variants = _suited(expand(plan, present or {}), corpus, notes)
+    work = _Work(corpus, plan, variants, folds, progress)
+    with open_pool(workers, work.worthwhile_jobs()) as pool:
+        runs, outcomes = work.carry_out(pool)
+    if work.untrained:
+        notes.append(
+            "Where there was too little mail to calibrate a model, all mail passed, as it would in use."
+        )
+    runs, best = _compared(runs, outcomes, corpus, variants)
+    evaluation = Evaluation(
+        id=time.strftime("%Y%m%d-%H%M%S-", time.localtime(started)) + secrets.token_hex(2),
+        created=started,
+        version=__version__,
+        corpus=corpus.info,
+        plan=plan,
+        runs=runs,
+        best=best.number,
+        recommended=_recommended(runs[0], best) if study_named(plan.study).recommends else None,
+        notes=notes,
+        seconds=time.time() - started,
+    )
+    return evaluation, Details(corpus.items, outcomes, work.features)
+
+
+def _with_protocol(plan: Plan, corpus: Corpus) -> Plan:
+    usual = "given" if corpus.is_test is not None else "time" if corpus.info.layout == "store" else "split"
+    if usual == "time":
+        # Ham and spam are often collected years apart, and then a split by time has one class on a side.
+        try:
+            test = make_folds(corpus, Plan(protocol="time", test_share=plan.test_share))[0][0].test
+        except InputError:
+            usual = "split"
+        else:
+            usual = (
+                "time" if np.bincount(corpus.labels[test], minlength=2).min() >= len(test) / 20 else "split"
+            )
+    return msgspec.structs.replace(plan, protocol=plan.protocol or study_named(plan.study).protocol or usual)
+
+
+def _with_calibration(plan: Plan, corpus: Corpus, folds: list[Fold], notes: list[str]) -> Plan:
+    usual = study_named(plan.study).calibrated and plan.protocol != "loo"
+    calibrated = corpus.info.is_spam_corpus and (usual if plan.calibrated is None else plan.calibrated)
+    if calibrated and (missing := _missing(corpus, folds[-1])):
+        notes.append(f"To calibrate a threshold, training needs {missing}.")
+        calibrated = False
+    return msgspec.structs.replace(plan, calibrated=calibrated)
+
+
+def _missing(corpus: Corpus, fold: Fold) -> str | None:
+    return missing_for_training(*np.bincount(corpus.labels[fold.train], minlength=2).tolist())
+
+
+def _suited(variants: list[Variant], corpus: Corpus, notes: list[str]) -> list[Variant]:
+    """e-SDRS and SDRS know two classes. With more, the rest of a pipeline can still be tried."""
+
+    def is_unsuited(variant: Variant) -> bool:
+        pipeline = variant.pipeline
+        return pipeline.reduction.method in ("esdrs", "sdrs") and "concepts" in pipeline.features.views
+
+    unsuited = [variant for variant in variants if is_unsuited(variant)]
+    if len(corpus.info.classes) == 2 or not unsuited:
+        return variants
+    if any(key.startswith(("esdrs.", "sdrs.")) for variant in unsuited for key in variant.parameters):
+        raise InputError(
+            f"e-SDRS and SDRS take two classes, and {corpus.info.name} has {len(corpus.info.classes)}. "
+            "Choose two with --class, or name the spam with --spam-label."
+        )
+    notes.append("Synsets are not merged, because e-SDRS and SDRS take only two classes.")
+
+    def unreduced(pipeline: PipelineSettings) -> PipelineSettings:
+        return msgspec.structs.replace(
+            pipeline, reduction=msgspec.structs.replace(pipeline.reduction, method="none")
+        )
+
+    return [replace(v, pipeline=unreduced(v.pipeline)) if is_unsuited(v) else v for v in variants]
+
+
+def _compared(
+    runs: list[Run], outcomes: list[Outcome], corpus: Corpus, variants: list[Variant]
+) -> tuple[list[Run], Run]:
+    """Runs at different imbalances face different tests, so only those at the first contend."""
+    rivals = [
+        run for run, variant in zip(runs, variants, strict=True) if variant.imbalance == variants[0].imbalance
+    ]
+    best = ranked(rivals)[0]
+    against = {
+        run.number: mcnemar(corpus.items, outcomes[run.number - 1], outcomes[best.number - 1])
+        for run in rivals
+        if run is not best
+    }
+    return [msgspec.structs.replace(run, against_best=against.get(run.number)) for run in runs], best
+
+
+def _recommended(present: Run, best: Run) -> int:
+    gap = present.against_best
+    is_beaten = gap and gap.is_significant and gap.only_first_wrong > gap.only_second_wrong
+    return best.number if is_beaten else present.number
+
+
+@dataclass(frozen=True)
+class _Job:
+    """A task, and where its fits belong."""
+
+    task: Task
+    variants: Sequence[int]
+
+    @property
+    def is_inner(self) -> bool:
+        return not self.task.wants_decisions
+
+
+@dataclass
+class _Work:
+    corpus: Corpus
+    plan: Plan
+    variants: list[Variant]
+    folds: list[Fold]
+    progress: Progress
+    features: FeatureReport | None = None
+    untrained: bool = False
+
+    def worthwhile_jobs(self) -> int:
+        size = sum(len(message.text) + len(message.headers) for message in self.corpus.messages)
+        fits = len(self.variants) * len(self.folds) * (4 if self.plan.calibrated else 1)
+        return max(
+            1, min(fits * (size + _FIXED_COST_OF_A_FIT) // _COST_OF_A_PROCESS, _MOST_IN_MEMORY // (size + 1))
+        )
+
+    def carry_out(self, pool: Pool) -> tuple[list[Run], list[Outcome]]:
+        by_reading: dict[str, list[int]] = {}
+        for index, variant in enumerate(self.variants):
+            by_reading.setdefault(Extractor(variant.pipeline).signature, []).append(index)
+        results: dict[int, tuple[Run, Outcome]] = {}
+        for indexes in by_reading.values():
+            results |= self._run_together(indexes, pool, len(results))
+        return [results[i][0] for i in sorted(results)], [results[i][1] for i in sorted(results)]
+
+    def _run_together(self, indexes: list[int], pool: Pool, finished: int) -> dict[int, tuple[Run, Outcome]]:
+        corpus = self.corpus
+        X, seconds = self._featurised(self.variants[indexes[0]].pipeline, pool)
+        y = corpus.labels == 1 if len(corpus.info.classes) == 2 else corpus.labels
+        jobs = list(self._jobs(indexes, pool.jobs))
+        fits: dict[int, list[FoldFits]] = {index: [] for index in indexes}
+
+        def report(done: int) -> None:
+            share = (finished + len(indexes) * done / len(jobs)) / len(self.variants)
+            self.progress("Training and testing", round(1000 * share), 1000)
+
+        report(0)
+        results = pool.map(run_task, ((X, y, job.task) for job in jobs))
+        for done, (job, task_fits) in enumerate(zip(jobs, results, strict=True), 1):
+            for index, fit in zip(job.variants, task_fits, strict=True):
+                if job.is_inner:
+                    fits[index][-1].inner.append((job.task.fold.test, fit))
+                else:
+                    fits[index].append(FoldFits(job.task.fold, fit))
+            report(done)
+        fuzzy = [i for i in indexes if self.variants[i].pipeline.selection.method == "fuzzy"]
+        if fuzzy and self.features is None:
+            first = fuzzy[0]
+            self.features = feature_report(
+                first + 1, self.variants[first].pipeline, corpus, X, fits[first][-1].fold.train
+            )
+        calibrated = bool(self.plan.calibrated)
+        return {i: make_run(i + 1, self.variants[i], fits[i], corpus, calibrated, seconds) for i in indexes}
+
+    def _featurised(self, pipeline: PipelineSettings, pool: Pool) -> tuple[Any, float]:
+        messages = self.corpus.messages
+        starts = range(0, len(messages), FEATURISING_BATCH)
+        parts, seconds = [], 0.0
+        for counts, spent in pool.map(
+            _count, ((pipeline, messages[i : i + FEATURISING_BATCH]) for i in starts)
+        ):
+            parts.append(counts)
+            seconds += spent
+            self.progress("Finding features", len(parts), len(starts))
+        return Counts.join(parts).matrix(), seconds
+
+    def _jobs(self, indexes: list[int], processes: int) -> Iterator[_Job]:
+        """For each variant, a fold's job comes just before those of its inner folds."""
+        keys = {index: step_keys(self.variants[index].pipeline) for index in indexes}
+        sharing: dict[tuple[Any, ...], list[int]] = {}
+        for index in sorted(indexes, key=lambda index: keys[index][:-1]):
+            variant = self.variants[index]
+            together = variant.imbalance, variant.training_share, variant.leaks, variant.pipeline.seed
+            sharing.setdefault((*together, keys[index][0]), []).append(index)
+        # Sharing gives way where it would leave processes idle.
+        pieces = math.ceil(processes / (len(sharing) * len(self.folds)))
+        is_spam_corpus = self.corpus.info.is_spam_corpus
+        for (imbalance, share, leaks, seed, _), members in sharing.items():
+            for fold in thinned(self.folds, self.corpus, self.plan.seed, imbalance, share):
+                inner = self._inner_folds(fold, seed)
+                for piece in (part.tolist() for part in np.array_split(members, min(pieces, len(members)))):
+                    pipelines = [self.variants[index].pipeline for index in piece]
+                    yield _Job(Task(fold, pipelines, is_spam_corpus, True, leaks), piece)
+                    yield from (_Job(Task(each, pipelines, True, False, leaks), piece) for each in inner)
+
+    def _inner_folds(self, fold: Fold, seed: int) -> list[Fold]:
+        if not self.plan.calibrated:
+            return []
+        if _missing(self.corpus, fold):
+            self.untrained = True
+            return []
+        held_out = training.folds(self.corpus.labels[fold.train] == 1, self.corpus.groups[fold.train], seed)
+        return [Fold(fold.train[~held], fold.train[held]) for held in held_out]
+
+
+def _count(pipeline: PipelineSettings, messages: list[Message]) -> tuple[Counts, float]:
+    start = time.process_time()
+    return Extractor(pipeline).count(messages), time.process_time() - start

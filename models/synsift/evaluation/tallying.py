@@ -1,0 +1,86 @@
+"""From a pipeline's fits on each fold to its run: verdicts, figures and curve."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synsift.evaluation import figures
+from synsift.evaluation.corpora import Corpus
+from synsift.evaluation.fitting import Fit
+from synsift.evaluation.reports.summary import name_of
+from synsift.evaluation.results import Figures, Outcome, Run
+from synsift.evaluation.splits import Fold, Rows
+from synsift.evaluation.variants import THRESHOLD, Variant
+from synsift.settings.catalogue import flatten
+from synsift.training import calibrate
+
+
+@dataclass
+class FoldFits:
+    """A pipeline on one fold, and on the inner folds of its training rows that place the threshold."""
+
+    fold: Fold
+    fit: Fit
+    inner: list[tuple[Rows, Fit]] = field(default_factory=list)
+
+    def points(self, labels: NDArray[np.intp]) -> NDArray[np.float64]:
+        """With too little mail to calibrate on, the filter has no model, and every message scores 0."""
+        if not self.inner:
+            return np.zeros(len(self.fold.test))
+        held_out = np.concatenate([rows for rows, _ in self.inner])
+        margins = np.concatenate([fit.margins for _, fit in self.inner])
+        return calibrate(margins, labels[held_out] == 1).points(self.fit.margins)
+
+
+def make_run(
+    number: int,
+    variant: Variant,
+    folds: list[FoldFits],
+    corpus: Corpus,
+    calibrated: bool,
+    featurise_seconds: float,
+) -> tuple[Run, Outcome]:
+    """The folds' test messages are pooled. Sizes are the mean over folds, and times their sum."""
+    fits = [fold.fit for fold in folds]
+    tested = np.concatenate([fold.fold.test for fold in folds])
+    truth, classes = corpus.labels[tested], len(corpus.info.classes)
+    given = decisions = np.concatenate([fit.decisions for fit in fits])
+    scores = np.concatenate(
+        [fold.points(corpus.labels) if calibrated else fold.fit.margins for fold in folds]
+    )
+    if calibrated:
+        given = (scores >= variant.threshold).astype(np.intp)
+    confusion = figures.confusion(truth, given, classes)
+    is_spam_corpus = corpus.info.is_spam_corpus
+    values: dict[str, Any] = figures.decision_figures(
+        figures.confusion(truth, decisions, classes), is_spam_corpus
+    )
+    if is_spam_corpus:
+        values |= figures.verdict_figures(confusion) | figures.ranking_figures(truth == 1, scores)
+    confidence = np.concatenate([fit.confidence for fit in fits])
+    inner = [fit for fold in folds for _, fit in fold.inner]
+    settings = flatten(variant.pipeline) | {THRESHOLD: variant.threshold}
+    run = Run(
+        number=number,
+        name="LEAKS " * variant.leaks + (name_of(variant.parameters) or variant.pipeline.preset),
+        parameters=variant.parameters,
+        settings=settings,
+        leaks=variant.leaks,
+        figures=Figures(
+            **values,
+            degree_of_confidence=float(confidence.mean()) if len(confidence) else None,
+            features_before=round(fmean(fit.features[0] for fit in fits)),
+            features_after=round(fmean(fit.features[1] for fit in fits)),
+            trained_on=round(fmean(len(fold.fold.train) for fold in folds)),
+            tested_on=len(tested),
+            featurise_seconds=featurise_seconds,
+            train_seconds=sum(fit.train_seconds for fit in fits + inner),
+            test_seconds=sum(fit.test_seconds for fit in fits),
+        ),
+        confusion=confusion.tolist(),
+        roc=figures.roc_corners(truth == 1, scores) if is_spam_corpus else [],
+    )
+    return run, Outcome(tested.tolist(), given.tolist(), [float(f"{score:.5g}") for score in scores.tolist()])

@@ -1,0 +1,150 @@
+import csv
+import json
+import tomllib
+
+import pytest
+from click.testing import CliRunner
+from selectolax.lexbor import LexborHTMLParser
+
+from support.corpus import labelled_texts, write_table
+from synsift.cli import synsift
+from synsift.errors import SynsiftError
+from synsift.evaluation.plans import CorpusSource, Plan, Workers
+from synsift.mail.mailboxes import RawMessage
+from synsift.operations import evaluation as operations
+from synsift.operations.teaching import learn
+from synsift.settings import Home, load_settings
+from synsift.settings.catalogue import flatten
+
+HOSTILE = "=1+1 <script>alert(1)</script> <img src=x> \x1b[31m [bold]"
+FAST = ("--set", "features.views=words", "--no-calibrate", "--jobs", "1")
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home.open(tmp_path / "home")
+
+
+@pytest.fixture
+def table(tmp_path):
+    # The lying texts are the ones that get misclassified.
+    rows = [(label, f"{HOSTILE} {text}") for label, text in labelled_texts()]
+    return write_table(tmp_path / "<b>sample.csv", [*rows, ("", "no label")])
+
+
+@pytest.fixture
+def evaluate(home):
+    def invoke(*arguments, exit_code=0):
+        result = CliRunner().invoke(
+            synsift, ["evaluate", "--home", home.path, *map(str, arguments)], catch_exceptions=False
+        )
+        assert result.exit_code == exit_code, result.output
+        return result
+
+    return invoke
+
+
+def lines_of(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_json_is_a_line_for_each_run_and_unreadable_rows_are_named_beside_it(evaluate, table):
+    result = evaluate(table, "--preset", "esdrs", "--grid", "esdrs.md=1,8", "--json", "--jobs", "1")
+    narrow, wide = lines_of(result)
+    assert 0.8 < wide["accuracy"] <= 1 and 0.6 < wide["kappa"] <= 1
+    assert wide["features_after"] < narrow["features_after"] <= narrow["features_before"]
+    assert (wide["settings"]["esdrs.md"], wide["seed"], wide["unreadable"]) == (8, 0, 1)
+    assert "sample.csv:162: no label" in result.stderr
+
+
+def test_text_from_mail_stays_text_in_a_terminal_a_page_and_a_spreadsheet(evaluate, table, tmp_path):
+    page, errors = tmp_path / "report.html", tmp_path / "errors.csv"
+    result = evaluate(
+        table, *FAST, "--folds", "2", "--set", "selection.method=fuzzy", "-o", page, "--errors", errors
+    )
+    assert result.stdout.index("Ham flagged") < result.stdout.index("Accuracy")
+    assert "[bold]" in result.stdout and "\x1b" not in result.stdout
+    tree = LexborHTMLParser(page.read_text())
+    assert not tree.css("script, img, b, a, link, [src]")
+    assert "<script>alert(1)</script>" in tree.text()
+    assert {svg.attributes["aria-label"] for svg in tree.css("svg")} == {
+        "Confusion matrix", "Spam missed against Ham flagged", "Fuzzy decision matrix",
+    }  # fmt: skip
+    subjects = [row["Subject"] for row in csv.DictReader(errors.read_text("utf-8-sig").splitlines())]
+    assert subjects and all(subject.startswith("'=1+1") for subject in subjects)
+
+
+def test_a_page_plots_the_heat_map_and_the_learning_curve(evaluate, table, tmp_path):
+    page, runs = tmp_path / "report.html", tmp_path / "runs.csv"
+    grid = ("--grid", "esdrs.md=2", "--grid", "esdrs.rs=0.8,0.9")
+    evaluate(table, *FAST, *grid, "--protocol", "curve", "-o", page, "-o", runs)
+    labels = {svg.attributes["aria-label"] for svg in LexborHTMLParser(page.read_text()).css("svg")}
+    assert labels >= {"Kappa by MD and RS", "Errors against Training messages"}
+    sizes = [int(row["trained_on"]) for row in csv.DictReader(runs.read_text("utf-8-sig").splitlines())]
+    assert sizes[:7] == sorted(set(sizes)) and sizes[-1] == 120
+
+
+def test_saved_runs_can_be_listed_shown_compared_and_deleted(evaluate, table, home):
+    (good,) = lines_of(evaluate(table, *FAST, "--json"))
+    (poor,) = lines_of(
+        evaluate(table, *FAST, "--json", "--set", "selection.method=df", "--set", "selection.count=1")
+    )
+    assert lines_of(evaluate("--list", "--json")) == [poor, good]
+    assert lines_of(evaluate("--show", good["evaluation"], "--json")) == [good]
+    assert "The first is better" in evaluate("--compare", good["evaluation"], "last:1").stdout
+    evaluate("--delete", poor["evaluation"])
+    assert poor["evaluation"] not in evaluate("--list").stdout
+    (saved,) = (home.path / "evaluations").iterdir()
+    assert saved.stat().st_mode & 0o077 == 0
+    saved.write_text("{")
+    assert "damaged" in evaluate("--show", good["evaluation"], exit_code=1).stderr
+
+
+def test_applying_a_run_makes_its_pipeline_the_homes_and_keeps_the_rest(evaluate, table, home):
+    home.settings_file.write_text("# Ours\n[verdict]\nthreshold = 6.0\n[classifier]\nc = 9.0\n")
+    arguments = (
+        "--preset",
+        "esdrs",
+        "--grid",
+        "esdrs.md=1,2",
+        "--run",
+        "1",
+        "--apply",
+        "--json",
+        "--no-calibrate",
+    )
+    (applied,) = lines_of(evaluate(table, *arguments))
+    assert json.loads(json.dumps(flatten(load_settings(home)))).items() >= applied["settings"].items()
+    saved = home.settings_file.read_text()
+    assert "# Ours" in saved
+    assert flatten(tomllib.loads(saved)) == {"preset": "esdrs", "verdict.threshold": 6, "esdrs.md": 1}
+
+
+def test_tuning_on_the_store_recommends_only_a_clear_gain(evaluate, home):
+    assert "has not been taught" in evaluate(exit_code=1).stderr
+    for label in ("ham", "spam"):
+        raws = [
+            f"From: desk@example.org\nSubject: {text}\n\n{text}\n"
+            for own, text in labelled_texts()
+            if own == label
+        ]
+        learn(home, load_settings(home), label, [RawMessage("sample", raw.encode()) for raw in raws])
+    # Only one word is in so many messages, until a change of min_documents lets the others in.
+    home.settings_file.write_text('[features]\nviews = ["words"]\nmin_documents = 40\n')
+    plan = Plan(study="tune", calibrated=False)
+    poor, details = operations.run_evaluation(home, CorpusSource(), plan, workers=Workers(1))
+    assert poor.run(poor.recommended).parameters == {"features.min_documents": 2}
+    assert operations.read_message(home, poor, details.items[0].source).subject == details.items[0].title
+    evaluate("--show", "last", "--apply")
+    assert load_settings(home).features.min_documents == 2
+    assert (
+        "Nothing was changed"
+        in evaluate("--study", "tune", "--no-calibrate", "--jobs", "1", "--apply").stderr
+    )
+
+
+def test_a_report_that_could_not_be_written_is_refused_before_the_work(evaluate, table, home):
+    assert "End its name in" in evaluate(table, "-o", "report.pdf", exit_code=1).stderr
+    assert operations.saved_evaluations(home) == []
+    with pytest.raises(SynsiftError, match="no saved evaluation"):
+        operations.load_evaluation(home, "../synsift")

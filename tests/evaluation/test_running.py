@@ -1,0 +1,191 @@
+import random
+
+import msgspec
+import numpy as np
+import pytest
+
+from support.corpus import COMMON_WORDS, HAM_WORDS, SPAM_WORDS, labelled_texts, write_table
+from synsift.errors import InputError, SettingsError
+from synsift.evaluation import fitting
+from synsift.evaluation.comparing import misclassified
+from synsift.evaluation.corpora import load_corpus
+from synsift.evaluation.plans import Plan, Workers
+from synsift.evaluation.running import evaluate
+from synsift.evaluation.splits import make_folds
+from synsift.evaluation.variants import expand
+from synsift.features import Extractor
+from synsift.progress import Cancelled
+from synsift.settings import PipelineSettings
+from synsift.training import train_model
+
+ALONE = Workers(jobs=1)
+WORDS = {"features.views": ["words"]}
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return load_corpus(write_table(tmp_path_factory.mktemp("corpus") / "sample.csv", labelled_texts()))
+
+
+def run(corpus, workers=ALONE, **plan):
+    return evaluate(corpus, Plan(**plan), workers=workers)
+
+
+def test_an_evaluation_scores_as_the_trained_filter_would(corpus):
+    evaluation, details = run(corpus)
+    (fold,), _ = make_folds(corpus, evaluation.plan)
+    X = Extractor(PipelineSettings()).count(corpus.messages).matrix()
+    trained = train_model(
+        X[fold.train], corpus.labels[fold.train], PipelineSettings(), groups=corpus.groups[fold.train]
+    )
+    points, truth, figures = (
+        trained.points(X[fold.test]),
+        corpus.labels[fold.test],
+        evaluation.runs[0].figures,
+    )
+    assert details.outcomes[0].scores == pytest.approx(points, rel=1e-3, abs=1e-3)
+    assert figures.ham_flagged == np.sum(points[truth == 0] >= 5)
+    assert figures.spam_missed == np.sum(points[truth == 1] < 5)
+    assert figures.accuracy == np.mean(trained.fitted.predict(X[fold.test]) == truth) > 0.8
+    assert (figures.features_before, figures.features_after) == (
+        trained.info.features_before,
+        trained.info.features_after,
+    )
+    assert len(misclassified(evaluation, details, 1)) == figures.ham_flagged + figures.spam_missed
+
+
+def test_labels_that_mean_nothing_cannot_be_predicted(tmp_path):
+    draw = random.Random(0)
+    texts = [" ".join(f"w{draw.randrange(3000)}" for _ in range(30)) for _ in range(200)]
+    rows = [(("ham", "spam")[n % 2], text) for n, text in enumerate(texts)] * 2
+    changes = WORDS | {"selection.method": "chi", "selection.count": 100}
+    evaluation, _ = run(
+        load_corpus(write_table(tmp_path / "noise.csv", rows)), changes=changes, calibrated=False
+    )
+    assert evaluation.runs[0].figures.accuracy < 0.65
+
+
+def test_only_the_theoretical_scenario_sees_test_labels_and_it_says_so(corpus, monkeypatch):
+    from synsift.esdrs import ESDRS
+
+    seen, fit = [], ESDRS.fit
+    monkeypatch.setattr(ESDRS, "fit", lambda self, X, y: seen.append(X.shape[0]) or fit(self, X, y))
+    changes = {"classifier.kind": "naive_bayes", "esdrs.md": 3, "esdrs.rs": 0.8}
+    evaluation, _ = run(
+        corpus, study="esdrs", changes=changes | {"sdrs.evaluations": 4, "sdrs.population": 4}
+    )
+    names = {each.parameters["scenario"]: each.name for each in evaluation.runs}
+    assert sorted(seen) == [120, 160]
+    assert {name for name in names if "LEAKS" in names[name]} == {"theoretical"} < names.keys()
+    assert not evaluation.run(evaluation.best).leaks
+
+
+def test_a_grid_shares_its_stages_and_gives_what_separate_runs_give(corpus, monkeypatch):
+    fitted, fit = [], fitting._fitted
+    monkeypatch.setattr(fitting, "_fitted", lambda *arguments: fitted.append(1) or fit(*arguments))
+    grid = {"classifier.kind": ("naive_bayes", "linear_svm"), "weighting.scheme": ("binary", "tfidf1")}
+    evaluation, details = run(corpus, changes=WORDS, grid=grid, calibrated=False)
+    assert (len(evaluation.runs), len(fitted)) == (4, 2)
+    for each, outcome in zip(evaluation.runs, details.outcomes, strict=True):
+        assert run(corpus, changes=WORDS | each.parameters, calibrated=False)[1].outcomes == [outcome]
+
+
+@pytest.mark.parametrize(
+    "workers", [Workers(jobs=2), Workers(jobs=1, dask="local")], ids=["processes", "dask"]
+)
+def test_other_processes_give_the_same_results(corpus, workers):
+    if workers.dask:
+        pytest.importorskip("distributed")
+    plan = {"changes": WORDS, "grid": {"classifier.c": (0.1, 1)}, "calibrated": False}
+    assert run(corpus, workers, **plan)[1] == run(corpus, **plan)[1]
+
+
+def test_progress_rises_to_its_end_and_can_cancel(corpus):
+    steps = []
+    plan = Plan(changes=WORDS, protocol="kfold", folds=3, calibrated=False)
+    evaluate(corpus, plan, progress=lambda *step: steps.append(step), workers=ALONE)
+    assert [done for name, done, _ in steps if name == "Training and testing"] == [0, 333, 667, 1000]
+
+    def cancel(name, done, total):
+        if name == "Training and testing" and done:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        evaluate(corpus, plan, progress=cancel, workers=ALONE)
+
+
+def test_a_replay_passes_mail_until_a_model_can_be_calibrated(tmp_path):
+    corpus = load_corpus(write_table(tmp_path / "short.csv", labelled_texts(70)))
+    evaluation, details = run(corpus, changes=WORDS, protocol="replay")
+    outcome = details.outcomes[0]
+    assert outcome.tested == list(range(2, 70))
+    assert not any(outcome.given[:20])
+    assert any(outcome.scores[-8:])
+    assert any("all mail passed" in note for note in evaluation.notes)
+
+
+def test_more_than_two_classes_have_no_spam_figures_and_no_esdrs(tmp_path):
+    draw = random.Random(0)
+    topics = {"work": HAM_WORDS, "games": SPAM_WORDS, "other": COMMON_WORDS}
+    rows = [(topic, " ".join(draw.choices(words, k=6))) for topic, words in topics.items() for _ in range(20)]
+    corpus = load_corpus(write_table(tmp_path / "topics.csv", rows))
+    evaluation, _ = run(corpus, grid={"classifier.kind": ("linear_svm", "ifs")})
+    svm, ifs = (each.figures for each in evaluation.runs)
+    assert (svm.accuracy, svm.ham_flagged, svm.degree_of_confidence) == (1, None, None)
+    assert ifs.degree_of_confidence > 0
+    with pytest.raises(InputError, match="two classes"):
+        run(corpus, study="md-rs")
+
+
+def test_the_fuzzy_report_names_the_features_that_the_run_used(corpus):
+    evaluation, details = run(corpus, changes=WORDS | {"selection.method": "fuzzy"}, calibrated=False)
+    report, figures = details.features, evaluation.runs[0].figures
+    assert np.sum(report.counts) == len(report.rows) == figures.features_before
+    assert np.sum(report.chosen) == sum(row.chosen for row in report.rows) == figures.features_after
+    assert {row.name for row in report.rows if row.class_name == "spam"} >= set(SPAM_WORDS)
+    assert all(
+        report.bands[int(np.ceil(round(row.y_relative, 6) / 25)) - 1] == row.y_band for row in report.rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("study", "count"),
+    [("md-rs", 12), ("esdrs", 135), ("ifs", 62), ("fuzzy", 24), ("coevolution", 186), ("preprocessing", 360)],
+)
+def test_each_study_is_its_papers_grid(study, count):
+    assert len(expand(Plan(study=study), {})) == count
+
+
+def test_a_users_grid_replaces_a_studys_axis_and_a_change_fixes_it():
+    plan = Plan(
+        study="esdrs",
+        grid={"esdrs.md": ("1", "5")},
+        changes={"classifier.kind": "logistic", "esdrs.rs": "0.9"},
+    )
+    found = [(v.parameters["scenario"], v.parameters.get("esdrs.md")) for v in expand(plan, {})]
+    assert found[:5] == [("baseline", None), ("real", 1), ("real", 5), ("theoretical", 1), ("theoretical", 5)]
+    assert {v.parameters["classifier.kind"] for v in expand(plan, {})} == {"logistic"}
+
+
+def test_a_preset_sets_the_present_pipeline_aside_but_not_the_threshold():
+    present = {"classifier.c": 7.0, "verdict.threshold": 6.0}
+    (own,), (preset,) = expand(Plan(), present), expand(Plan(presets=("default",)), present)
+    assert (own.pipeline.classifier.c, own.threshold) == (7, 6)
+    assert (msgspec.to_builtins(preset.pipeline), preset.threshold) == (
+        msgspec.to_builtins(PipelineSettings()),
+        6,
+    )
+
+
+@pytest.mark.parametrize(
+    ("grid", "complaint"),
+    [
+        ({"esdrs.mdd": (2,)}, "no setting"),
+        ({"esdrs.md": (99,)}, "cannot be 99"),
+        ({"history.days": (1, 2)}, "does not affect"),
+        ({"seed": tuple(range(6000))}, "limit"),
+    ],
+)
+def test_a_bad_grid_is_refused(grid, complaint):
+    with pytest.raises(SettingsError, match=complaint):
+        expand(Plan(grid=grid), {})
