@@ -7,11 +7,10 @@ from pathlib import Path
 import click
 
 from synsift.cli.options import Site, json_option, with_site
-from synsift.cli.output import print_json, print_table, progress_bar
-from synsift.cli.teaching_output import summary, totals, warn_of_losses
+from synsift.cli.output import progress_bar
+from synsift.cli.teaching_output import report_learning
 from synsift.errors import InputError
-from synsift.mail.verdict import Verdict
-from synsift.operations.teaching import Action, Report, learn_paths
+from synsift.operations.teaching import Action, learn_paths
 from synsift.progress import silent
 
 
@@ -38,28 +37,7 @@ def learn(
     is_bulk = any(Path(path).is_dir() for path in paths)
     with progress_bar() if is_bulk else contextlib.nullcontext(silent) as progress:
         report = learn_paths(site.home, site.settings, action, paths or ["-"], scores, progress)
-    warn_of_losses(report)
     if not report.taught and not report.unreadable:
         places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
         raise InputError(f"There is no message in {places}, so nothing was learned.")
-    if as_json:
-        print_json({"action": action, **totals(report), "messages": _messages(report)})
-    else:
-        if scores:
-            rows = [(t.source, t.outcome, _shown(t.before), _shown(t.after)) for t in report.taught]
-            print_table(["Message", "Outcome", ">Before", ">After"], rows)
-        click.echo(f"{action.capitalize()}: {summary(report)}.")
-    if report.unreadable:
-        sys.exit(1)
-
-
-def _messages(report: Report) -> list[dict[str, object]]:
-    return [
-        {"source": item.source, "identity": item.identity.hex(), "outcome": item.outcome}
-        | ({"before": item.before, "after": item.after} if item.before else {})
-        for item in report.taught
-    ]
-
-
-def _shown(verdict: Verdict | None) -> str:
-    return f"{verdict.label} {verdict.score:.1f}" if verdict else ""
+    report_learning({action: report}, as_json)

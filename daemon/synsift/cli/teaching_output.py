@@ -1,8 +1,13 @@
-"""How `train`, `learn` and `history` report what they taught."""
+"""What the commands that teach have in common."""
+
+import sys
+from collections.abc import Iterable, Mapping
 
 import click
 
-from synsift.operations.teaching import Report
+from synsift.cli.output import print_json, print_table
+from synsift.mail.verdict import Verdict
+from synsift.operations.teaching import Action, Report, Taught
 from synsift.text import printable
 
 MOST_NAMED = 20
@@ -44,3 +49,48 @@ def warn_of_losses(report: Report) -> None:
             "store.max_messages and store.max_megabytes set its size.",
             err=True,
         )
+
+
+def report_learning(reports: Mapping[Action, Report], as_json: bool) -> None:
+    """Print what was learned, and exit with status 1 if anything could not be read."""
+    for action, report in reports.items():
+        warn_of_losses(report)
+        if as_json:
+            print_json({"action": action, **totals(report), "messages": list(map(_described, report.taught))})
+            continue
+        if rows := [
+            (t.source, t.outcome, _shown(t.before), _shown(t.after)) for t in report.taught if t.before
+        ]:
+            print_table(["Message", "Outcome", ">Before", ">After"], rows)
+        click.echo(f"{action.capitalize()}: {summary(report)}.")
+    if any(report.unreadable for report in reports.values()):
+        sys.exit(1)
+
+
+def refuse_two_labels(groups: Iterable[Iterable[object]]) -> None:
+    seen: set[object] = set()
+    for group in groups:
+        if twice := seen.intersection(group):
+            raise click.UsageError(printable(f"{twice.pop()} is given two labels."))
+        seen.update(group)
+
+
+def show_message(raw: bytes) -> None:
+    """The bytes as they are for a pipe or a file, and with no control characters for a terminal."""
+    if sys.stdout.isatty():
+        click.echo("\n".join(map(printable, raw.decode(errors="replace").splitlines())))
+    else:
+        sys.stdout.buffer.write(raw)
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def _described(item: Taught) -> dict[str, object]:
+    scores: dict[str, object] = {"before": item.before, "after": item.after} if item.before else {}
+    return {"source": item.source, "identity": item.identity.hex(), "outcome": item.outcome, **scores}
+
+
+def _shown(verdict: Verdict | None) -> str:
+    return f"{verdict.label} {verdict.score:.1f}" if verdict else ""

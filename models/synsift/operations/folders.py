@@ -226,10 +226,11 @@ class _Reader:
         arrived = max(file.changed, self.last_seen.get(root, 0.0))
         came_later = stored is not None and stored.time < arrived
         moved = self.ledger.leave(name, "spam" if root.label == "ham" else "ham")
-        if stored and stored.origin != "folder" and not came_later:
+        # A file's time does not change when the folder above it is moved, hence the exception.
+        if stored and not came_later and not (moved and stored.origin == "folder"):
             return
         taken_back = stored is not None and stored.origin == "folder" and stored.label != root.label
-        if not (taken_back and (moved or came_later)) and self._sent_there(file, message.raw, name):
+        if not taken_back and self._sent_there(file, message.raw, name):
             self.found.own_verdicts += 1
             return
         self._forget_fragment(file, message.raw)

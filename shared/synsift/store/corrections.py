@@ -32,6 +32,8 @@ class Match(NamedTuple):
     likeness: float
     time: float
     label: Label
+    number: int
+    """Its place in the table."""
 
 
 def pack(message: Message) -> bytes:
@@ -54,14 +56,12 @@ def publish(store: Store, models: Path, limit: int) -> None:
 
 class Corrections:
     def __init__(self, rows: Iterable[tuple[Label, float, _Filed]] = ()) -> None:
-        self._rows = list(rows)
+        self._rows: list[tuple[Label, float, _Filed]] = []
+        self._labels: set[str] = set()
         self._by_anchor: dict[Anchor, list[int]] = defaultdict(list)
         self._by_checksum: dict[int, list[int]] = defaultdict(list)
-        for number, (_, _, filed) in enumerate(self._rows):
-            self._by_checksum[filed.checksum].append(number)
-            for anchor in filed.anchors:
-                self._by_anchor[anchor].append(number)
-        self.labels = {label for label, _, _ in self._rows}
+        for row in rows:
+            self._file(*row)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -74,9 +74,13 @@ class Corrections:
     def __len__(self) -> int:
         return len(self._rows)
 
+    def add(self, message: Message, label: Label, time: float) -> None:
+        """In this process only."""
+        self._file(label, time, msgspec.msgpack.decode(pack(message), type=_Filed))
+
     def overruling(self, message: Message, verdict: str) -> Match | None:
         """The correction most like the message, the newest among equals, unless it agrees with `verdict`."""
-        if self.labels <= {verdict}:
+        if self._labels <= {verdict}:
             return None
         filed = [self._by_anchor[anchor] for anchor in self._by_anchor.keys() & probes(message)]
         if all(self._rows[number][0] == verdict for numbers in filed for number in numbers):
@@ -88,9 +92,16 @@ class Corrections:
         best = max(matches)
         return best if best.likeness and best.label != verdict else None
 
+    def _file(self, label: Label, time: float, filed: _Filed) -> None:
+        self._by_checksum[filed.checksum].append(len(self._rows))
+        for anchor in filed.anchors:
+            self._by_anchor[anchor].append(len(self._rows))
+        self._rows.append((label, time, filed))
+        self._labels.add(label)
+
     def _match(self, number: int, marks: Fingerprint) -> Match:
         label, time, filed = self._rows[number]
         taught = msgspec.msgpack.decode(filed.fingerprint, type=Fingerprint)
         # Phishing is a near copy of wanted mail, from someone else and with links that lead elsewhere.
         imitation = label == "ham" and marks.sender != taught.sender and not marks.sites <= taught.sites
-        return Match(0.0 if imitation else likeness(taught, marks), time, label)
+        return Match(0.0 if imitation else likeness(taught, marks), time, label, number)

@@ -14,19 +14,25 @@ import msgspec
 from synsift.mail import Message
 
 TEXT_CHARACTERS = 2000
-OPENING_CHARACTERS = 400
+OPENING_CHARACTERS = 250
 FOOTER_CHARACTERS = 1200
 SUBJECT_WORDS = 40
 # With fewer words than this, the text alone does not tell one message from another.
 ENOUGH_WORDS = 12
+SAME_SUBJECT = 0.7
 ANCHORS = 5
 
 _PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~‘’“”«»…"
 _UNSPACED = "\u0e00-\u0e7f\u2e80-\u9fff"
 _WORD_OR_IDEOGRAPH = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
-_QUOTED_LINE = re.compile(r"\n[ \t]*>.*")
+_QUOTED_LINE = re.compile(r"\n[ \t]*(?:>|: ).*")
 _QUOTED_REST = re.compile(r"\n[ \t]*-{3,} ?(?:Original|Forwarded) [Mm]essage")
-_RULE = re.compile(r"\n[ \t]*(?:--[ \t\r]*\n|[-_=*~]{8})")
+_FOOTER = re.compile(
+    r"\n[ \t]*(?:--[ \t\r]*\n|[-_=*~]{8}|confidential|disclaimer|sent from |to unsubscribe"
+    r"|you(?: are|'re)? receiv(?:ed|ing) this|th(?:is|e information (?:contained )?in this) "
+    r"(?:e-?mail|message|communication) (?:and|is|may|has|was|contains))",
+    re.IGNORECASE,
+)
 _ANSWER = re.compile(r"\s*(?:\[[^]]{0,40}\]\s*)?(?:re|fwd?|aw|wg)\s*:", re.IGNORECASE)
 _SITE = re.compile(r"//(?:[^/?#@]*@)?([^/?#:]*)")
 
@@ -72,22 +78,36 @@ def likeness(one: Fingerprint, other: Fingerprint) -> float:
     """1 for the same message, a little less for a near copy, and 0 for anything else."""
     if one.checksum == other.checksum and one.words == other.words:
         return 1.0
-    if one.answers != other.answers:
-        return 0.0
     subject = _overlap(one.subject, other.subject) if one.subject or other.subject else 0.0
-    if min(len(one.words), len(other.words)) >= ENOUGH_WORDS:
-        # Unrelated mail shares its end, a disclaimer say, far more often than its start.
-        whole, start = (0.7, 0.5) if subject >= 0.7 and not one.answers else (0.8, 0.75)
-        if _overlap(one.words[:ENOUGH_WORDS], other.words[:ENOUGH_WORDS]) < start:
-            return 0.0
-        text = _overlap(_pairs(one.words), _pairs(other.words))
-        return 0.9 * text + 0.09 * subject if text >= whole else 0.0
+    is_long = min(len(one.words), len(other.words)) >= ENOUGH_WORDS
+    text = (_long_likeness if is_long else _short_likeness)(one, other, subject >= SAME_SUBJECT)
+    return 0.9 * text + 0.09 * subject if text else 0.0
+
+
+def _long_likeness(one: Fingerprint, other: Fingerprint, same_subject: bool) -> float:
+    # Unrelated mail shares its end, a disclaimer say, far more often than its start.
+    if one.answers != other.answers:
+        whole, start = 0.9, 0.9
+    elif same_subject and not one.answers:
+        whole, start = 0.6, 0.5
+    else:
+        whole, start = 0.75, 0.8
+    if _overlap(one.words[:ENOUGH_WORDS], other.words[:ENOUGH_WORDS]) < start:
+        return 0.0
+    text = _overlap(itertools.pairwise(one.words), itertools.pairwise(other.words))
+    return text if text >= whole else 0.0
+
+
+def _short_likeness(one: Fingerprint, other: Fingerprint, same_subject: bool) -> float:
+    """A few words tell little, so the subject must agree too, and for very few the sender or links."""
+    if not same_subject or one.answers != other.answers:
+        return 0.0
     text = _overlap(one.words, other.words) if one.words or other.words else 1.0
+    if one.answers:
+        # Replies share their subject, and a mailing list's links, with the whole thread.
+        return text if one.sender == other.sender and text >= 0.7 else 0.0
     same_source = one.sender == other.sender or (bool(one.sites) and one.sites == other.sites)
-    telling = len(one.words) >= 5 and not one.answers
-    if subject >= 0.7 and text >= 0.7 and (same_source or telling):
-        return 0.5 * text + 0.4 * subject
-    return 0.0
+    return text if (same_source and text >= 0.5) or (len(one.words) >= 5 and text >= 0.7) else 0.0
 
 
 def _hash(text: str) -> int:
@@ -118,12 +138,8 @@ def _unquoted(text: str) -> str:
 def _without_footer(text: str) -> str:
     if quoted := _QUOTED_REST.search(text):
         text = text[: quoted.start()]
-    rule = _RULE.search(text, max(0, len(text) - FOOTER_CHARACTERS))
-    return text[: rule.start()] if rule else text
-
-
-def _pairs(words: tuple[int, ...]) -> Iterator[Anchor]:
-    return itertools.pairwise(words)
+    footer = _FOOTER.search(text, max(0, len(text) - FOOTER_CHARACTERS))
+    return text[: footer.start()] if footer else text
 
 
 def _triples(words: tuple[int, ...]) -> Iterator[Anchor]:

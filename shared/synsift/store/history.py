@@ -115,6 +115,7 @@ class Query:
     text: str = ""
     """Words that all occur, in any letter case, in the addresses, the subject or the queue id."""
     verdicts: Sequence[str] = ()
+    reason: str | None = None
     since: float | None = None
     before_id: int | None = None
     """For the next page: the id of the last entry shown."""
@@ -213,6 +214,7 @@ def _row(entry: HistoryEntry) -> tuple[Any, ...]:
 
 def _condition(query: Query) -> tuple[str, list[Any]]:
     tests: list[tuple[str, Any]] = [("instr(folded, ?)", w) for w in storable(query.text).casefold().split()]
+    tests.append(("reason = ?", query.reason))
     tests += [("time >= ?", query.since), ("id < ?", query.before_id), ("id > ?", query.after_id)]
     clauses = [clause for clause, value in tests if value is not None]
     if query.verdicts:

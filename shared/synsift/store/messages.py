@@ -15,6 +15,7 @@ from synsift.store.database import opened, transaction
 FILE_NAME = "messages.db"
 
 Label = Literal["ham", "spam"]
+LABELS: tuple[Label, ...] = ("ham", "spam")
 Origin = Literal["train", "learn", "folder"]
 
 MIGRATIONS = (
@@ -130,6 +131,19 @@ class Store:
             "SELECT raw FROM messages JOIN bodies USING (id) WHERE identity = ?", (identity,)
         ).fetchone()
         return None if row is None else bytes(row[0])
+
+    def raws(self, label: Label) -> Iterator[bytes]:
+        query = (
+            "SELECT raw FROM messages NOT INDEXED CROSS JOIN bodies USING (id) WHERE label = ? ORDER BY id"
+        )
+        return (row[0] for row in self.db.execute(query, (label,)))
+
+    def starting_with(self, digits: str) -> list[bytes]:
+        """The identities whose hexadecimal form starts so."""
+        rows = self.db.execute(
+            "SELECT identity FROM messages WHERE instr(lower(hex(identity)), ?) = 1", (digits,)
+        )
+        return [row[0] for row in rows]
 
     def add(self, identity: bytes, raw: bytes, labelling: Labelling) -> None:
         added = self.db.execute(

@@ -1,0 +1,87 @@
+"""`synsift history`."""
+
+from typing import get_args
+
+import click
+
+from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.output import print_json, print_table
+from synsift.cli.teaching_output import refuse_two_labels, report_learning, shortened, show_message
+from synsift.cli.times import local_time, parse_since
+from synsift.mail.verdict import Label
+from synsift.operations.history import learn_from_history, scanned_message, search_history, taught_labels
+from synsift.operations.teaching import Action
+from synsift.store.history import Query
+
+_ID = click.IntRange(1, 2**62)
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option("--verdict", "verdicts", type=click.Choice(get_args(Label)), multiple=True, help="Only these.")
+@click.option("--since", metavar="WHEN", help="Only since then: 30m, 2h, 7d, or a date such as 2026-12-31.")
+@click.option("--limit", type=_ID, metavar="N", default=30, show_default=True, help="Show at most this many.")
+@click.option("--ham", type=_ID, metavar="ID", multiple=True, help="Teach that entry as wanted mail.")
+@click.option("--spam", type=_ID, metavar="ID", multiple=True, help="Teach that entry as spam.")
+@click.option("--forget", type=_ID, metavar="ID", multiple=True, help="Forget what that entry was taught as.")
+@click.option("--show", type=_ID, metavar="ID", help="Print that message, say for `synsift explain -`.")
+@json_option
+@with_site
+def history(
+    site: Site,
+    words: tuple[str, ...],
+    verdicts: tuple[str, ...],
+    since: str | None,
+    limit: int,
+    ham: tuple[int, ...],
+    spam: tuple[int, ...],
+    forget: tuple[int, ...],
+    show: int | None,
+    as_json: bool,
+) -> None:
+    """Search the scanned mail, newest first, and teach from it.
+
+    Each WORD must occur in an address, the subject or the queue id.
+    """
+    lessons: dict[Action, tuple[int, ...]] = {"ham": ham, "spam": spam, "forget": forget}
+    if not (show or ham or spam or forget):
+        _search(
+            site,
+            Query(" ".join(words), verdicts, since=parse_since(since) if since else None),
+            limit,
+            as_json,
+        )
+    elif words or verdicts or since or (show and any(lessons.values())):
+        raise click.UsageError(
+            "Search, show or teach, one at a time. For several entries: --spam 1 --spam 2."
+        )
+    elif show:
+        show_message(scanned_message(site.home, site.settings, show))
+    else:
+        refuse_two_labels(lessons.values())
+        reports = {
+            a: learn_from_history(site.home, site.settings, a, ids, True) for a, ids in lessons.items() if ids
+        }
+        report_learning(reports, as_json)
+
+
+def _search(site: Site, query: Query, limit: int, as_json: bool) -> None:
+    scans = search_history(site.home, query, limit)
+    taught = taught_labels(site.home, scans)
+    if as_json:
+        for scan in scans:
+            print_json(scan._asdict() | {"identity": scan.identity.hex(), "taught": taught.get(scan.id)})
+    elif scans:
+        rows = [
+            [
+                *(scan.id, local_time(scan.time), scan.verdict, f"{scan.score:.1f}", taught.get(scan.id, "")),
+                *(shortened(scan.sender or scan.author or "<>", 36), shortened(scan.recipients, 30)),
+                shortened(scan.subject, 50),
+            ]
+            for scan in scans
+        ]
+        print_table([">ID", "Time", "Verdict", ">Score", "Taught", "From", "To", "Subject"], rows)
+    elif not site.settings.history.enabled:
+        click.echo("Nothing is recorded, since history.enabled is off.")
+    else:
+        click.echo("No entry matches." if query != Query("", ()) else "No mail has been scanned yet.")

@@ -1,0 +1,71 @@
+"""`synsift models`."""
+
+import click
+import msgspec
+
+from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.output import print_json, print_table
+from synsift.cli.times import local_time
+from synsift.operations.models import Models, activate, list_models, release, roll_back
+from synsift.store.versions import Version
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["list", "rollback", "activate", "release"]), default="list")
+@click.argument("number", metavar="[VERSION]", type=click.IntRange(min=1), required=False)
+@json_option
+@with_site
+def models(site: Site, action: str, number: int | None, as_json: bool) -> None:
+    """List model versions with their figures, or change the active one.
+
+    \b
+    rollback [VERSION]  Go back to that version, or by one. It stays until it is released.
+    release             End a rollback. `synsift train` does so too.
+    activate VERSION    Use that version, even if it was refused.
+    """
+    if number and action in ("list", "release"):
+        raise click.UsageError(f"{action} takes no version.")
+    if action == "rollback":
+        roll_back(site.home, number)
+    elif action == "activate":
+        if number is None:
+            raise click.UsageError("Name the version to activate.")
+        activate(site.home, number)
+    elif action == "release" and release(site.home) is None:
+        click.echo("No rollback was in force.", err=True)
+    listed = list_models(site.home)
+    if as_json:
+        for version in listed.versions:
+            is_active = version.number == listed.active
+            print_json(
+                msgspec.structs.asdict(version) | {"active": is_active, "held": is_active and listed.held}
+            )
+    elif listed.versions:
+        _print(listed)
+    else:
+        click.echo("There is no model yet. `synsift status` says what is missing.")
+
+
+def _print(listed: Models) -> None:
+    print_table(
+        [">Version", "State", "Built", "Preset", ">Ham", ">Spam", ">Ham flagged", ">Spam missed", ">1−ROCA%"],
+        [_row(version, listed) for version in listed.versions],
+    )
+    click.echo("The figures are from held-back mail.")
+    for version in listed.versions:
+        if version.refusal:
+            click.echo(f"Model {version.number} was refused. {version.refusal}")
+    if listed.held:
+        click.echo(f"Model {listed.active} stays active until `synsift models release` or `synsift train`.")
+
+
+def _row(version: Version, listed: Models) -> list[object]:
+    state = "refused" if version.refusal else ""
+    if version.number == listed.active:
+        state = "active, held" if listed.held else "active"
+    figures = version.figures
+    return [
+        *(version.number, state, local_time(version.created), version.pipeline["preset"]),
+        *(f"{version.ham:,}", f"{version.spam:,}"),
+        *(f"{figures['ham_flagged']:.2%}", f"{figures['spam_missed']:.2%}", f"{figures['roc_error']:.4f}"),
+    ]

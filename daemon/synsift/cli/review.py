@@ -1,0 +1,104 @@
+"""`synsift review`."""
+
+import click
+
+from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.output import print_json, print_table
+from synsift.cli.teaching_output import refuse_two_labels, report_learning, shortened, show_message
+from synsift.cli.times import local_time
+from synsift.mail.mailboxes import RawMessage
+from synsift.operations.history import scanned_message
+from synsift.operations.review import Suspect, Unsure, suspect_labels, unsure_mail
+from synsift.operations.stored import find_stored, stored_messages
+from synsift.operations.teaching import Action, learn
+
+# A stored message's ID is this much of its identity. That is longer than any history entry's number.
+DIGITS = 12
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True, help="Of each kind.")
+@click.option("--ham", metavar="ID", multiple=True, help="Teach, or confirm, that message as wanted mail.")
+@click.option("--spam", metavar="ID", multiple=True, help="Teach, or confirm, that message as spam.")
+@click.option("--forget", metavar="ID", multiple=True, help="Remove that message from the store.")
+@click.option("--show", metavar="ID", help="Print that message, say for `synsift explain -`.")
+@json_option
+@with_site
+def review(
+    site: Site,
+    limit: int,
+    ham: tuple[str, ...],
+    spam: tuple[str, ...],
+    forget: tuple[str, ...],
+    show: str | None,
+    as_json: bool,
+) -> None:
+    """List the unsure mail most worth labelling, and stored messages that are probably mislabelled."""
+    lessons: dict[Action, tuple[str, ...]] = {"ham": ham, "spam": spam, "forget": forget}
+    if show and any(lessons.values()):
+        raise click.UsageError("Show or teach, one at a time.")
+    if show:
+        show_message(_message(site, show).raw)
+    elif any(lessons.values()):
+        refuse_two_labels(lessons.values())
+        found = {
+            action: [_message(site, name) for name in names] for action, names in lessons.items() if names
+        }
+        report_learning({a: learn(site.home, site.settings, a, m, True) for a, m in found.items()}, as_json)
+    else:
+        unsure, suspects = unsure_mail(site.home, site.settings, limit), suspect_labels(site.home, limit)
+        (_print_json if as_json else _print)(unsure, suspects)
+
+
+def _message(site: Site, name: str) -> RawMessage:
+    if name.isdecimal() and len(name) < DIGITS:
+        return RawMessage(f"entry {name}", scanned_message(site.home, site.settings, int(name)))
+    return next(stored_messages(site.home, [find_stored(site.home, name)]))
+
+
+def _print_json(unsure: list[Unsure], suspects: list[Suspect]) -> None:
+    for item in unsure:
+        scan = item.scan
+        about = {"time": scan.time, "sender": scan.author or scan.sender, "subject": scan.subject}
+        print_json({"kind": "unsure", "id": scan.id, "score": item.score, "copies": item.copies} | about)
+    for suspect in suspects:
+        identity = suspect.identity.hex()
+        print_json({"kind": "suspect", "id": identity[:DIGITS]} | vars(suspect) | {"identity": identity})
+
+
+def _print(unsure: list[Unsure], suspects: list[Suspect]) -> None:
+    if unsure:
+        rows = [
+            [
+                *(
+                    item.scan.id,
+                    local_time(item.scan.time),
+                    "" if item.score is None else f"{item.score:.1f}",
+                ),
+                *(
+                    item.copies,
+                    shortened(item.scan.author or item.scan.sender, 40),
+                    shortened(item.scan.subject, 60),
+                ),
+            ]
+            for item in unsure
+        ]
+        print_table([">ID", "Time", ">Score", ">Copies", "From", "Subject"], rows, "Unsure mail")
+    else:
+        click.echo("No unsure mail waits for a label.")
+    if suspects:
+        rows = [
+            [
+                s.identity.hex()[:DIGITS],
+                s.label,
+                f"{s.score:.1f}",
+                shortened(s.sender, 40),
+                shortened(s.subject, 60),
+            ]
+            for s in suspects
+        ]
+        print_table(["ID", "Label", ">Score", "From", "Subject"], rows, "Possibly mislabelled")
+    else:
+        click.echo("No stored label looks wrong.")
+    if unsure or suspects:
+        click.echo("Read one with `synsift review --show ID`, and settle it with --ham ID or --spam ID.")

@@ -1,0 +1,77 @@
+"""`synsift status`."""
+
+from collections.abc import Iterator
+
+import click
+
+from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.output import print_json
+from synsift.cli.times import ago
+from synsift.operations.models import describe_figures
+from synsift.operations.status import Status, read_status
+from synsift.text import printable
+
+RECENT_ERRORS = 3
+
+
+@click.command()
+@json_option
+@with_site
+def status(site: Site, as_json: bool) -> None:
+    """Show whether mail flows, how old the model is, and what is missing."""
+    state = read_status(site.home, site.settings)
+    if as_json:
+        print_json(vars(state) | {"watched": [{"path": r.path, "label": r.label} for r in state.watched]})
+        return
+    for name, text in (*_flow(state, site.settings.history.enabled), *_learning(state)):
+        click.echo(f"{name:<13}{printable(text)}")
+    for problem in state.problems:
+        click.echo(f"\n{printable(problem)}")
+
+
+def _flow(state: Status, has_history: bool) -> Iterator[tuple[str, str]]:
+    yield "Home", str(state.home)
+    if daemon := state.daemon:
+        served = [f"{daemon.protocol.upper()} on {address}" for address in daemon.listen]
+        served += [f"spamd on {address}" for address in daemon.spamd]
+        yield "Daemon", f"running, started {ago(daemon.started)} (process {daemon.pid}): {', '.join(served)}"
+    else:
+        yield "Daemon", "not running; `synsift serve` starts it"
+    answer = ""
+    if probe := state.next_hop_probe:
+        answer = f", {'reachable' if probe.reachable else 'unreachable'}: {probe.detail}"
+    yield "Next hop", state.next_hop + answer
+    if not has_history:
+        yield "Mail", "not recorded, since history.enabled is off"
+    elif state.last_scanned is None:
+        yield "Mail", "none scanned yet"
+    else:
+        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(state.last_day.items()))
+        yield "Mail", f"last scanned {ago(state.last_scanned)}; in 24 hours: {counts or 'none'}"
+    for error in daemon.errors[-RECENT_ERRORS:] if daemon else ():
+        yield "Error", f"{ago(error.time)}: {error.text}"
+
+
+def _learning(state: Status) -> Iterator[tuple[str, str]]:
+    if model := state.model:
+        yield (
+            "Model",
+            f"{model.number}{' (rolled back)' if state.held else ''}, preset {model.pipeline['preset']}, "
+            f"built {ago(model.created)} from {model.ham:,} ham and {model.spam:,} spam",
+        )
+        yield "Held back", describe_figures(model)
+    else:
+        yield "Model", "none yet (untrained)"
+    yield "Stored", f"{state.ham:,} ham, {state.spam:,} spam"
+    yield "Corrections", f"{state.corrections:,} in force"
+    if step := state.rebuilding:
+        yield (
+            "Rebuild",
+            f"running: {step.name}" + (f", {step.done:,} of {step.total:,}" if step.total else ""),
+        )
+    elif state.rebuild_due and not state.missing:
+        yield "Rebuild", f"due, because {state.rebuild_due}"
+    elif (last := state.last_rebuild) and last.outcome != "untrained":
+        yield "Rebuild", f"{last.outcome} {ago(last.finished)}, after {last.seconds:.1f} s"
+    for root in state.watched:
+        yield f"Watched {root.label}", root.path

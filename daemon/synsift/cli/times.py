@@ -1,0 +1,34 @@
+"""Times as people read and type them."""
+
+import re
+import time
+from datetime import datetime
+
+import click
+
+_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+
+
+def local_time(when: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
+
+
+def ago(when: float) -> str:
+    seconds = max(0, time.time() - when)
+    unit = next((name for name, length in _UNITS.items() if seconds >= 2 * length), "second")
+    count = int(seconds // _UNITS[unit])
+    return f"{count} {unit}{'' if count == 1 else 's'} ago"
+
+
+def parse_since(text: str) -> float:
+    """A span back from now, such as 2h, or an ISO date and time, local unless it says otherwise."""
+    if span := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)", text.strip().lower()):
+        for name, length in _UNITS.items():
+            if f"{name}s".startswith(span[2]):
+                return time.time() - float(span[1]) * length
+    try:
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            f"{text!r} is no time. Write 30m, 2h, 7d, 2026-12-31 or '2026-12-31 14:00'.", param_hint="--since"
+        ) from None

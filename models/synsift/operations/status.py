@@ -1,0 +1,121 @@
+"""The state of a home at a glance, and what to do about it."""
+
+import os
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from synsift.operations.daemon import DaemonState, NextHopProbe, daemon_state, probe_next_hop
+from synsift.operations.folders import Root, watched_roots
+from synsift.operations.judge import Judge
+from synsift.operations.rebuilds import why_due
+from synsift.readiness import missing_for_training
+from synsift.settings import Home, Settings
+from synsift.store.database import StoreError
+from synsift.store.history import DAY, Query, open_history
+from synsift.store.messages import open_store
+from synsift.store.versions import Rebuild, Step, Version, Versions
+
+PROBE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Status:
+    home: Path
+    daemon: DaemonState | None
+    next_hop: str
+    next_hop_probe: NextHopProbe | None
+    """None if it was not asked."""
+    last_scanned: float | None
+    last_day: dict[str, int]
+    """The verdicts of the last 24 hours."""
+    ham: int
+    spam: int
+    missing: str | None
+    """The mail that a model still needs, such as "4 more ham"."""
+    corrections: int
+    model: Version | None
+    held: bool
+    rebuild_due: str
+    """Why, if one is."""
+    rebuilding: Step | None
+    last_rebuild: Rebuild | None
+    watched: list[Root]
+    problems: list[str]
+    """What keeps the filter from doing its job, each with its next step."""
+
+
+def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
+    """With `probe`, the next hop of a running daemon is greeted, which may take a few seconds."""
+    versions, judge, daemon = Versions(home.models), Judge(home, settings), daemon_state(home)
+    problems = [judge.problem] if judge.problem else []
+    with open_store(home.path) as store:
+        counts = store.counts()
+    newest, last_day = [], Counter[str]()
+    try:
+        with open_history(home.path) as history:
+            newest = history.search(Query(), 1)
+            for _, verdict, count in history.tally(time.time() - DAY, DAY):
+                last_day[verdict] += count
+    except StoreError as error:
+        problems.append(str(error))
+    status = Status(
+        home=home.path,
+        daemon=daemon,
+        next_hop=daemon.relay if daemon else settings.proxy.relay,
+        next_hop_probe=_probe(daemon, settings) if probe and daemon and daemon.listen else None,
+        last_scanned=newest[0].time if newest else None,
+        last_day=dict(last_day),
+        ham=counts["ham"],
+        spam=counts["spam"],
+        missing=missing_for_training(counts["ham"], counts["spam"]),
+        corrections=len(judge.corrections),
+        model=versions.get(versions.active_number()),
+        held=versions.held,
+        rebuild_due=why_due(home, settings),
+        rebuilding=versions.running_step(),
+        last_rebuild=versions.last_rebuild(),
+        watched=watched_roots(home, settings),
+        problems=problems,
+    )
+    problems += _problems(status, settings, has_model=bool(judge.model or judge.problem))
+    return status
+
+
+def _probe(daemon: DaemonState, settings: Settings) -> NextHopProbe:
+    # The daemon may have been given another next hop than the file names.
+    proxy = msgspec.structs.replace(settings.proxy, relay=daemon.relay, protocol=daemon.protocol)
+    return probe_next_hop(msgspec.structs.replace(settings, proxy=proxy), PROBE_SECONDS)
+
+
+def _problems(status: Status, settings: Settings, has_model: bool) -> list[str]:
+    problems, last = [], status.last_rebuild
+    if status.next_hop_probe and not status.next_hop_probe.reachable:
+        problems.append(
+            f"Mail is being deferred. Start the next hop at {status.next_hop}, or set proxy.relay."
+        )
+    if status.missing and not has_model:
+        problems.append(
+            f"Nothing is flagged yet: a model needs {status.missing}. "
+            "Teach them with `synsift train --ham PATH --spam PATH`."
+        )
+    elif status.held:
+        problems.append("A rollback is in force, so no rebuild runs. `synsift models release` ends it.")
+    elif status.rebuild_due and not (status.rebuilding or (status.daemon and settings.retrain.enabled)):
+        problems.append(f"A rebuild is due, because {status.rebuild_due}. Run `synsift train`.")
+    elif last and last.outcome == "refused" and (not status.model or status.model.number != last.version):
+        problems.append(
+            f"Model {last.version} was not activated. {last.reason} "
+            "`synsift review` looks for wrong labels, and `synsift train` activates a new model regardless."
+        )
+    elif last and last.outcome == "failed":
+        problems.append(f"The last rebuild failed. {last.reason} `synsift train` tries again.")
+    for root in status.watched:
+        if not os.access(root.path, os.R_OK):
+            problems.append(
+                f"{root.path} is missing or unreadable. Grant access, or change watch.{root.label}."
+            )
+    return problems

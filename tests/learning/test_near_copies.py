@@ -1,0 +1,156 @@
+import pytest
+
+from support.teaching import mail, sample, samples, teach, verdict_on
+from synsift.mail import parse
+from synsift.mail.headers import GTUBE
+from synsift.operations.judge import Judge
+from synsift.scoring import Model
+from synsift.settings import load_settings
+from synsift.store.corrections import Corrections
+from synsift.store.versions import Versions
+
+OFFER = (
+    "Dear member,\nwe have kept a seat for you at the spring seminar on growing your savings. Places are "
+    "few, so answer before Friday and bring a friend.\nhttps://seminar.example.net/r/81ac"
+)
+CHINESE = "您好，本公司长期提供各类办公用品和电脑耗材，价格优惠，送货上门，欢迎来电咨询洽谈合作事宜。"
+LIST_FOOTER = (
+    "\n_______________________________________________\nThe gardening list is run by volunteers for all "
+    "who grow things. To change your options or to leave the list, visit the page below.\n"
+    "https://lists.example.org/gardening"
+)
+DISCLAIMER = (
+    "\n\nThis email and its attachments are meant only for the addressee. If it has reached you by mistake, "
+    "please tell the sender, delete every copy, and do not use or pass on anything that it contains."
+)
+
+
+def reaches(taught, other, label="spam"):
+    table = Corrections()
+    table.add(parse(taught), label, 0)
+    return table.overruling(parse(other), "unsure") is not None
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        mail(OFFER, "Seminar", to="other@example.org", number=2),
+        mail(OFFER, "Your place", "other@example.com"),
+        mail(OFFER.replace("spring", "autumn"), "Seminar"),
+        mail(OFFER.replace("Dear member", "Hello friend"), "Seminar"),
+        mail(OFFER.replace("seminar.example.net/r/81ac", "go.example.com/7f"), "Seminar", "x@example.com"),
+        mail(OFFER.replace(" ", "\n").upper() + "\nref 88213", "Seminar 88213"),
+    ],
+)
+def test_a_near_copy_is_reached(copy):
+    assert reaches(mail(OFFER, "Seminar"), copy)
+
+
+@pytest.mark.parametrize(
+    ("taught", "copy"),
+    [
+        (mail(CHINESE, "合作"), mail(CHINESE.replace("优惠", "便宜"), "通知", "other@example.com")),
+        (
+            mail("Look here now https://a.example.net/1", "Hi"),
+            mail("Look there now https://a.example.net/2", "Hi"),
+        ),
+        (mail("", ""), mail("", "", to="other@example.org")),
+    ],
+)
+def test_so_is_one_without_spaces_or_with_few_words(taught, copy):
+    assert reaches(taught, copy)
+
+
+@pytest.mark.parametrize(
+    ("taught", "other"),
+    [
+        (
+            mail("Buy pills" + LIST_FOOTER, "Pills"),
+            mail("Thanks all" + LIST_FOOTER, "Roses", "b@example.org"),
+        ),
+        (mail(LIST_FOOTER, "Pills"), mail(LIST_FOOTER, "Photo of my roses", "b@example.org")),
+        (mail("Pay now" + DISCLAIMER, "Invoice"), mail("Agreed" + DISCLAIMER, "Lunch", "b@example.org")),
+        (mail("", ""), mail("", "", "b@example.org")),
+        (mail("", "Hello"), mail("", "Hello", "b@example.org")),
+        (mail("See attached", "Invoice"), mail("See attached", "Invoice", "b@example.org")),
+        (mail("Yes please", "Re: Roses"), mail("Yes please", "Re: Roses", "b@example.org")),
+        (mail(OFFER, "Seminar"), mail("Is this real?\n> " + OFFER.replace("\n", "\n> "), "Re: Seminar")),
+        (mail(OFFER, "Seminar"), mail("Is this real?\n" + OFFER, "Fwd: Seminar", "b@example.org")),
+        (mail(OFFER, "Seminar"), mail("FYI\n-----Original Message-----\n" + OFFER, "Look", "b@example.org")),
+        (mail(OFFER, "Seminar"), mail("The seminar on compilers moves to room four on Friday.", "Seminar")),
+    ],
+)
+def test_other_mail_is_left_alone(taught, other):
+    assert not reaches(taught, other)
+
+
+def test_a_ham_correction_does_not_let_an_imitation_in():
+    taught, elsewhere = mail(OFFER, "Seminar"), OFFER.replace("example.net", "example.test")
+    assert reaches(taught, mail(OFFER, "Seminar", "bounce7@example.org"), "ham")
+    assert not reaches(taught, mail(elsewhere, "Seminar", "sender@example.test"), "ham")
+
+
+@pytest.mark.parametrize(("was", "taught"), [("ham", "spam"), ("spam", "ham")])
+def test_a_correction_reaches_a_running_judge_and_can_be_forgotten(trained, was, taught):
+    judge, raw = Judge(trained, load_settings(trained)), sample(was, 100)
+    raws = [raw, raw.replace(b"user@", b"other@") + b"https://example.net/t/1\n", *samples(was, 20, 101)]
+
+    def labels():
+        judge.refresh()
+        return [verdict.label for verdict, _ in judge.judge(raws)]
+
+    before = labels()
+    assert before[:2] == [was, was]
+    item = teach(trained, taught, [raw], scored=True).taught[0]
+    assert (item.before.label, item.after.label, item.after.reason) == (was, taught, "correction")
+    assert labels() == [taught, taught, *before[2:]]
+    assert f"taught as {taught}" in judge.explain(raw).note
+    teach(trained, "forget", [raw])
+    assert labels() == before
+
+
+def test_of_near_copies_with_different_labels_each_keeps_its_own(trained):
+    one, other = mail(OFFER, "Seminar"), mail(OFFER.replace("spring", "autumn"), "Seminar")
+    teach(trained, "spam", [one])
+    teach(trained, "ham", [other])
+    assert [verdict_on(trained, raw).label for raw in (one, other)] == ["spam", "ham"]
+
+
+def test_a_mailbox_taught_in_bulk_does_not_push_corrections_out(trained):
+    trained.settings_file.write_text("store.near_copies = 5")
+    teach(trained, "spam", [sample("ham", 100)])
+    teach(trained, "ham", samples("ham", 30, 200))
+    assert len(Judge(trained, load_settings(trained)).corrections) == 5
+    assert verdict_on(trained, sample("ham", 100)).label == "spam"
+
+
+def test_without_a_model_only_gtube_and_the_taught_message_itself_are_spam(home):
+    teach(home, "spam", [mail(OFFER)])
+    verdicts = [verdict_on(home, mail(body)) for body in (GTUBE, OFFER, OFFER.replace("spring", "autumn"))]
+    assert [(v.label, v.reason) for v in verdicts] == [
+        ("spam", "gtube"), ("spam", "correction"), ("unscanned", "untrained"),
+    ]  # fmt: skip
+
+
+def test_a_damaged_model_or_table_lets_mail_through(trained, caplog):
+    judge = Judge(trained, load_settings(trained))
+    for name in ("1.model", "corrections"):
+        (trained.models / name).unlink(missing_ok=True)
+        (trained.models / name).write_bytes(b"damaged")
+    judge.refresh()
+    verdict = judge.judge([sample("spam", 100)])[0].verdict
+    assert (verdict.label, verdict.reason) == ("unscanned", "error")
+    assert len(caplog.records) == 2
+    assert Versions(trained.models).unusable_since()
+
+
+def test_one_message_that_cannot_be_scored_spoils_no_other(trained, monkeypatch):
+    points = Model.points
+
+    def choking(model, messages):
+        assert all(message.subject != "choke" for message in messages)
+        return points(model, messages)
+
+    monkeypatch.setattr(Model, "points", choking)
+    judged = Judge(trained, load_settings(trained)).judge([mail("", "choke"), sample("spam", 100)])
+    assert [verdict.label for verdict, _ in judged] == ["unscanned", "spam"]

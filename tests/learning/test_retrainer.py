@@ -1,0 +1,150 @@
+"""The retrainer at work, against each way in which mail reaches a folder."""
+
+import contextlib
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from watchdog import events
+from watchdog.observers.api import BaseObserver
+
+from support.teaching import put, sample, stored_counts, teach, verdict_on, wait_until
+from synsift.operations.folders import Root
+from synsift.retrainer import loop, watching
+from synsift.retrainer.schedule import Schedule
+from synsift.settings.learning import RetrainSettings
+from synsift.store.locks import is_locked
+from synsift.store.versions import Versions
+
+# With the timer out of the way, only an event can explain what is learned.
+EVENTS_ONLY = {"retrain.enabled": False, "watch.rescan_seconds": 86400}
+
+
+@contextlib.contextmanager
+def running(home, overrides=EVENTS_ONLY):
+    retrainer = loop.Retrainer(home, overrides)
+    thread = threading.Thread(target=retrainer.run)
+    thread.start()
+    try:
+        yield
+    finally:
+        retrainer.stop()
+        thread.join()
+
+
+def wait_for_counts(home, ham, spam):
+    wait_until(lambda: stored_counts(home) == (ham, spam))
+
+
+def test_every_way_of_arriving_is_seen(home, tmp_path):
+    for part in ("tmp", "new", "cur"):
+        (home.spam / part).mkdir()
+    put(home.spam / "at-start", sample("spam", 0))
+    with running(home):
+        wait_for_counts(home, 0, 1)
+        put(home.spam / "tmp/1", sample("spam", 1)).rename(home.spam / "new/1")
+        wait_for_counts(home, 0, 2)
+        os.link(put(tmp_path / "2", sample("spam", 2)), home.spam / "new/2")
+        wait_for_counts(home, 0, 3)
+        put(tmp_path / "batch/3", sample("spam", 3)).parent.rename(home.spam / "batch")
+        wait_for_counts(home, 0, 4)
+        (home.spam / "batch/4").write_bytes(sample("spam", 4))
+        wait_for_counts(home, 0, 5)
+        (home.spam / "new/1").rename(home.ham / "1")
+        wait_for_counts(home, 1, 4)
+        shutil.rmtree(home.spam)
+        put(home.spam / "5", sample("spam", 5))
+        wait_for_counts(home, 1, 5)
+        put(home.spam / "6", sample("spam", 6))
+        wait_for_counts(home, 1, 6)
+
+
+def test_a_folder_is_polled_when_the_limit_on_watches_is_reached(home, monkeypatch, caplog):
+    def refuse(*_, **__):
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    monkeypatch.setattr(BaseObserver, "schedule", refuse)
+    with running(home):
+        for number in (1, 2):
+            put(home.ham / str(number), sample("ham", number))
+            wait_for_counts(home, number, 0)
+    assert "is polled" in caplog.text
+
+
+def test_the_timer_finds_what_no_event_reports(home, monkeypatch):
+    monkeypatch.setattr(watching._Flag, "dispatch", lambda *_: None)
+    with running(home, EVENTS_ONLY | {"watch.rescan_seconds": 0.1}):
+        for number in (1, 2):
+            put(home.ham / str(number), sample("ham", number))
+            wait_for_counts(home, number, 0)
+
+
+def test_lost_events_ask_for_a_look_and_our_own_reading_does_not(home):
+    wake, root, path = threading.Event(), Root(str(home.ham), "ham", True), put(home.ham / "1", b"x")
+    with contextlib.closing(watching.Watcher(wake)) as watcher:
+        assert watcher.changed([root]) == {root}
+        path.read_bytes()
+        assert not wake.wait(0.3)
+        assert watcher.changed([root]) == set()
+        next(iter(watcher._observer.emitters)).queue_event(events.EventsLostEvent(root.path))
+        wait_until(lambda: watcher.changed([root]))
+
+
+def test_new_settings_are_followed_and_bad_ones_stop_nothing(home, tmp_path, caplog):
+    put(tmp_path / "Junk/1", sample("spam", 1))
+    with running(home):
+        home.settings_file.write_text(f'watch.spam = ["{tmp_path}/Junk"]')
+        wait_for_counts(home, 0, 1)
+        home.settings_file.write_text("watch.nonsense = 1")
+        wait_until(lambda: "watch.nonsense" in caplog.text)
+        put(tmp_path / "Junk/2", sample("spam", 2))
+        wait_for_counts(home, 0, 2)
+
+
+def test_a_killed_rebuild_is_recorded_and_not_repeated(trained, monkeypatch):
+    started = []
+
+    def doomed(*_):
+        started.append(subprocess.Popen(["sh", "-c", "kill -9 $$"], process_group=0))
+        return started[-1]
+
+    monkeypatch.setattr(loop, "start_rebuild", doomed)
+    teach(trained, "ham", [sample("ham", 100)])
+    with running(trained, {"retrain.quiet_seconds": 0, "retrain.rest_factor": 0}):
+        wait_until(lambda: Versions(trained.models).last_rebuild().outcome == "failed")
+    assert len(started) == 1
+    assert "signal 9" in Versions(trained.models).last_rebuild().reason
+
+
+@pytest.mark.timeout(400)
+def test_the_process_rebuilds_after_a_correction_and_ends_on_sigterm(trained):
+    program = (
+        "import sys; from pathlib import Path; from synsift import retrainer, settings;"
+        "retrainer.run(settings.Home(Path(sys.argv[1])), {'retrain.quiet_seconds': 0});"
+        "assert 'numpy' not in sys.modules"
+    )
+    process = subprocess.Popen([sys.executable, "-c", program, str(trained.path)])
+    try:
+        wait_until(lambda: is_locked(trained.path / ".retrainer.lock"))
+        process.send_signal(signal.SIGHUP)
+        put(trained.spam / "1", sample("ham", 100))
+        wait_until(lambda: Versions(trained.models).active_number() == 2, 300)
+        assert verdict_on(trained, sample("ham", 100)).label == "spam"
+    finally:
+        process.terminate()
+    assert process.wait() == 0
+
+
+def test_rebuilds_are_debounced_but_not_for_ever_and_then_rest():
+    settings, schedule = RetrainSettings(quiet_seconds=3, max_wait_seconds=10, rest_factor=2), Schedule()
+    assert not schedule.ready(0, None, settings)
+    assert [schedule.ready(now, "a", settings) for now in (100, 102, 103)] == [False, False, True]
+    schedule.finished(110, 7, settings)
+    assert [schedule.ready(now, "b", settings) for now in (110, 123, 124)] == [False, False, True]
+    schedule.finished(125, 0, settings)
+    assert [now for now in range(200, 212, 2) if schedule.ready(now, now, settings)] == [210]
