@@ -54,9 +54,8 @@ class ClassifierSettings(Section, frozen=True):
         float, Meta(description="What naive Bayes adds to each feature's total in a class.", gt=0, le=1e6)
     ] = 0.1
     degree: Annotated[int, Meta(description="The degree of the polynomial SVM.", ge=2, le=10)] = 2
-    trees: Annotated[
-        int, Meta(description="Trees in the random forest and in the bag of trees.", ge=1, le=5000)
-    ] = 50
+    trees: Annotated[int, Meta(description="Trees in the random forest.", ge=1, le=5000)] = 100
+    bags: Annotated[int, Meta(description="Trees in bagged_trees.", ge=1, le=5000)] = 25
     hidden: Annotated[int, Meta(description="Hidden units of the neural network.", ge=1, le=1024)] = 32
     neighbors: Annotated[int, Meta(description="How many neighbours vote in kNN.", ge=1, le=1000)] = 5
     metric: Annotated[

@@ -42,7 +42,7 @@ def build_classifier(pipeline: PipelineSettings) -> Any:
         case "random_forest":
             costly = RandomForestClassifier(settings.trees, random_state=seed)
         case "bagged_trees":
-            costly = BaggingClassifier(DecisionTreeClassifier(), settings.trees, random_state=seed)
+            costly = BaggingClassifier(DecisionTreeClassifier(), settings.bags, random_state=seed)
         case "neural_network":
             costly = MLPClassifier(
                 (settings.hidden,), learning_rate_init=0.01, n_iter_no_change=5, tol=1e-3, random_state=seed

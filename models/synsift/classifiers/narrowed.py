@@ -11,6 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from synsift.selection import TermSelector
 
+_ORDERS = 6
+_STEPS = 400
+
 
 class Narrowed(ClassifierMixin, BaseEstimator):
     """`estimator` on the `max_features` terms with the most information gain, or at 0 on all."""
@@ -45,6 +48,28 @@ class Narrowed(ClassifierMixin, BaseEstimator):
                 probabilities + (0.5 / estimator.n_estimators if hasattr(estimator, "n_estimators") else 1e-7)
             )
         return np.asarray(scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores)
+
+    def contributions(self, row: sparse.csr_array) -> NDArray[np.float64]:
+        """Each stored value's share of one row's margin over an empty row's: its Shapley value, sampled.
+
+        Leaving out one term at a time would explain nothing, since a tree rarely misses just one.
+        """
+        used = np.flatnonzero(self.selector_.column_map_[row.indices] >= 0)
+        shares = np.zeros(row.nnz)
+        steps = min(len(used), _STEPS)
+        # Terms join one at a time, or in a row with very many, several at a time.
+        step_of = np.arange(len(used)) * steps // max(len(used), 1)
+        joined = sparse.csr_array(step_of < np.arange(steps + 1)[:, None])
+        random = np.random.default_rng(0)
+        for _ in range(_ORDERS // 2):
+            shuffled = random.permutation(used)
+            for order in (shuffled, shuffled[::-1]):
+                entries = order[joined.indices]
+                growing = sparse.csr_array(
+                    (row.data[entries], row.indices[entries], joined.indptr), (steps + 1, row.shape[1])
+                )
+                shares[order] += (np.diff(self.decision_function(growing)) / np.bincount(step_of))[step_of]
+        return shares / _ORDERS
 
     def _narrow(self, X: Any) -> sparse.csr_array:
         narrow = self.selector_.transform(X)

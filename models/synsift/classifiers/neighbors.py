@@ -46,16 +46,25 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
             self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
         )
 
+    def contributions(self, row: sparse.csr_array) -> NDArray[np.float64]:
+        """Each neighbour's vote for the second class or the first, shared among the terms in common."""
+        voters = np.flatnonzero(self._voters(self._nearness(row))[0])
+        common = self.postings_[row.indices][:, voters].toarray() * row.data[:, None]
+        return np.asarray(ratio(common, common.sum(axis=0)) @ (2 * self.labels_[voters] - 1))
+
     def _class_scores(self, X: sparse.csr_array) -> NDArray[np.float64]:
         nearness = self._nearness(X)
-        k = min(self.neighbors, len(self.labels_))
-        last = np.partition(nearness, -k, axis=1)[:, [-k]]
-        nearer, level = nearness > last, nearness == last
-        voters = nearer | (level & (level.cumsum(axis=1) <= k - nearer.sum(axis=1, keepdims=True)))
+        voters = self._voters(nearness)
         members = [self.labels_ == label for label in range(len(self.classes_))]
         votes = np.column_stack([voters[:, member].sum(axis=1) for member in members])
         nearest = np.column_stack([nearness[:, member].max(axis=1) for member in members])
         return votes + ratio(nearest, 2 * np.abs(nearest).sum(axis=1, keepdims=True))
+
+    def _voters(self, nearness: NDArray[np.float64]) -> NDArray[np.bool_]:
+        k = min(self.neighbors, len(self.labels_))
+        last = np.partition(nearness, -k, axis=1)[:, [-k]]
+        nearer, level = nearness > last, nearness == last
+        return np.asarray(nearer | (level & (level.cumsum(axis=1) <= k - nearer.sum(axis=1, keepdims=True))))
 
     def _nearness(self, X: sparse.csr_array) -> NDArray[np.float64]:
         products = safe_sparse_dot(X, self.postings_, dense_output=True).astype(np.float64)

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Protocol
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from synsift.scoring.file import Arrays, unusable
 from synsift.scoring.rows import Rows, run_sums
+from synsift.settings.classifiers import IfsSettings
 
 
 class Head(Protocol):
@@ -28,7 +30,61 @@ class LinearHead:
         return np.multiply(self._coefficients.take(row.columns), row.values)
 
 
+class IfsHead:
+    def __init__(self, arrays: Arrays) -> None:
+        from synsift.ifs.matcher import Matcher, Patterns
+
+        patterns = Patterns(*(arrays[f"ifs_{name}"] for name in Patterns._fields))
+        self._matcher = Matcher(
+            patterns, msgspec.json.decode(arrays["ifs_settings"].tobytes(), type=IfsSettings)
+        )
+
+    def margins(self, rows: Rows) -> NDArray[np.float64]:
+        return self._matcher.margins(*rows)
+
+    def contributions(self, row: Rows) -> NDArray[np.floating]:
+        return self._matcher.contributions(row.columns, row.values)
+
+
+class ClusteredHead:
+    """Another head, on the weighted sums of clusters of columns. A linear head needs none: it absorbs them."""
+
+    def __init__(self, arrays: Arrays, head: Head) -> None:
+        self._head, self._clusters, self._weights = (
+            head,
+            arrays["cluster_of_column"],
+            arrays["cluster_weights"],
+        )
+        self._width = int(self._clusters.max()) + 1
+
+    def margins(self, rows: Rows) -> NDArray[np.float64]:
+        return self._head.margins(self._merged(rows))
+
+    def contributions(self, row: Rows) -> NDArray[np.floating]:
+        merged = self._merged(row)
+        per_unit = np.zeros(self._width)
+        per_unit[merged.columns] = self._head.contributions(merged) / merged.values
+        return np.multiply(per_unit[self._clusters[row.columns]], self._weights[row.columns] * row.values)
+
+    def _merged(self, rows: Rows) -> Rows:
+        sums = np.zeros((len(rows.indptr) - 1, self._width), np.float32)
+        row_of = np.repeat(np.arange(len(sums)), np.diff(rows.indptr))
+        np.add.at(sums, (row_of, self._clusters[rows.columns]), self._weights[rows.columns] * rows.values)
+        row_of, clusters = sums.nonzero()
+        return Rows(row_of.searchsorted(np.arange(len(sums) + 1)), clusters, sums[row_of, clusters])
+
+
 def load_head(kind: str, arrays: Arrays, path: Path) -> Head:
-    if kind == "linear":
-        return LinearHead(arrays)
-    raise unusable(path, f"has a classifier of the unknown kind {kind!r}")
+    head: Head
+    match kind:
+        case "linear":
+            head = LinearHead(arrays)
+        case "ifs":
+            head = IfsHead(arrays)
+        case "joblib":
+            from synsift.scoring.pickled import PickledHead
+
+            head = PickledHead(arrays, path)
+        case _:
+            raise unusable(path, f"has a classifier of the unknown kind {kind!r}")
+    return ClusteredHead(arrays, head) if "cluster_of_column" in arrays else head

@@ -2,21 +2,23 @@
 
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from synsift.classifiers import linear_form
-from synsift.errors import ModelError
 from synsift.features import FEATURE_VERSION
 from synsift.features.concepts import concept_table
+from synsift.ifs.classifier import IFSClassifier
 from synsift.scoring import ModelInfo
 from synsift.scoring.file import Arrays, write_model_file
 from synsift.scoring.model import UNKNOWN, About
+from synsift.scoring.pickled import pickled
 
 
 def save_model(path: Path, fitted: Pipeline, info: ModelInfo) -> None:
     representation = fitted["represent"]
-    head, arrays = _head(fitted[1:], path)
+    head, arrays = _head(fitted[1:])
     column_map = representation.column_map_
     arrays |= {
         "column_of_key": np.where(column_map < 0, UNKNOWN, column_map).astype(np.uint32),
@@ -34,8 +36,23 @@ def save_model(path: Path, fitted: Pipeline, info: ModelInfo) -> None:
     )
 
 
-def _head(steps: Pipeline, path: Path) -> tuple[str, Arrays]:
+def _head(steps: Pipeline) -> tuple[str, Arrays]:
     if linear := linear_form(steps):
         coefficients, intercept = linear
         return "linear", {"coefficients": coefficients, "intercept": np.array(intercept)}
-    raise ModelError(f"The classifier {steps[-1]} cannot be saved to {path}.")
+    arrays: Arrays = {}
+    if "cluster" in steps.named_steps:
+        # A column is in at most one cluster. One that is in none has no weight.
+        projection = steps["cluster"].projection_
+        arrays = {
+            "cluster_of_column": np.zeros(projection.shape[0], np.int32),
+            "cluster_weights": projection.sum(axis=1),
+        }
+        arrays["cluster_of_column"][np.diff(projection.indptr) > 0] = projection.indices
+    classifier = steps["classify"]
+    if isinstance(classifier, IFSClassifier):
+        arrays["ifs_settings"] = np.frombuffer(msgspec.json.encode(classifier.settings_), np.uint8)
+        return "ifs", arrays | {
+            f"ifs_{name}": array for name, array in classifier.patterns_._asdict().items()
+        }
+    return "joblib", arrays | pickled(classifier)
