@@ -77,8 +77,8 @@ class Judge:
         messages = [parse(raw, arriving) for raw in raws]
         return list(map(Judgement, self._verdicts(messages), messages))
 
-    def explain(self, raw: bytes) -> Explanation:
-        verdict, message = self.judge([raw])[0]
+    def explain(self, raw: bytes, arriving: bool = False) -> Explanation:
+        verdict, message = self.judge([raw], arriving)[0]
         evidence = self.model.explain(message) if self.model and verdict.reason != "error" else []
         note = self.problem or NOTES.get(verdict.reason, "").format(label=verdict.label)
         return Explanation(verdict, message, evidence, note)
