@@ -6,7 +6,13 @@ PresetName = Literal["default", "esdrs", "ifs", "fuzzy", "coevolution"]
 
 PRESETS: dict[str, dict[str, object]] = {
     "default": {},
-    "esdrs": {"features.views": ["concepts"]},
+    "esdrs": {
+        "features.views": ["concepts"],
+        "esdrs.unseen": "drop",
+        "weighting.scheme": "tfidf3",
+        "weighting.power": 0.2,
+        "weighting.frequency": "binary",
+    },
     "ifs": {},
     "fuzzy": {},
     "coevolution": {},
