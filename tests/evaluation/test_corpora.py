@@ -125,7 +125,7 @@ def test_a_folder_for_each_class_holds_text_that_is_never_taken_for_headers(tmp_
     }
     corpus = load_corpus(write(tmp_path, tree))
     assert corpus.info.classes == ("chess", "golf", "polo")
-    assert corpus.messages[0].text == "Review: chess 1\n\nMore."
+    assert corpus.messages.pick([0])[0].text == "Review: chess 1\n\nMore."
     assert load_corpus(CorpusSource(str(tmp_path), spam_labels=("Polo",))).info.sizes == (4, 2)
     assert load_corpus(CorpusSource(str(tmp_path), classes=("golf", "polo"))).info.classes == ("golf", "polo")
     with pytest.raises(InputError, match="no label 'pollo'"):

@@ -34,7 +34,7 @@ def run(corpus, workers=ALONE, **plan):
 def test_an_evaluation_scores_as_the_trained_filter_would(corpus):
     evaluation, details = run(corpus)
     (fold,), _ = make_folds(corpus, evaluation.plan)
-    X = Extractor(PipelineSettings()).count(corpus.messages).matrix()
+    X = Extractor(PipelineSettings()).count(list(corpus.messages)).matrix()
     trained = train_model(
         X[fold.train], corpus.labels[fold.train], PipelineSettings(), groups=corpus.groups[fold.train]
     )

@@ -1,5 +1,8 @@
 """`synsift evaluate`: try pipelines on labelled messages, and look at saved evaluations."""
 
+import math
+import shutil
+import sys
 import time
 from pathlib import Path
 from typing import Any, get_args
@@ -22,6 +25,7 @@ from synsift.text import printable
 
 MOST_RUNS_SHOWN = 64
 MOST_ITEMS_SHOWN = 10
+LESSER_COLUMNS = (">Train s", ">Mean macro F1", ">Kappa", ">DoC", ">Features", ">1−ROCA%")
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _STUDY_HELP = "\b\nStudies:\n" + "\n".join(f"  {name:<14} {study.summary}" for name, study in STUDIES.items())
@@ -163,9 +167,20 @@ def _say(lines: list[str], err: bool = False) -> None:
 
 
 def _show(table: summary.Table) -> None:
-    if table.rows:
-        click.echo()
-        print_table(table.columns, table.rows, table.title)
+    """A narrow terminal loses the lesser columns, rather than folding every figure."""
+    if not table.rows:
+        return
+    widths = {name: 3 + max(map(len, cells)) for name, *cells in zip(table.columns, *table.rows, strict=True)}
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
+    kept = list(table.columns)
+    for name in LESSER_COLUMNS:
+        if name in kept and sum(widths[column] for column in kept) > room:
+            kept.remove(name)
+    rows = [
+        [cell for name, cell in zip(table.columns, row, strict=True) if name in kept] for row in table.rows
+    ]
+    click.echo()
+    print_table(kept, rows, table.title)
 
 
 def _print(evaluation: Evaluation, details: Details, number: int | None, as_json: bool) -> None:

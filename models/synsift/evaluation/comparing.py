@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from synsift.evaluation.results import Comparison, Details, Evaluation, Item, Outcome, Run
+from synsift.evaluation.results import SIGNIFICANCE, Comparison, Details, Evaluation, Item, Outcome, Run
 
 FLAGGED_HAM_COST = 9
 
@@ -19,6 +19,24 @@ class Judged(Struct, frozen=True):
     truth: str
     given: str
     score: float | None
+
+
+def recommend(runs: Sequence[Run], best: Run) -> int:
+    """The best run's number if it clearly beats the first, which has the present settings; else 1.
+
+    The best of many tries is flattered by chance, so the level is divided among them (Bonferroni). A
+    threshold that merely fell lower wins no recommendation: the run must also rank mail as well, and
+    flag no more ham.
+    """
+    present, gap = runs[0].figures, runs[0].against_best
+    is_clear = (
+        gap is not None
+        and gap.only_first_wrong > gap.only_second_wrong
+        and gap.p_value < SIGNIFICANCE / (len(runs) - 1)
+        and (best.figures.ham_flagged or 0) <= (present.ham_flagged or 0)
+        and (best.figures.roc_error_percent or 0) <= (present.roc_error_percent or 0)
+    )
+    return best.number if is_clear else 1
 
 
 def _cost(run: Run) -> tuple[float, float]:

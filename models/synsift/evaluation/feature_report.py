@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from synsift.evaluation.corpora import Corpus
+from synsift.evaluation.featurising import take
 from synsift.evaluation.results import FeatureReport, FeatureRow
 from synsift.evaluation.splits import Rows
 from synsift.features import Extractor
@@ -22,7 +23,7 @@ MOST_ROWS_IN_A_CELL = 2000
 def feature_report(
     run: int, pipeline: PipelineSettings, corpus: Corpus, X: Any, train: Rows
 ) -> FeatureReport:
-    counts, y = X[train], corpus.labels[train]
+    counts, y = take(X, train), corpus.labels[train]
     representation = build_pipeline(pipeline)["represent"]
     selector, representation.select = representation.select, None
     for mapper in representation.fit(counts, y).mappers_.values():
@@ -70,5 +71,5 @@ def _names(keys: list[int], pipeline: PipelineSettings, corpus: Corpus, X: Any) 
     """A hashed key is named by reading a message that has it. A group's root may be in no message."""
     hashed = X[:, [key for key in keys if key >= SYNSETS]].tocsc()
     holders = np.unique(hashed.indices[hashed.indptr[:-1]])
-    names = Extractor(pipeline).names([corpus.messages[row] for row in holders])
+    names = Extractor(pipeline).names(corpus.messages.pick(holders.tolist()))
     return names | {key: load_lexicon().name(key) for key in keys if key < SYNSETS}

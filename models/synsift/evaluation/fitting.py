@@ -18,6 +18,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from synsift.classifiers import margins
+from synsift.evaluation.featurising import take
 from synsift.evaluation.splits import Fold
 from synsift.ifs.classifier import IFSClassifier
 from synsift.ifs.search import best_settings
@@ -83,9 +84,14 @@ def run_task(X: Any, y: NDArray[Any], task: Task) -> list[Fit]:
             del stages[depth:]
             if not stages and task.leaks and (reducer := step[1].reduce) is not None:
                 rows = np.union1d(train, test)
-                step[1].reduce = _FittedOnEverything(clone(reducer).fit(X[rows], y[rows]))
+                step[1].reduce = _FittedOnEverything(clone(reducer).fit(take(X, rows), y[rows]))
             stages.append(
-                _fitted(key, step, stages[-1] if stages else _Stage("", step, X[train], X[test]), y[train])
+                _fitted(
+                    key,
+                    step,
+                    stages[-1] if stages else _Stage("", step, take(X, train), take(X, test)),
+                    y[train],
+                )
             )
         used = stages[: len(transformers)]
         fits.append(_classified(used, (name, classifier), y[train], task))

@@ -11,6 +11,7 @@ from synsift.errors import InputError
 from synsift.evaluation.plans import CorpusSource, Plan
 
 HAM, SPAM = "ham", "spam"
+SIGNIFICANCE = 0.05
 
 Interval = tuple[float, float]
 
@@ -86,7 +87,7 @@ class Comparison(Struct, frozen=True):
 
     @property
     def is_significant(self) -> bool:
-        return self.p_value < 0.05
+        return self.p_value < SIGNIFICANCE
 
     def __str__(self) -> str:
         better = "first" if self.only_first_wrong < self.only_second_wrong else "second"

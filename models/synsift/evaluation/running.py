@@ -16,9 +16,10 @@ import numpy as np
 
 from synsift import training
 from synsift.errors import InputError
-from synsift.evaluation.comparing import mcnemar, ranked
+from synsift.evaluation.comparing import mcnemar, ranked, recommend
 from synsift.evaluation.corpora import Corpus
 from synsift.evaluation.feature_report import feature_report
+from synsift.evaluation.featurising import featurise
 from synsift.evaluation.fitting import Task, run_task, step_keys
 from synsift.evaluation.plans import Plan, Workers
 from synsift.evaluation.pool import Pool, open_pool
@@ -27,18 +28,16 @@ from synsift.evaluation.splits import Fold, make_folds, thinned
 from synsift.evaluation.studies import study_named
 from synsift.evaluation.tallying import FoldFits, make_run
 from synsift.evaluation.variants import Variant, expand
-from synsift.features import Counts, Extractor
-from synsift.mail import Message
+from synsift.features import Extractor
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import PipelineSettings
 from synsift.version import __version__
 
-FEATURISING_BATCH = 512
 # In characters of mail, each of which costs about a tenth of a microsecond in one fit.
 _FIXED_COST_OF_A_FIT = 1_000_000
 _COST_OF_A_PROCESS = 25_000_000
-_MOST_IN_MEMORY = 150_000_000
+_MOST_IN_MEMORY = 120_000_000
 
 
 def evaluate(
@@ -70,7 +69,7 @@ def evaluate(
         plan=plan,
         runs=runs,
         best=best.number,
-        recommended=_recommended(runs[0], best) if study_named(plan.study).recommends else None,
+        recommended=recommend(runs, best) if study_named(plan.study).recommends else None,
         notes=notes,
         seconds=time.time() - started,
     )
@@ -146,12 +145,6 @@ def _compared(
     return [msgspec.structs.replace(run, against_best=against.get(run.number)) for run in runs], best
 
 
-def _recommended(present: Run, best: Run) -> int:
-    gap = present.against_best
-    is_beaten = gap and gap.is_significant and gap.only_first_wrong > gap.only_second_wrong
-    return best.number if is_beaten else present.number
-
-
 @dataclass(frozen=True)
 class _Job:
     """A task, and where its fits belong."""
@@ -175,7 +168,7 @@ class _Work:
     untrained: bool = False
 
     def worthwhile_jobs(self) -> int:
-        size = sum(len(message.text) + len(message.headers) for message in self.corpus.messages)
+        size = self.corpus.messages.characters
         fits = len(self.variants) * len(self.folds) * (4 if self.plan.calibrated else 1)
         return max(
             1, min(fits * (size + _FIXED_COST_OF_A_FIT) // _COST_OF_A_PROCESS, _MOST_IN_MEMORY // (size + 1))
@@ -192,7 +185,7 @@ class _Work:
 
     def _run_together(self, indexes: list[int], pool: Pool, finished: int) -> dict[int, tuple[Run, Outcome]]:
         corpus = self.corpus
-        X, seconds = self._featurised(self.variants[indexes[0]].pipeline, pool)
+        X, seconds = featurise(corpus, self.variants[indexes[0]].pipeline, pool, self.progress)
         y = corpus.labels == 1 if len(corpus.info.classes) == 2 else corpus.labels
         jobs = list(self._jobs(indexes, pool.jobs))
         fits: dict[int, list[FoldFits]] = {index: [] for index in indexes}
@@ -212,24 +205,12 @@ class _Work:
             report(done)
         fuzzy = [i for i in indexes if self.variants[i].pipeline.selection.method == "fuzzy"]
         if fuzzy and self.features is None:
-            first = fuzzy[0]
+            first = max(fuzzy, key=lambda index: self.variants[index].training_share)
             self.features = feature_report(
                 first + 1, self.variants[first].pipeline, corpus, X, fits[first][-1].fold.train
             )
         calibrated = bool(self.plan.calibrated)
         return {i: make_run(i + 1, self.variants[i], fits[i], corpus, calibrated, seconds) for i in indexes}
-
-    def _featurised(self, pipeline: PipelineSettings, pool: Pool) -> tuple[Any, float]:
-        messages = self.corpus.messages
-        starts = range(0, len(messages), FEATURISING_BATCH)
-        parts, seconds = [], 0.0
-        for counts, spent in pool.map(
-            _count, ((pipeline, messages[i : i + FEATURISING_BATCH]) for i in starts)
-        ):
-            parts.append(counts)
-            seconds += spent
-            self.progress("Finding features", len(parts), len(starts))
-        return Counts.join(parts).matrix(), seconds
 
     def _jobs(self, indexes: list[int], processes: int) -> Iterator[_Job]:
         """For each variant, a fold's job comes just before those of its inner folds."""
@@ -258,8 +239,3 @@ class _Work:
             return []
         held_out = training.folds(self.corpus.labels[fold.train] == 1, self.corpus.groups[fold.train], seed)
         return [Fold(fold.train[~held], fold.train[held]) for held in held_out]
-
-
-def _count(pipeline: PipelineSettings, messages: list[Message]) -> tuple[Counts, float]:
-    start = time.process_time()
-    return Extractor(pipeline).count(messages), time.process_time() - start

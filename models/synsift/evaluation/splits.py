@@ -79,7 +79,7 @@ def thinned(folds: list[Fold], corpus: Corpus, seed: int, imbalance: float, shar
         if (shares >= 1).all():
             return rows
         position, rank = _positions(corpus, rows, seed + 1)
-        return rows[(position < shares[corpus.labels[rows]]) | (rank == 0)]
+        return rows.compress((position < shares[corpus.labels[rows]]) | (rank == 0))
 
     return [Fold(thin(fold.train, kept * share), thin(fold.test, kept)) for fold in folds]
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from datetime import UTC
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from synsift.errors import InputError
 from synsift.evaluation.corpora.labels import listed
+from synsift.evaluation.corpora.shelf import Shelf
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import CorpusInfo, Item, Skipped
 from synsift.mail import Message, parse
@@ -40,7 +42,7 @@ class Document:
 class Corpus:
     info: CorpusInfo
     items: list[Item]
-    messages: list[Message]
+    messages: Shelf
     labels: NDArray[np.intp]
     """Indexes into `info.classes`, so that in a spam corpus 1 is spam."""
     groups: NDArray[np.intp]
@@ -63,18 +65,19 @@ def assemble(
     passed_over: Iterable[str] = (),
 ) -> Corpus:
     """`unreadable` is read last, so that reading `documents` may add to it."""
-    messages: list[Message] = []
-    sources, names, times, sides, groups = [], [], [], [], []
+    messages = Shelf()
+    items: list[Item] = []
+    names, times, sides = [], [], []
     group_of: dict[bytes, int] = {}
     fingerprint = hashlib.blake2b(digest_size=8)
     for document in documents:
-        if len(messages) % 200 == 0:
-            progress("Reading messages", len(messages), expected if expected > len(messages) else 0)
-        messages.append(message := document.message())
+        if len(items) % 200 == 0:
+            progress("Reading messages", len(items), expected if expected > len(items) else 0)
+        messages.add(message := document.message())
         key = _text_key(message)
         fingerprint.update(key + f"{document.label}\0".encode(errors="replace") + message.headers)
-        groups.append(group_of.setdefault(key, len(group_of)))
-        sources.append(_encodable(document.source))
+        group, sender = group_of.setdefault(key, len(group_of)), _encodable(message.sender[:_TITLE_LENGTH])
+        items.append(Item(_encodable(document.source), 0, group, _title(message), sender))
         names.append(_encodable(document.label))
         times.append(_receipt_time(document.content) if document.time is None else document.time)
         sides.append(document.is_test)
@@ -86,14 +89,12 @@ def assemble(
     _require_classes(name, classes, sizes, skipped)
     info = CorpusInfo(
         _encodable(name), source, layout, fingerprint.hexdigest(), tuple(classes), sizes,
-        len(groups) - len(group_of), skipped, tuple(map(_encodable, passed_over)),
+        len(items) - len(group_of), skipped, tuple(map(_encodable, passed_over)),
     )  # fmt: skip
-    items = [
-        Item(source, label, group, _title(message), _encodable(message.sender[:_TITLE_LENGTH]))
-        for source, label, group, message in zip(sources, labels.tolist(), groups, messages, strict=True)
-    ]
+    items = [replace(item, label=index[label]) for item, label in zip(items, names, strict=True)]
+    groups = np.array([item.group for item in items])
     is_test = np.array(sides, bool) if {True, False} <= set(sides) else None
-    return Corpus(info, items, messages, labels, np.array(groups), np.array(times, float), is_test)
+    return Corpus(info, items, messages, labels, groups, np.array(times, float), is_test)
 
 
 def _require_classes(

@@ -78,7 +78,7 @@ def grid_plot(
     width = max(34, 14 + _LETTER * max(map(len, texts), default=0))
     is_slanted = len(columns) > 5
     if not is_slanted:
-        width = max(width, 8 + _LETTER * max(map(len, columns)))
+        width = max(width, 72, 8 + _LETTER * max(map(len, columns)))
     height = 12 + 16 * max(len(cell.lines) for row in cells for cell in row)
     slant = 0.72 * _LETTER * max(map(len, columns)) * is_slanted
     left, top = 12 + _LETTER * max(map(len, rows)), 22 + slant

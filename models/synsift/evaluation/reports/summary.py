@@ -116,7 +116,7 @@ def runs_table(evaluation: Evaluation, limit: int | None = None) -> Table:
         )
         for run in runs
     ]
-    return Table(title, (">#", "Run", *columns, "Against the best"), rows)
+    return Table(title, (">#", "Run", *columns, "Vs. best"), rows)
 
 
 def standing(evaluation: Evaluation, run: Run) -> str:
@@ -166,7 +166,7 @@ def findings(evaluation: Evaluation) -> list[str]:
     weighing = f", counting a flagged ham as {FLAGGED_HAM_COST} errors" * evaluation.corpus.is_spam_corpus
     lines = [f"Best is run {best.number}{weighing}: {best.name}.", *_against_baseline(evaluation.runs)]
     if evaluation.recommended == 1:
-        lines.append("Keep the present settings: none of the others is better by more than noise.")
+        lines.append("Keep the present settings: none of the others is clearly better.")
     elif evaluation.recommended:
         lines.append(
             f"Recommended: run {evaluation.recommended}, which beats the present settings beyond noise."

@@ -1,0 +1,42 @@
+"""A corpus as one matrix of counts, from which each fold takes its rows."""
+
+import time
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from synsift.evaluation.corpora import Corpus
+from synsift.evaluation.corpora.shelf import unpacked
+from synsift.evaluation.pool import Pool
+from synsift.evaluation.splits import Rows
+from synsift.features import WIDTH, Counts, Extractor
+from synsift.progress import Progress
+from synsift.settings import PipelineSettings
+
+
+def featurise(
+    corpus: Corpus, pipeline: PipelineSettings, pool: Pool, progress: Progress
+) -> tuple[Any, float]:
+    """The matrix, in two bytes a count to save memory, and the processor time that it took."""
+    batches = corpus.messages.batches()
+    parts, seconds = [], 0.0
+    for part, spent in pool.map(_count, ((pipeline, batch) for batch in batches)):
+        parts.append(part)
+        seconds += spent
+        progress("Finding features", len(parts), len(batches))
+    counts = Counts.join(parts)
+    indptr = counts.indptr.astype(sparse.get_index_dtype(maxval=len(counts.keys)))
+    return sparse.csr_array((counts.counts, counts.keys, indptr), shape=(len(counts), WIDTH)), seconds
+
+
+def take(X: Any, rows: Rows) -> sparse.csr_array:
+    """A copy of these rows, in the type that pipelines take."""
+    taken = X[rows]
+    taken.data = taken.data.astype(np.float32)
+    return taken
+
+
+def _count(pipeline: PipelineSettings, batch: bytes) -> tuple[Counts, float]:
+    start = time.process_time()
+    return Extractor(pipeline).count(unpacked(batch)), time.process_time() - start
