@@ -55,10 +55,14 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
     def _class_scores(self, X: sparse.csr_array) -> NDArray[np.float64]:
         nearness = self._nearness(X)
         voters = self._voters(nearness)
-        members = [self.labels_ == label for label in range(len(self.classes_))]
+        members = [np.flatnonzero(self.labels_ == label) for label in range(len(self.classes_))]
         votes = np.column_stack([voters[:, member].sum(axis=1) for member in members])
-        nearest = np.column_stack([nearness[:, member].max(axis=1) for member in members])
-        return votes + ratio(nearest, 2 * np.abs(nearest).sum(axis=1, keepdims=True))
+        champions = np.column_stack([member[nearness[:, member].argmax(axis=1)] for member in members])
+        nearest = np.take_along_axis(nearness, champions, axis=1)
+        lateness = champions.argsort(axis=1).argsort(axis=1)
+        return np.asarray(
+            votes + ratio(nearest, 2 * np.abs(nearest).sum(axis=1, keepdims=True)) - 1e-12 * lateness
+        )
 
     def _voters(self, nearness: NDArray[np.float64]) -> NDArray[np.bool_]:
         k = min(self.neighbors, len(self.labels_))

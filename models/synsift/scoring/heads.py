@@ -47,7 +47,7 @@ class IfsHead:
 
 
 class ClusteredHead:
-    """Another head, on the weighted sums of clusters of columns. A linear head needs none: it absorbs them."""
+    """Another head, on the weighted sums of clusters of columns. A linear head absorbs them instead."""
 
     def __init__(self, arrays: Arrays, head: Head) -> None:
         self._head, self._clusters, self._weights = (

@@ -56,7 +56,7 @@ def _libraries() -> list[str]:
 def _require_own(path: Path, saved: bytes) -> None:
     with path.open("rb") as file:
         status = os.fstat(file.fileno())
-        # The name may lead to another file by now, and only the one that holds these bytes can vouch for them.
+        # The name may lead to another file by now, and only one that holds these bytes vouches for them.
         if (
             status.st_uid == os.geteuid()
             and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
