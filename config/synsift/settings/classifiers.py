@@ -49,7 +49,14 @@ class ClassifierSettings(Section, frozen=True):
     c: Annotated[
         float,
         Meta(description="How closely the SVMs and logistic regression fit the training mail.", gt=0, le=1e6),
-    ] = 1.0
+    ] = 3.0
+    two_sided: Annotated[
+        bool,
+        Meta(
+            description="Fit the linear SVM or logistic regression once on the content and once on the "
+            "headers, and take the mean, so that neither side comes to rely on the other."
+        ),
+    ] = True
     smoothing: Annotated[
         float, Meta(description="What naive Bayes adds to each feature's total in a class.", gt=0, le=1e6)
     ] = 0.1

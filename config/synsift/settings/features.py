@@ -6,7 +6,9 @@ from msgspec import Meta
 
 from synsift.settings.section import Section
 
-View = Literal["concepts", "words", "headers", "links", "structure", "text_ngrams", "header_ngrams"]
+View = Literal[
+    "concepts", "words", "text_ngrams", "links", "structure", "headers", "header_ngrams", "header_shapes"
+]
 
 
 class FeatureSettings(Section, frozen=True):
@@ -15,8 +17,8 @@ class FeatureSettings(Section, frozen=True):
     views: Annotated[
         tuple[View, ...],
         Meta(
-            description="The kinds of feature to use: WordNet concepts, words, header words, links, "
-            "the message's structure, and byte 4-grams of its text and of its headers.",
+            description="The kinds of feature to use: WordNet concepts, words, byte n-grams of the text, "
+            "links, the message's structure, and the words, byte n-grams and shapes of its headers.",
             min_length=1,
         ),
     ] = get_args(View)
@@ -26,7 +28,7 @@ class FeatureSettings(Section, frozen=True):
     ] = "frequent"
     min_documents: Annotated[
         int, Meta(description="Drop features found in fewer training messages than this.", ge=1)
-    ] = 1
+    ] = 2
     min_share: Annotated[
         float,
         Meta(description="Drop features found in a smaller share of the training messages.", ge=0, le=1),

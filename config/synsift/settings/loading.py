@@ -35,7 +35,7 @@ def settings_from(values: Mapping[str, Any]) -> Settings:
     """Settings from values by dotted key. Text is accepted for a number, a switch or a list."""
     tables: dict[str, Any] = {}
     for key, value in (PRESETS.get(str(values.get("preset")), {}) | dict(values)).items():
-        setting = _setting_named(key)
+        setting = setting_named(key)
         table, _, name = key.rpartition(".")
         (tables.setdefault(table, {}) if table else tables)[name] = _typed(setting, value)
     try:
@@ -55,7 +55,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def _setting_named(key: str) -> Setting:
+def setting_named(key: str) -> Setting:
     if key in catalogue():
         return catalogue()[key]
     import difflib

@@ -8,6 +8,7 @@ PRESETS: dict[str, dict[str, object]] = {
     "default": {},
     "esdrs": {
         "features.views": ["concepts"],
+        "features.min_documents": 1,
         "esdrs.unseen": "drop",
         "weighting.scheme": "tfidf3",
         "weighting.power": 0.2,

@@ -22,7 +22,7 @@ def build_classifier(pipeline: PipelineSettings) -> Any:
     settings, seed = pipeline.classifier, pipeline.seed
     match settings.kind:
         case "linear_svm":
-            return LinearSVC(C=settings.c, dual=True, random_state=seed)
+            return LinearSVC(C=settings.c, dual=True, tol=0.05, random_state=seed)
         case "logistic":
             return LogisticRegression(C=settings.c, max_iter=1000)
         case "naive_bayes":

@@ -1,24 +1,21 @@
 """The one path from messages to features, for training, scoring, explaining and evaluating.
 
-Messages are read in batches: each view lays their bytes end to end and hashes them in a few array
-operations. A message's features never depend on its neighbours in the batch.
+A message's features never depend on its neighbours in a batch.
 """
 
-import re
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
-from typing import NamedTuple
+from itertools import pairwise
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from synsift.features import hashing
+from synsift.features import hashing, sources
 from synsift.features.concepts import concept_table, find_concepts
 from synsift.features.counts import Counts, row_codes
-from synsift.features.hashing import PADDING, Hashes
-from synsift.features.views import VIEW_RANGES
+from synsift.features.hashing import Hashes
+from synsift.features.layout import Layout, Occurrences, Strip
 from synsift.mail import Message
 from synsift.settings import PipelineSettings
 from synsift.settings.features import View
@@ -26,43 +23,15 @@ from synsift.settings.features import View
 FEATURE_VERSION = 1
 """Raise it with any change, here or in `synsift.mail`, to the keys that a message gives."""
 
-BATCH = 64
+BATCH = 32
 """Enough messages to spread numpy's cost a call, and few enough to stay in the processor's cache."""
 
-NGRAM_TEXT_BYTES = 1500
-NGRAM_HEADER_BYTES = 3000
-
-
-def _word_bytes(extra: bytes, lower: bool = True) -> bytes:
-    """A `translate` table that turns all but letters, digits and `extra` into spaces."""
-    table = bytes(b if b > 127 or chr(b).isalnum() or b in extra else 32 for b in range(256))
-    return table.lower() if lower else table
-
-
-_TEXT_BYTES = _word_bytes(b"$")
-_HEADER_BYTES = _word_bytes(b"\n.-_")
-_LINK_BYTES = _word_bytes(b".-")
-_OTHER_PUNCTUATION = re.compile(r"[\x80-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
-# A window holds four letters of ASCII, three of a two-byte script, or two of Chinese or Japanese.
-_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[np.repeat([0, 4, 0, 6], [1, 0x7F, 0x40, 0x40])]
-_KEY_SHIFTS = {view: np.uint64(65 - len(keys).bit_length()) for view, keys in VIEW_RANGES.items()}
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-
-
-class Occurrences(NamedTuple):
-    """One view's features as they occur in a batch. Feature `i` is spelt `buffer[starts[i]:ends[i]]`."""
-
-    view: View
-    keys: NDArray[np.int64]
-    buffer: bytes
-    starts: NDArray[np.intp]
-    ends: NDArray[np.intp]
-    edges: NDArray[np.intp]
-    """Where each message begins in the buffer, and where the last one ends."""
-
-    def row_codes(self) -> NDArray[np.uint32]:
-        firsts = self.starts.searchsorted(self.edges)
-        return row_codes(len(firsts) - 1).repeat(firsts[1:] - firsts[:-1])
+# A window of text holds four letters of ASCII, three of a two-byte script, or two of Chinese.
+_TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[np.repeat([4, 0, 6], [0x80, 0x40, 0x40])]
+_HEADER_WINDOWS: dict[View, np.uint64] = {
+    "header_ngrams": hashing.LOW_BYTES[5],
+    "header_shapes": hashing.LOW_BYTES[6],
+}
 
 
 class Extractor:
@@ -89,114 +58,97 @@ class Extractor:
         return name_keys(found for batch in batches(messages) for found in self.find(batch))
 
     def find(self, batch: Sequence[Message]) -> Iterator[Occurrences]:
-        if not self._views.isdisjoint(("concepts", "words", "text_ngrams")):
-            yield from self._in_text([f"{message.subject}\n{message.text}" for message in batch])
-        if "headers" in self._views:
-            yield _header_words([message.headers for message in batch])
-        if "header_ngrams" in self._views:
-            yield _ngrams("header_ngrams", [message.headers[:NGRAM_HEADER_BYTES] for message in batch])
+        """The concepts, then the words of every view, then the n-grams."""
+        texts = [f"{message.subject}\n{message.text}" for message in batch]
+        words: dict[View, Strip] = {}
+        ngrams: dict[View, Strip] = {}
+        if "text_ngrams" in self._views:
+            ngrams["text_ngrams"] = sources.text_openings(texts)
+        if not self._views.isdisjoint(sources.HEADER_VIEWS):
+            for view, strip in sources.headers(batch).items():
+                if view in self._views:
+                    (words if view == "headers" else ngrams)[view] = strip
         if "links" in self._views:
-            yield _words("links", [_encoded(" ".join(message.links)) for message in batch], _LINK_BYTES)
+            words["links"] = sources.links(batch)
         if "structure" in self._views:
-            yield _words("structure", [_encoded(" ".join(message.traits)) for message in batch])
+            words["structure"] = sources.joined_words([message.traits for message in batch])
+
+        preprocessor, shares_words = self._preprocessor, "words" in self._views
+        if shares_words and preprocessor and preprocessor.changes_words:
+            words["words"], shares_words = sources.joined_words(list(map(preprocessor.words, texts))), False
+        if shares_words or "concepts" in self._views:
+            if preprocessor and preprocessor.rewrites:
+                texts = list(map(preprocessor.rewrite, texts))
+            if shares_words:
+                words["words"] = sources.text_words(texts)
+            else:
+                layout = Layout({"words": sources.text_words(texts)})
+                yield self._concepts_among(hashing.split(layout.buffer), layout)
+        if words:
+            layout = Layout(words)
+            split = hashing.split(layout.buffer)
+            if shares_words and "concepts" in self._views:
+                yield self._concepts_among(split, layout)
+            yield _words(split, layout, "headers" in words)
+        if ngrams:
+            yield _ngrams(ngrams)
 
     def _count(self, batch: Sequence[Message]) -> Counts:
-        codes = [found.row_codes() | found.keys.astype(np.uint32) for found in self.find(batch)]
+        codes = [found.row_codes | found.keys.astype(np.uint32) for found in self.find(batch)]
         return Counts.tally(np.concatenate(codes), len(batch))
 
-    def _in_text(self, texts: list[str]) -> Iterator[Occurrences]:
-        preprocessor = self._preprocessor
-        if "text_ngrams" in self._views:
-            openings = [_encoded(text[: 2 * NGRAM_TEXT_BYTES]).split() for text in texts]
-            yield _ngrams("text_ngrams", [b" ".join(words)[:NGRAM_TEXT_BYTES] for words in openings])
-        plain_words = "words" in self._views and not (preprocessor and preprocessor.changes_words)
-        if preprocessor and "words" in self._views and not plain_words:
-            yield _words("words", [_encoded(" ".join(preprocessor.words(text))) for text in texts])
-        if plain_words or "concepts" in self._views:
-            if preprocessor and preprocessor.rewrites:
-                texts = [preprocessor.rewrite(text) for text in texts]
-            buffer, edges = _laid_out([_folded(text) for text in texts])
-            buffer = buffer.translate(_TEXT_BYTES)
-            words = hashing.split(buffer)
-            if plain_words:
-                yield Occurrences(
-                    "words", _keys("words", words.hashes), buffer, words.starts, words.ends, edges
-                )
-            if "concepts" in self._views:
-                yield self._concepts_among(words, buffer, edges)
-
-    def _concepts_among(self, words: hashing.Words, buffer: bytes, edges: NDArray[np.intp]) -> Occurrences:
+    def _concepts_among(self, words: hashing.Words, layout: Layout) -> Occurrences:
         table = concept_table() if self._concepts is None else self._concepts
-        firsts, lasts, synsets = find_concepts(table, words.hashes, words.starts.searchsorted(edges))
-        found = Occurrences("concepts", synsets, buffer, words.starts[firsts], words.ends[lasts], edges)
-        return _in_context(found) if self._in_context else found
+        breaks = words.starts.searchsorted(layout.edges[layout.edges_of("words")])
+        text = slice(breaks[0], breaks[-1])
+        breaks -= breaks[0]
+        firsts, lasts, synsets = find_concepts(table, words.hashes[text], breaks)
+        breaks = firsts.searchsorted(breaks)
+        rows = row_codes(layout.rows).repeat(breaks[1:] - breaks[:-1])
+        found = Occurrences(synsets, rows, layout.buffer, words.starts[text][firsts], words.ends[text][lasts])
+        return _in_context(found, breaks) if self._in_context else found
 
 
 def batches(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:
     return (messages[start : start + BATCH] for start in range(0, len(messages), BATCH))
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="replace")
+def _words(words: hashing.Words, layout: Layout, has_headers: bool) -> Occurrences:
+    firsts = words.starts.searchsorted(layout.edges)
+    if has_headers:
+        # A header's words are told apart by its name: the word that opens their line.
+        edges = firsts[layout.edges_of("headers")]
+        starts, hashes = words.starts[edges[0] : edges[-1]], words.hashes[edges[0] : edges[-1]]
+        opens_line = np.frombuffer(layout.buffer, np.uint8).take(starts - 1) == ord("\n")
+        names = hashes.take(np.maximum.accumulate(opens_line * np.arange(len(starts))))
+        hashes[:] = hashing.chain(names, hashes)
+    return Occurrences(*layout.keyed(words.hashes, firsts), layout.buffer, words.starts, words.ends)
 
 
-def _folded(text: str) -> bytes:
-    """The text ready for `_TEXT_BYTES`, which knows the case and punctuation of ASCII alone."""
-    return text.encode() if text.isascii() else _encoded(_OTHER_PUNCTUATION.sub(" ", text.lower()))
+def _ngrams(strips: dict[View, Strip]) -> Occurrences:
+    layout = Layout(strips)
+    hashes, start = hashing.windows(layout.buffer).copy(), 0
+    for view, strip in strips.items():
+        windows = hashes[start : start + len(strip.buffer)]
+        if view == "text_ngrams":
+            windows &= _TEXT_WINDOW_BY_LEAD_BYTE.take(np.frombuffer(strip.buffer, np.uint8, len(windows)))
+        else:
+            windows &= _HEADER_WINDOWS[view]
+        start += len(strip.buffer)
+    hashes *= hashing.SCATTER
+    # Neighbouring n-grams overlap, so the half whose hash has its top bit set says as much as all do.
+    # The other half includes the padding.
+    starts = (hashes.view(np.int64) < 0).nonzero()[0]
+    hashes = hashes.take(starts)
+    hashes += hashes
+    return Occurrences(*layout.keyed(hashes, starts.searchsorted(layout.edges)), layout.buffer, starts, None)
 
 
-def _laid_out(parts: list[bytes]) -> tuple[bytes, NDArray[np.intp]]:
-    """The parts in one buffer, each after a line break and before padding that no window reads across."""
-    buffer = b"%b\n%b%b" % (PADDING, (PADDING + b"\n").join(parts), PADDING)
-    return buffer, np.fromiter(
-        accumulate((len(part) + 9 for part in parts), initial=8), np.intp, len(parts) + 1
-    )
-
-
-def _keys(view: View, hashes: Hashes) -> NDArray[np.int64]:
-    keys = (hashes >> _KEY_SHIFTS[view]).view(np.int64)
-    keys += VIEW_RANGES[view].start
-    return keys
-
-
-def _words(view: View, parts: list[bytes], table: bytes | None = None) -> Occurrences:
-    buffer, edges = _laid_out(parts)
-    buffer = buffer.translate(table)
-    words = hashing.split(buffer)
-    return Occurrences(view, _keys(view, words.hashes), buffer, words.starts, words.ends, edges)
-
-
-def _header_words(parts: list[bytes]) -> Occurrences:
-    """Each word of a header, told apart by the header's name."""
-    buffer, edges = _laid_out(parts)
-    buffer = buffer.translate(_HEADER_BYTES)
-    starts, ends, hashes = hashing.split(buffer)
-    opens_line = np.frombuffer(buffer, np.uint8).take(starts - 1) == ord("\n")
-    names = np.maximum.accumulate(np.where(opens_line, np.arange(len(starts)), 0))
-    return Occurrences(
-        "headers", _keys("headers", hashing.chain(hashes.take(names), hashes)), buffer, starts, ends, edges
-    )
-
-
-def _ngrams(view: View, parts: list[bytes]) -> Occurrences:
-    buffer, edges = _laid_out(parts)
-    hashes = _WINDOW_BY_LEAD_BYTE.take(np.frombuffer(buffer, np.uint8, len(buffer) - 7))
-    hashes &= hashing.windows(buffer)
-    hashes *= _GOLDEN
-    starts = np.arange(8, len(hashes))
-    return Occurrences(view, _keys(view, hashes[8:]), buffer, starts, starts + 4, edges)
-
-
-def _in_context(found: Occurrences) -> Occurrences:
+def _in_context(found: Occurrences, breaks: NDArray[np.intp]) -> Occurrences:
+    from synsift.features.naming import spelling
     from synsift.lexicon.senses import senses_in_context
 
-    spellings = [
-        b" ".join(found.buffer[start:end].split()).decode()
-        for start, end in zip(found.starts.tolist(), found.ends.tolist(), strict=True)
-    ]
-    firsts = found.starts.searchsorted(found.edges).tolist()
-    chosen = np.array(
-        [sense for start, end in pairwise(firsts) for sense in senses_in_context(spellings[start:end])],
-        np.int64,
-    )
-    return found._replace(keys=np.where(chosen >= 0, chosen, found.keys))
+    words = [spelling(found, index) for index in range(len(found.keys))]
+    chosen = [sense for start, end in pairwise(breaks) for sense in senses_in_context(words[start:end])]
+    senses = np.array(chosen, np.int64)
+    return found._replace(keys=np.where(senses >= 0, senses, found.keys))

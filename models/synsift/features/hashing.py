@@ -13,7 +13,10 @@ Hashes = NDArray[np.uint64]
 PADDING = bytes(8)
 """Ends a buffer, so that eight bytes can be read from wherever a word starts."""
 
-_FIRST, _SECOND = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+SCATTER = np.uint64(0x9E3779B97F4A7C15)
+"""Multiplying by it makes a number's high bits depend on all its bits."""
+
+_CHAIN = np.uint64(0xC2B2AE3D27D4EB4F)
 _HALF = np.uint64(32)
 LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 
@@ -47,13 +50,13 @@ def windows(buffer: bytes) -> Hashes:
 
 def mix(values: Hashes) -> Hashes:
     """Spread each value's bits over all 64, in place."""
-    values *= _FIRST
+    values *= SCATTER
     values ^= values >> _HALF
     return values
 
 
 def chain(first: Hashes, second: Hashes) -> Hashes:
     """The hash of one thing followed by another."""
-    hashes: Hashes = first * _SECOND
+    hashes: Hashes = first * _CHAIN
     hashes += second
     return hashes

@@ -4,24 +4,29 @@ A concept's key is its synset number. Other features are hashed into their view'
 vocabulary is kept, and a message's keys do not depend on what has been learned.
 """
 
-import itertools
-
-import numpy as np
+from bisect import bisect_right
+from itertools import accumulate, pairwise
 
 from synsift.lexicon import SYNSETS
 from synsift.settings.features import View
 
+NGRAM_BITS = 18
 _SIZES: dict[View, int] = {
     "concepts": SYNSETS,
     "words": 2**20,
-    "headers": 2**19,
-    "links": 2**17,
+    "text_ngrams": 2**NGRAM_BITS,
+    "links": 2**16,
     "structure": 2**15,
-    "text_ngrams": 2**19,
-    "header_ngrams": 2**19,
+    "headers": 2**18,
+    "header_ngrams": 2**NGRAM_BITS,
+    "header_shapes": 2**NGRAM_BITS,
 }
-VIEW_EDGES = np.array([0, *itertools.accumulate(_SIZES.values())])
-VIEW_RANGES = {
-    view: range(*edges) for view, edges in zip(_SIZES, itertools.pairwise(VIEW_EDGES), strict=True)
-}
-WIDTH = int(VIEW_EDGES[-1])
+VIEWS = tuple(_SIZES)
+VIEW_EDGES = (0, *accumulate(_SIZES.values()))
+VIEW_RANGES = {view: range(*edges) for view, edges in zip(VIEWS, pairwise(VIEW_EDGES), strict=True)}
+WIDTH = VIEW_EDGES[-1]
+FIRST_HEADER_KEY = VIEW_RANGES["headers"].start
+
+
+def view_of(key: int) -> View:
+    return VIEWS[bisect_right(VIEW_EDGES, key) - 1]

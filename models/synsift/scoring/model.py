@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from synsift.features import FEATURE_VERSION, Counts, Extractor
 from synsift.features.counts import KEY_MASK
-from synsift.features.extractor import Occurrences, batches
+from synsift.features.extractor import batches
+from synsift.features.layout import Occurrences
 from synsift.mail import Message
 from synsift.scoring.evidence import Evidence, gather_evidence
 from synsift.scoring.file import Arrays, read_model_file, unusable
 from synsift.scoring.heads import Head, load_head
 from synsift.scoring.info import ModelInfo
-from synsift.scoring.rows import Rows, normalize
+from synsift.scoring.rows import Rows, Scaling
 from synsift.settings.terms import Frequency
 from synsift.weighting.frequency import term_frequencies
 
@@ -30,8 +31,7 @@ class About(msgspec.Struct, frozen=True):
     feature_version: int
     info: ModelInfo
     frequency: Frequency
-    or_columns: int
-    """So many of the first columns join their keys by OR instead of summing them."""
+    merges_by_or: bool
     head: str
 
 
@@ -41,8 +41,7 @@ class Model:
         self._about, self._head = about, head
         self._extractor = Extractor(about.info.pipeline, arrays.get("concept_table"))
         self._column_of_key, self._weights = arrays["column_of_key"], arrays["weights"]
-        self._block_of_column = arrays.get("block_of_column")
-        self._group_roots = arrays["group_roots"]
+        self._scaling = Scaling(*map(arrays.__getitem__, Scaling._fields)) if "damping" in arrays else None
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -67,25 +66,18 @@ class Model:
         occurrences = list(self._extractor.find([message]))
         row = self._rows(occurrences, 1)
         points = self._head.contributions(row) * self.info.calibration.points_per_margin
-        columns = [self._column_of_key.take(found.keys) for found in occurrences]
-        return gather_evidence(
-            occurrences,
-            columns,
-            dict(zip(row.columns.tolist(), points.tolist(), strict=True)),
-            self._group_roots,
-        )
+        points_of_column = dict(zip(row.columns.tolist(), points.tolist(), strict=True))
+        return gather_evidence(occurrences, self._column_of_key, points_of_column)
 
     def _rows(self, occurrences: Iterable[Occurrences], count: int) -> Rows:
         codes = np.concatenate(
-            [self._column_of_key.take(found.keys) | found.row_codes() for found in occurrences]
+            [self._column_of_key.take(found.keys) | found.row_codes for found in occurrences]
         )
         tally = Counts.tally(codes[codes & KEY_MASK != UNKNOWN], count)
-        counts = tally.counts
-        if self._about.or_columns:
-            counts[tally.keys < self._about.or_columns] = 1
+        counts = np.ones_like(tally.counts) if self._about.merges_by_or else tally.counts
         values = term_frequencies(counts, tally.indptr, self._about.frequency)
         values *= self._weights.take(tally.keys)
         rows = Rows(tally.indptr, tally.keys, values)
-        if self._block_of_column is not None:
-            normalize(rows, self._block_of_column)
+        if self._scaling:
+            self._scaling.apply(rows)
         return rows

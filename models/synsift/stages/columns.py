@@ -64,11 +64,8 @@ class DropRare(ColumnMapper):
         self.min_share = min_share
 
     def fit(self, X: Any, y: object = None) -> Self:
-        self._keep(document_counts(X) >= self.fewest(X))
+        self._keep(document_counts(X) >= max(self.min_documents, math.ceil(self.min_share * X.shape[0])))
         return self
-
-    def fewest(self, X: Any) -> int:
-        return max(self.min_documents, math.ceil(self.min_share * X.shape[0]))
 
 
 def document_counts(X: Any) -> NDArray[np.intp]:

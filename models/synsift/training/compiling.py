@@ -23,16 +23,14 @@ def save_model(path: Path, fitted: Pipeline, info: ModelInfo) -> None:
     arrays |= {
         "column_of_key": np.where(column_map < 0, UNKNOWN, column_map).astype(np.uint32),
         "weights": representation.weighter_.weights_,
-        "group_roots": representation.key_of_column_[: representation.n_concepts_],
     }
-    if representation.block_of_column_ is not None:
-        arrays["block_of_column"] = representation.block_of_column_
+    if representation.scaling_:
+        arrays |= representation.scaling_._asdict()
     if "concepts" in info.pipeline.features.views:
         arrays["concept_table"] = concept_table()
     by_or = any(mapper.merges_by_or for mapper in representation.mappers_.values())
-    or_columns = len(representation.key_of_column_) if by_or else 0
     write_model_file(
-        path, About(FEATURE_VERSION, info, representation.weighter_.frequency_, or_columns, head), arrays
+        path, About(FEATURE_VERSION, info, representation.weighter_.frequency_, by_or, head), arrays
     )
 
 

@@ -3,15 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
-from synsift.features.views import VIEW_EDGES
+from synsift.features.views import FIRST_HEADER_KEY, VIEW_EDGES, VIEWS
 from synsift.lexicon import SYNSETS
-from synsift.scoring.rows import Rows, normalize
-from synsift.stages import ColumnMapper, DropRare, document_counts
+from synsift.scoring.rows import Rows, Scaling
+from synsift.stages import ColumnMapper, document_counts
+from synsift.training.sides import SidedMatrix
 from synsift.weighting.weighter import TermWeighter
+
+# Concepts and words tell of the same text, so together they weigh as one view. Links and traits are few.
+_VIEW_LENGTHS = {"concepts": 0.7, "words": 0.7, "links": 0.5, "structure": 0.5}
+_DAMPING_FEATURES = 10
 
 
 class Representation(TransformerMixin, BaseEstimator):
@@ -25,7 +29,7 @@ class Representation(TransformerMixin, BaseEstimator):
     def __init__(
         self,
         reduce: ColumnMapper | None,
-        vocabulary: DropRare,
+        vocabulary: ColumnMapper,
         select: ColumnMapper | None,
         weight: TermWeighter,
         normalize: str,
@@ -42,7 +46,7 @@ class Representation(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any) -> sparse.csr_array:
         self.n_features_in_ = X.shape[1]
-        self.features_before_ = int(np.count_nonzero(document_counts(X) >= self.vocabulary.fewest(X)))
+        self.features_before_ = int(np.count_nonzero(document_counts(X)))
         self.mappers_: dict[str, ColumnMapper] = {}
         for name in ("reduce", "vocabulary", "select"):
             if (stage := getattr(self, name)) is not None:
@@ -50,18 +54,31 @@ class Representation(TransformerMixin, BaseEstimator):
                 X = self.mappers_[name].fit_transform(X, y)
         self.weighter_ = clone(self.weight).fit(X, y)
         self._trace_columns(X.shape[1])
-        return self._valued(X)
+        values = self.weighter_.transform(X)
+        self.scaling_ = self._scaling_for(values)
+        return self._scaled(values)
 
     def transform(self, X: Any) -> sparse.csr_array:
         for mapper in self.mappers_.values():
             X = mapper.transform(X)
-        return self._valued(X)
+        return self._scaled(self.weighter_.transform(X))
 
-    def _valued(self, counts: sparse.csr_array) -> sparse.csr_array:
-        X = self.weighter_.transform(counts)
-        if self.block_of_column_ is not None:
-            normalize(Rows(X.indptr, X.indices, X.data), self.block_of_column_)
+    def _scaled(self, values: sparse.csr_array) -> SidedMatrix:
+        X = SidedMatrix(values)
+        X.first_header_column = int(np.count_nonzero(self.key_of_column_ < FIRST_HEADER_KEY))
+        if self.scaling_:
+            self.scaling_.apply(Rows(X.indptr, X.indices, X.data))
         return X
+
+    def _scaling_for(self, values: sparse.csr_array) -> Scaling | None:
+        if self.normalize == "none":
+            return None
+        blocks, lengths, damping = np.zeros(values.shape[1]), [1.0], 1e-20
+        if self.normalize == "view":
+            blocks = np.searchsorted(VIEW_EDGES, self.key_of_column_, "right") - 1
+            lengths = [_VIEW_LENGTHS.get(view, 1.0) for view in VIEWS]
+            damping += _DAMPING_FEATURES * np.square(values.data).sum() / max(values.nnz, 1)
+        return Scaling(blocks.astype(np.uint8), np.array(lengths, np.float32), np.array(damping, np.float32))
 
     def _trace_columns(self, width: int) -> None:
         first, *later = (mapper.column_map_ for mapper in self.mappers_.values())
@@ -75,7 +92,3 @@ class Representation(TransformerMixin, BaseEstimator):
         if reducer := self.mappers_.get("reduce"):
             groups = reducer.column_map_[self.key_of_column_[: self.n_concepts_]]
             self.key_of_column_[: self.n_concepts_] = reducer.group_roots_[groups]
-        views = (VIEW_EDGES.searchsorted(self.key_of_column_, "right") - 1).astype(np.uint8)
-        self.block_of_column_: NDArray[np.uint8] | None = {"view": views, "document": views * 0}.get(
-            self.normalize
-        )

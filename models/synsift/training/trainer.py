@@ -1,6 +1,7 @@
 """One training: the model itself, and beside it the folds that calibrate it."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,12 +55,18 @@ def train_model(
         return margins(fit_pipeline(X[~held], is_spam[~held], settings), X[held])
 
     held_out = folds(is_spam, groups, settings.seed)
-    progress("Fitting", 0, len(held_out) + 1)
-    fitted = fit_pipeline(X, is_spam, settings)
     out_of_fold = np.zeros(len(is_spam))
-    for done, held in enumerate(held_out, 1):
-        progress("Fitting", done, len(held_out) + 1)
-        out_of_fold[held] = held_out_margins(held)
+    # Threads share the matrix, and most of the work is in libraries that let go of the interpreter.
+    pool = ThreadPoolExecutor(2)
+    try:
+        whole = pool.submit(fit_pipeline, X, is_spam, settings)
+        parts = [pool.submit(held_out_margins, held) for held in held_out]
+        for done, (held, part) in enumerate(zip(held_out, parts, strict=True)):
+            progress("Fitting", done, len(parts))
+            out_of_fold[held] = part.result()
+        fitted = whole.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
     calibration = calibrate(out_of_fold, is_spam)
     points = calibration.points(out_of_fold)
     figures = {

@@ -1,0 +1,68 @@
+"""The settings' own descriptions, as a commented file and as a reference page."""
+
+import json
+import textwrap
+from itertools import groupby
+
+from synsift.settings.catalogue import Setting, catalogue, section_titles
+from synsift.settings.presets import PRESETS
+
+_MOST_CHOICES_IN_A_COMMENT = 15
+
+
+def commented_file() -> str:
+    """A `synsift.toml` that sets nothing, and shows every setting with its default."""
+    lines = ["# Synsift's settings. Remove the # before a key to change it. The daemon follows this file."]
+    for table, settings in _tables():
+        if table:
+            lines += ["", "", f"[{table}]  # {section_titles()[table]}"]
+        for setting in settings:
+            described = f"{setting.description} {allowed(setting)}"
+            if len(setting.choices) > _MOST_CHOICES_IN_A_COMMENT:
+                described = f"{setting.description} `synsift settings {setting.key}` lists the choices."
+            lines += ["", *textwrap.wrap(described, 100, initial_indent="# ", subsequent_indent="# ")]
+            lines.append(f"#{setting.key.rpartition('.')[2]} = {as_toml(setting.default)}")
+    return "\n".join(lines) + "\n"
+
+
+def reference_page() -> str:
+    lines = [
+        "# Settings",
+        "",
+        "Settings live in `synsift.toml` in the home. `synsift settings` shows them, `synsift settings KEY=VALUE`",
+        "saves one, and `--set KEY=VALUE` overrides one for a single command. On the command line a list is",
+        "written with commas. `make docs` generates this page.",
+    ]
+    for table, settings in _tables():
+        lines += ["", f"## [{table}]", "", section_titles()[table]] if table else []
+        lines += ["", "| Key | Default | Meaning |", "|---|---|---|"]
+        for setting in settings:
+            meaning = (
+                f"{setting.description} {allowed(setting)}".strip().replace("|", "\\|").replace("<", "\\<")
+            )
+            lines.append(f"| `{setting.key}` | `{as_toml(setting.default)}` | {meaning} |")
+    lines += ["", "## Presets", "", "| Preset | Changes these defaults |", "|---|---|"]
+    for name, changes in PRESETS.items():
+        listed = ", ".join(f"`{key} = {as_toml(value)}`" for key, value in changes.items())
+        lines.append(f"| `{name}` | {listed or 'none'} |")
+    return "\n".join(lines) + "\n"
+
+
+def allowed(setting: Setting) -> str:
+    """A sentence on the values that the setting takes, or nothing if its type says it all."""
+    if setting.choices:
+        return f"{'Any' if setting.is_list else 'One'} of: {', '.join(map(str, setting.choices))}."
+    words = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+    bounds = [(word, getattr(setting.kind, name, None)) for name, word in words.items()]
+    limits = " and ".join(f"{word} {bound:.10g}" for word, bound in bounds if bound is not None)
+    return f"{limits.capitalize()}." if limits else ""
+
+
+def as_toml(value: object) -> str:
+    """Settings hold numbers, switches, strings and lists of them, which TOML and JSON write alike."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _tables() -> list[tuple[str, list[Setting]]]:
+    by_table = groupby(catalogue().values(), lambda setting: setting.key.rpartition(".")[0])
+    return [(table, list(settings)) for table, settings in by_table]
