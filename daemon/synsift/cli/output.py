@@ -42,7 +42,9 @@ def progress_bar() -> Iterator[Progress]:
         return
     from rich import console, markup, progress
 
-    with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
+    with progress.Progress(
+        console=console.Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda step, done, total: bar.update(
             task, description=markup.escape(printable(step)), completed=done, total=total or done + 1
