@@ -20,7 +20,7 @@ _SAMPLE_BYTES = 512
 _LIST_FOOTER = re.compile(rb"\n(?:-- ?\r?\n|[-_]{4})")
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
 _UUENCODED_LINE = re.compile(rb"(?m)^[!-M][ -`]{2,60}(?=\r?$)")
-_ENCODED_WORD = re.compile(rb"=\?([^?\s]{0,60})\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?")
+_ENCODED_WORD = re.compile(rb"=\?([^?\s]{0,60})\?([bBqQ])\?([^?]*+)(?:\?=|\Z)(?:\s++(?==\?))?")
 
 # The label of programs that know no better, so it is believed only of bytes that are not UTF-8.
 _WESTERN = "cp1252"
@@ -33,9 +33,7 @@ def transfer_decoded(data: bytes, encoding: bytes) -> bytes:
     if b"64" in encoding:
         return _base64_text(data)
     if b"quoted" in encoding:
-        return binascii.a2b_qp(
-            _PADDED_SOFT_BREAK.sub(b"=", data) if b"= " in data or b"=\t" in data else data
-        )
+        return binascii.a2b_qp(_PADDED_SOFT_BREAK.sub(b"=", data))
     if b"uue" in encoding:
         return b"".join(map(_uudecoded, _UUENCODED_LINE.findall(data))) or data
     return data
@@ -60,7 +58,7 @@ def as_text(data: bytes, charset: bytes) -> str:
         elif data[:_SAMPLE_BYTES:2].count(0) > data[1:_SAMPLE_BYTES:2].count(0):
             codec = codec[:6] + "-be"
     try:
-        return data.decode(codec, "replace")
+        return data.decode(codec, "ignore" if codec == _WESTERN else "replace")
     except RuntimeError:  # the ISO 2022 codecs' answer to some escape sequences
         return data.decode(_WESTERN, "replace")
 
@@ -146,6 +144,8 @@ def _could_be_text(decoded: bytes, sample: bytes) -> bool:
 def _from_base64(data: bytes) -> bytes:
     # Padding may be missing, or end each of several runs that were encoded apart.
     runs = data.translate(None, _NOT_BASE64).split(b"=")
+    if len(runs) > 1 and len(runs[-1]) % 4 and b" " in data:  # a remark after the end
+        runs.pop()
     return b"".join(
         binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs if run
     )

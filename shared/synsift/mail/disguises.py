@@ -10,24 +10,24 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-_ASCII = bytes(range(128))
+_PLAIN_ASCII = bytes((9, 10, 12, *range(32, 127)))
 # Control characters but white space, and Unicode's default-ignorable code points.
-_CONTROLS = bytes({*range(32), 127} - {9, 10, 12})
 _INVISIBLE_RANGES = (
-    "\x80-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    "\0-\x08\x0b\x0e-\x1f\x7f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
     "\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
 )
 _MARK_RANGES = "\u0300-\u036f\u20d0-\u20f0"
 # The blocks that hold styled, wide, joined or raised forms of plain characters.
 _VARIANT_RANGES = (
-    "\xa0\xaa\xba\u017f\u02b0-\u02e4\u1d2c-\u1dbf\u2000-\u200a\u202f\u205f\u2071-\u209c\u2102-\u217f"
+    "\x80-\xa0\u017f\u02b0-\u02e4\u1d2c-\u1dbf\u2000-\u200a\u202f\u205f\u2071-\u209c\u2102-\u217f"
     "\u2460-\u24ea\u3000\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff\U0001f130-\U0001f149"
 )
 _LOOK_ALIKE_RANGES = (
     "\u0250-\u02af\u0370-\u058f\u13a0-\u167f\u1d00-\u1d2b\u2c60-\u2cff\ua4d0-\uabbf\U0001f150-\U0001f189"
 )
 
-_ODD = re.compile(f"[{_INVISIBLE_RANGES}{_MARK_RANGES}{_VARIANT_RANGES}{_LOOK_ALIKE_RANGES}]+")
+_ODD_CLASS = f"[{_INVISIBLE_RANGES}{_MARK_RANGES}{_VARIANT_RANGES}{_LOOK_ALIKE_RANGES}]"
+_ODD = re.compile(f"{_ODD_CLASS}{_ODD_CLASS}*+")  # `re` skips ahead to a class, but not to a repeat of one
 _INVISIBLE = re.compile(f"[{_INVISIBLE_RANGES}]")
 _SPLIT_WORD = re.compile(f"[{_INVISIBLE_RANGES}](?<=[A-Za-z].)[{_INVISIBLE_RANGES}]*+[A-Za-z]")
 _RIGHT_TO_LEFT = re.compile("\u202e([^\u202c\u202e\n]*)")
@@ -52,14 +52,11 @@ class _LookAlikes(NamedTuple):
 
 def undisguised(text: str, traits: list[str]) -> str:
     """The text as it looks, with LF line ends. Each disguise found is added to `traits`."""
-    encoded = text.encode(errors="replace")
-    visible = encoded.translate(None, _CONTROLS)
-    if len(visible) < len(encoded):
-        text = visible.decode()
-    if text.isascii():
-        return text
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    rare = text.encode().translate(None, _PLAIN_ASCII)
     # The checks run on the few distinct characters that could be part of a disguise.
-    odd = "".join(set("".join(_ODD.findall(visible.translate(None, _ASCII).decode()))))
+    odd = "".join(set("".join(_ODD.findall(rare.decode())))) if rare else ""
     if not odd:
         return text
     if _INVISIBLE.search(odd):
@@ -85,6 +82,8 @@ def undisguised(text: str, traits: list[str]) -> str:
 
 @functools.lru_cache(4096)
 def _plain(char: str) -> str:
+    if "\x80" <= char <= "\x9f":  # text in windows-1252 that was taken for ISO 8859-1 on its way
+        return char.encode("latin-1").decode("cp1252", "ignore")
     if _INVISIBLE.match(char):
         return ""
     plain = unicodedata.normalize("NFKC", char)

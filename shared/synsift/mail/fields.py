@@ -14,6 +14,7 @@ MAX_HEADER_BYTES: Final = 256 * 1024
 NO_SUBJECT: Final = b"(nonexistent)"  # SpamAssassin's X-Spam-Prev-Subject for a message that had none
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
+_FOLD = re.compile(rb"\n[ \t]++")
 _FIELD_NAME = re.compile(rb"[!-9;-~]{1,200}[ \t]*")
 _HANDLING = re.compile(
     # Verdicts: ours, other filters' and virus scanners'.
@@ -69,7 +70,8 @@ def header_end(raw: bytes, start: int, stop: int) -> tuple[int, int]:
 def unfolded_lines(block: bytes) -> list[bytes]:
     if b"\r" in block:
         block = block.replace(b"\r", b"")
-    return block.replace(b"\t", b" ").replace(b"\n ", b" ").splitlines()
+    lines = _FOLD.sub(b" ", block).split(b"\n")
+    return lines if lines[-1] else lines[:-1]
 
 
 def read_fields(raw: bytes, start: int, end: int, arriving: bool = False) -> Fields:

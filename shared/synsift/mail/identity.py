@@ -17,6 +17,6 @@ def identity(raw: bytes) -> bytes:
     fields = read_fields(raw, start, end)
     naming = b"\0".join([*(fields.values.get(name, b"") for name in _NAMING_FIELDS), *fields.stray, b""])
     # Mail servers refold long lines, and mailboxes put ">" before "From ".
-    digest = hashlib.sha256(naming.translate(None, b" "))
+    digest = hashlib.sha256(naming.translate(None, b" \t"))
     digest.update(raw[body : body + _BODY_BYTES_READ].translate(None, b" \t\r\n>")[:_BODY_BYTES_KEPT])
     return digest.digest()[:16]

@@ -3,6 +3,9 @@
 Nothing here changes a user's files. An mbox is read a piece at a time, whatever its size.
 """
 
+import codecs
+import functools
+import itertools
 import os
 import re
 import sys
@@ -20,11 +23,13 @@ MAX_MESSAGE_BYTES: Final = 256 * 1024 * 1024
 
 OnUnreadable = Callable[[str, str], None]
 
-_PIECE_BYTES = 1024 * 1024
+_PIECE_BYTES = 64 * 1024
 # A "From " line parts two messages only if it has a time and a header follows: not every program quotes
 # the "From " lines of a body.
 _MBOX_SEPARATOR = re.compile(rb"\nFrom [^\n]{0,400}?\d:\d\d[^\n]{0,80}\n(?=[!-9;-~]{1,200}:|\r?\n|>From )")
 _LONGEST_SEPARATOR = 1024
+_STARTS_AS_MAIL = re.compile(rb"\s*+(?:From |[A-Za-z-]+: )")
+_EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
 _UNQUOTED_FROM = re.compile(rb"\n(>*From )")
 # What mail programs and desktops keep beside the mail.
@@ -94,7 +99,7 @@ def messages_in(file: str | Path, on_unreadable: OnUnreadable | None = None) -> 
         else:
             with open(source, "rb", buffering=0) as stream:  # noqa: PTH123 (a Path costs as much as the read)
                 yield from _numbered(source, _split(stream))
-    except (OSError, EOFError, zlib.error, InputError) as error:
+    except (OSError, zlib.error, InputError) as error:
         _report(source, getattr(error, "strerror", None) or str(error), on_unreadable)
 
 
@@ -154,12 +159,22 @@ def _numbered(source: str, messages: Iterator[bytes]) -> Iterator[RawMessage]:
 
 def _split(stream: IO[bytes]) -> Iterator[bytes]:
     pieces = _pieces(stream)
-    data = next(pieces, b"").removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
+    data = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+    # A blank first line is either a slip of the hand, or the end of a header block that has no fields.
+    if data[:1].isspace() and _STARTS_AS_MAIL.match(data):
+        data = data.lstrip()
+    elif data[:1].isdigit() and (
+        emlx := _EMLX_LENGTH.match(data)
+    ):  # Apple Mail: a length, the message, its flags
+        data = (data + b"".join(itertools.islice(pieces, MAX_MESSAGE_BYTES // _PIECE_BYTES)))[emlx.end() :]
+        data = data[: int(emlx[1])] if data.rstrip().endswith(b"</plist>") else emlx[0] + data
+    if data.startswith(b"ustar", 257):
+        raise InputError("it is a tar archive. Unpack it first")
     if data.startswith(_OTHER_SIGNATURES):
         raise InputError(
             f"it is {next(kind for sign, kind in _OTHER_FORMATS.items() if data.startswith(sign))}"
         )
-    is_mbox = data.startswith(b"From ")
+    is_mbox = data.startswith(b"From ") and not data.startswith(b"From :")
     held = bytearray()
     while data:
         searched = max(0, len(held) - _LONGEST_SEPARATOR)
@@ -177,8 +192,27 @@ def _split(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
-    while piece := stream.read(65536):
-        yield piece
+    """A file's bytes, unpacked if Dovecot or a list archive gzipped them, and in UTF-8 if Windows saved them."""
+    first = stream.read(_PIECE_BYTES)
+    pieces = itertools.chain([first], iter(functools.partial(stream.read, _PIECE_BYTES), b""))
+    if first.startswith(b"\x1f\x8b"):
+        return _gunzipped(pieces)
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
+    return pieces
+
+
+def _gunzipped(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    member = None
+    for piece in pieces:
+        while piece:
+            if member is None or member.eof:  # a gzipped mbox grows by whole members
+                member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            if unpacked := member.decompress(piece, _PIECE_BYTES):
+                yield unpacked
+            piece = member.unused_data if member.eof else member.unconsumed_tail
+    if member and not member.eof:
+        raise InputError("its gzip data is cut short")
 
 
 def _unquoted(entry: bytes) -> bytes:

@@ -7,7 +7,8 @@ is the same: neither charsets nor transfer encodings are evidence.
 
 import re
 from dataclasses import dataclass, field
-from typing import Final, NamedTuple
+from itertools import groupby, islice
+from typing import Final
 
 from synsift.mail.decoding import as_text, encoded_word_charset, extends_ascii, header_text
 from synsift.mail.disguises import undisguised
@@ -22,9 +23,9 @@ _MAX_LINK_CHARACTERS = 300
 _MAX_TRAITS = 200
 _MAX_HEADER_CHARACTERS = 2000
 _LEAST_BYTES_A_PART = 512
-_FEW_CHARACTERS = 100
+_FEW_WORDS = 15
 
-_URL_TAIL = r"""[^\s<>"'\[\]\x80-\U0010ffff]++"""
+_URL_TAIL = r"""[^\s<>"'\[\]\x80-\U0010ffff]+(?<![.,;:!?)])"""
 _URL = re.compile(rf"://(?i:(?<=(http)://)|(?<=(https)://)|(?<=(ftp)://))({_URL_TAIL})")
 _BARE_HOST = re.compile(rf"www\.(?<![\w/.]www\.){_URL_TAIL}")
 _META_CHARSET = re.compile(rb"""(?i)charset\s*=\s*["']?([\w-]+)""")
@@ -32,7 +33,6 @@ _LOOKS_LIKE_HTML = re.compile(r"(?i)\s*+<(?:html|!doctype html|body|head|div|tab
 _ARMOUR = re.compile(
     r"(-----BEGIN PGP (?:MESSAGE|SIGNATURE|PUBLIC KEY BLOCK)-----).*?(?:-----END PGP|\Z)", re.S
 )
-_LONG_GAP = re.compile(r"\s{3,}")
 _NAME_WORD = re.compile(r"[^\W\d_]{2,20}")
 _EXTENSION = re.compile(r"\.[^\W_]{1,10}(?=[ .]*+\Z)")
 _NOTABLE_ELEMENTS = frozenset("script form input iframe object embed img font center table".split())
@@ -50,11 +50,12 @@ class Message:
     @classmethod
     def from_text(cls, text: str) -> "Message":
         traits: list[str] = []
-        text = _readable(text, traits)
+        text = _readable(text.encode(errors="replace").decode(), traits)
         return cls(text=text, links=_tidy_links(_links_in(text)), traits=traits)
 
 
-class _Shown(NamedTuple):
+@dataclass(slots=True)
+class _Shown:
     text: str
     links: list[str]
     has_picture: bool = False
@@ -66,29 +67,22 @@ def parse(raw: bytes, arriving: bool = False) -> Message:
     root = Splitter(traits).message(raw, arriving)
     reader = _Reader(root, traits)
     shown = reader.show(root)
-    if not any(piece.text for piece in shown):
-        shown += [reader.text_of(part) for part in reader.attached_texts]
-    else:  # an attached page is a way to deliver a link
-        shown += [
-            _Shown("", reader.text_of(part).links)
-            for part in reader.attached_texts
-            if part.kind == "text/html"
-        ]
-    text = _shared_out([piece.text for piece in shown if piece.text])
-    if len(text) < _FEW_CHARACTERS and any(piece.has_picture for piece in shown):
+    for part in reader.attached_texts:
+        if not shown.text or part.kind == "text/html":  # an attached page is a way to deliver a link
+            attached = reader.text_of(part)
+            shown = _Shown(shown.text or attached.text, shown.links + attached.links, shown.has_picture)
+    text = shown.text
+    if shown.has_picture and len(text.split(None, _FEW_WORDS)) <= _FEW_WORDS:
         traits.append("image-only")
     elif not text:
         traits.append("no-text")
     values = root.fields.values
-    headers = b"\n".join([*root.fields.evidence, b""])
-    if b"=?" in headers or not headers.isascii():
-        headers = b"\n".join([*map(reader.decoded_line, root.fields.evidence), b""])
     return Message(
-        headers,
+        reader.headers(),
         reader.header(values.get(b"subject", b"")),
         reader.header(values.get(b"from", b"")),
         text,
-        _tidy_links([link for piece in shown for link in piece.links] + _links_in(text)),
+        _tidy_links(shown.links + _links_in(text)),
         list(dict.fromkeys(traits))[:_MAX_TRAITS],
     )
 
@@ -103,24 +97,24 @@ class _Reader:
         self._bytes_left = MAX_TEXT_BYTES
         self._headers: dict[bytes, str] = {}
 
-    def show(self, part: Part) -> list[_Shown]:
+    def show(self, part: Part) -> _Shown:
         kind = part.kind
         self._traits.append("type:" + kind)
         if part.children:
             if kind == "multipart/alternative":
                 return self._best_of(part.children)
-            return [piece for child in part.children for piece in self.show(child)]
+            return _together([self.show(child) for child in part.children])
         is_text = kind.startswith(("text/", "multipart/", "message/"))
         if (part.disposition or b"name" in part.parameters) and (
             name := part.file_name(self._usual_charset())
         ):
             self._note_file(name)
         if not is_text:
-            return [_Shown("", [], kind.startswith("image/"))]
+            return _Shown("", [], kind.startswith("image/"))
         if part is not self._root and part.disposition[:10].lower() == b"attachment":
             self.attached_texts.append(part)
-            return []
-        return [self.text_of(part)]
+            return _Shown("", [])
+        return self.text_of(part)
 
     def text_of(self, part: Part) -> _Shown:
         limit = max(_LEAST_BYTES_A_PART, min(MAX_TEXT_PART_BYTES, self._bytes_left // 2))
@@ -147,9 +141,16 @@ class _Reader:
             self._headers[value] = " ".join(undisguised(text, self._traits).split())[:_MAX_HEADER_CHARACTERS]
         return self._headers[value]
 
-    def decoded_line(self, line: bytes) -> bytes:
-        if line.isascii() and b"=?" not in line:
-            return line
+    def headers(self) -> bytes:
+        lines = self._root.fields.evidence
+        block = b"\n".join(lines)
+        if not block.isascii() or (b"?" in block and b"=?" in block):
+            block = b"\n".join(
+                [line if line.isascii() and b"=?" not in line else self._decoded(line) for line in lines]
+            )
+        return block + b"\n" if block else b""
+
+    def _decoded(self, line: bytes) -> bytes:
         name, _, value = line.partition(b":")
         return b"%s: %s" % (name, self.header(value.strip()).encode())
 
@@ -162,26 +163,22 @@ class _Reader:
         charset = part.charset or encoded_word_charset(values.get(b"subject", b"") + values.get(b"from", b""))
         return charset if extends_ascii(charset) else b""
 
-    def _best_of(self, alternatives: list[Part]) -> list[_Shown]:
-        """The last alternative that shows anything (RFC 2046 5.1.4). The others are a place to hide text."""
+    def _best_of(self, alternatives: list[Part]) -> _Shown:
+        """The richest alternative that shows anything (RFC 2046 5.1.4). The others can hide text."""
         self._traits += ["type:" + part.kind for part in alternatives]
-        rich_first = sorted(
-            reversed(alternatives), key=lambda part: _RANK.get(part.kind, 0 if part.children else 2)
-        )
-        shown: list[_Shown] = []
-        for part in rich_first:
-            pieces = self.show(part)
-            shown += pieces
-            if any(piece.text or piece.has_picture for piece in pieces):
+        # Mail programs disagree on which of two equally rich ones to show, so both are read.
+        for _, equals in groupby(sorted(alternatives, key=_plainness), _plainness):
+            shown = _together([self.show(part) for part in equals])
+            if shown.text or shown.has_picture:
                 break
         return shown
 
     def _page(self, source: str) -> _Shown:
         page = read_html(source)
-        self._traits += ["html:" + element for element in page.elements if element in _NOTABLE_ELEMENTS]
+        self._traits += ["html:" + element for element in sorted(page.elements & _NOTABLE_ELEMENTS)]
         has_picture = "img" in page.elements
         text = _readable(page.text, self._traits)
-        if hidden := _readable(page.hidden, []):
+        if hidden := page.hidden and _readable(page.hidden, []):
             # A newsletter hides a line or two: its preview, and what is meant for other screens.
             self._traits.append("hidden-text" if len(hidden) > max(200, len(text) // 4) else "hidden-line")
             if not text and not has_picture:  # nobody sends a blank page: some reader shows this one
@@ -197,16 +194,28 @@ class _Reader:
         self._traits += ["filename:" + word for word in _NAME_WORD.findall(stem)[:6]]
 
 
-_RANK = {"text/html": 0, "text/plain": 1}
+def _plainness(part: Part) -> int:
+    return 0 if part.children or part.kind == "text/html" else 1 if part.kind == "text/plain" else 2
+
+
+def _together(parts: list[_Shown]) -> _Shown:
+    if len(parts) == 1:
+        return parts[0]
+    text = _shared_out([part.text for part in parts if part.text])
+    return _Shown(
+        text, [link for part in parts for link in part.links], any(part.has_picture for part in parts)
+    )
 
 
 def _readable(text: str, traits: list[str]) -> str:
     if len(text) > MAX_TEXT_CHARACTERS:  # blank lines must not push the text past the limit
-        text = _LONG_GAP.sub("\n\n", text.lstrip()[: 8 * MAX_TEXT_CHARACTERS])
-    text = undisguised(text, traits)
-    if "-----BEGIN PGP" in text:
-        text = _ARMOUR.sub(r"\1", text)
-    return text.strip()[:MAX_TEXT_CHARACTERS]
+        text = "\n".join(filter(None, map(str.strip, text.split("\n"))))
+    opening = undisguised(text[:MAX_TEXT_CHARACTERS], traits)
+    if len(text) > MAX_TEXT_CHARACTERS > 2 * len(opening):  # nor must invisible characters
+        opening = undisguised(text, traits)
+    if "-----BEGIN PGP" in opening:
+        opening = _ARMOUR.sub(r"\1", opening)
+    return opening.strip()[:MAX_TEXT_CHARACTERS]
 
 
 def _shared_out(texts: list[str]) -> str:
@@ -222,12 +231,13 @@ def _shared_out(texts: list[str]) -> str:
 
 def _links_in(text: str) -> list[str]:
     links = [f"{http or https or ftp}://{rest}" for http, https, ftp, rest in _URL.findall(text)]
-    return [link.rstrip(".,;:!?)") for link in links + _BARE_HOST.findall(text)]
+    return links + _BARE_HOST.findall(text)
 
 
 def _tidy_links(links: list[str]) -> list[str]:
-    tidy = ("".join(link[:_MAX_LINK_CHARACTERS].split()) for link in list(dict.fromkeys(links))[:MAX_LINKS])
     # A picture inside the message has a random name, or is itself the link.
     return [
-        link.partition(",")[0] if link.startswith("data:") else link for link in tidy if link[:4] != "cid:"
+        link[:_MAX_LINK_CHARACTERS].strip() if link[:5] != "data:" else link[:50].partition(",")[0]
+        for link in islice(dict.fromkeys(links), MAX_LINKS)
+        if link[:4] != "cid:"
     ]

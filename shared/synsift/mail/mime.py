@@ -4,18 +4,20 @@ Structure that is broken or past a limit never costs the message its text: what 
 as plain text, and the fault becomes a trait.
 """
 
+import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
 from synsift.mail.decoding import as_text, header_text, transfer_decoded
-from synsift.mail.fields import Fields, header_end, header_start, read_fields
+from synsift.mail.fields import MAX_HEADER_BYTES, Fields, header_end, header_start, read_fields
 
 MAX_DEPTH: Final = 32
 MAX_PARTS: Final = 2000
 _MAX_PART_HEADER_BYTES = 8192
+_LEAST_PART_HEADER_BYTES = 256
 _MAX_ENCODED_MESSAGE_BYTES = 1024 * 1024
 
 _MEDIA_TYPE = re.compile(rb"""["' ]*+(?:\([^()]*+\) *+)?([\w.+-]{1,40}+) *+/ *+([\w.+-]{1,80})""")
@@ -29,15 +31,12 @@ _ENCLOSED = ("message/rfc822", "message/global", "message/news")
 class Part:
     kind: str  # the media type, in lower case
     parameters: dict[bytes, bytes]
+    charset: bytes
     fields: Fields
     raw: bytes  # the whole message that holds the part, whose body is raw[start:stop]
     start: int
     stop: int
-    children: list["Part"] = field(default_factory=list)
-
-    @property
-    def charset(self) -> bytes:
-        return self.parameters.get(b"charset", b"")
+    children: list["Part"]
 
     @property
     def transfer_encoding(self) -> bytes:
@@ -64,6 +63,7 @@ class Splitter:
     def __init__(self, traits: list[str]) -> None:
         self._traits = traits
         self._delimiters_left = MAX_PARTS
+        self._header_bytes_left = MAX_HEADER_BYTES
         self._encoded_bytes_left = _MAX_ENCODED_MESSAGE_BYTES
 
     def message(self, raw: bytes, arriving: bool) -> Part:
@@ -73,14 +73,17 @@ class Splitter:
 
     def _entity(self, raw: bytes, start: int, stop: int, default: str, depth: int) -> Part:
         end, body = header_end(raw, start, stop)
-        fields = read_fields(raw, start, min(end, start + _MAX_PART_HEADER_BYTES), arriving=True)
+        allowed = _MAX_PART_HEADER_BYTES if self._header_bytes_left > 0 else _LEAST_PART_HEADER_BYTES
+        end = min(end, start + allowed)
+        self._header_bytes_left -= end - start
+        fields = read_fields(raw, start, end, arriving=True)
         return self._part(fields, raw, body, stop, default, depth)
 
     def _part(self, fields: Fields, raw: bytes, start: int, stop: int, default: str, depth: int) -> Part:
         content_type = fields.values.get(b"content-type", b"")
-        media_type = _MEDIA_TYPE.match(content_type)
-        kind = (b"%s/%s" % media_type.groups()).decode().lower() if media_type else default
-        part = Part(kind, _parameters(content_type), fields, raw, start, stop)
+        kind, parameters = _content_type(content_type[:_MAX_PART_HEADER_BYTES])
+        kind = kind or default
+        part = Part(kind, parameters, parameters.get(b"charset", b""), fields, raw, start, stop, [])
         if kind.startswith("multipart/") or kind in _ENCLOSED:
             if depth >= MAX_DEPTH:
                 self._traits.append("limit:depth")
@@ -126,6 +129,12 @@ class Splitter:
             found = raw.find(delimiter, after, stop)
         if start >= 0:
             yield start, stop
+
+
+@functools.lru_cache(64)
+def _content_type(value: bytes) -> tuple[str, dict[bytes, bytes]]:
+    media_type = _MEDIA_TYPE.match(value)
+    return (b"%s/%s" % media_type.groups()).decode().lower() if media_type else "", _parameters(value)
 
 
 def _parameters(value: bytes) -> dict[bytes, bytes]:
