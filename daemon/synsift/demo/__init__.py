@@ -1,0 +1,1 @@
+"""A complete filter on loopback, taught with sample mail, for trying Synsift out."""
