@@ -1,8 +1,10 @@
 """The sample mail, as messages. A language model wrote and labelled it."""
 
 import functools
+import itertools
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from email.header import Header
 from email.utils import format_datetime, parseaddr
@@ -31,6 +33,12 @@ def training_samples() -> list[Sample]:
 def unseen_samples() -> list[Sample]:
     """Five of each label that the training samples do not hold. Two of the spam are in disguise."""
     return list(_samples("unseen"))
+
+
+def arriving_samples() -> Iterator[Sample]:
+    """An endless stream of mail: the unseen samples and then the others, each copy with an id of its own."""
+    for number, sample in enumerate(itertools.cycle(unseen_samples() + training_samples())):
+        yield replace(sample, raw=sample.raw.replace(b"Message-ID: <", b"Message-ID: <%d." % number, 1))
 
 
 def write_samples(samples: list[Sample], folder: Path) -> None:

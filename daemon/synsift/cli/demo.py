@@ -1,0 +1,103 @@
+"""`synsift demo`: a complete filter in a sandbox."""
+
+import contextlib
+import signal
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.output import print_json, progress_bar
+from synsift.text import printable
+
+if TYPE_CHECKING:
+    from synsift.demo.sandbox import Sandbox
+    from synsift.operations.judge import Explanation
+    from synsift.scoring import Evidence
+
+_REASONS = 3
+_COLOURS = {"ham": "green", "spam": "red"}
+_DISGUISES = {
+    "hidden-text": "innocent text hidden from the reader",
+    "invisible-characters": "invisible characters",
+    "look-alike-letters": "look-alike letters",
+}
+
+
+@click.command()
+@click.option(
+    "--gui", is_flag=True, help="Open the desktop program on the sandbox, with sample mail flowing."
+)
+@json_option
+@with_site
+def demo(site: Site, gui: bool, as_json: bool) -> None:
+    """Watch sample mail being filtered, with nothing to set up.
+
+    It trains in a temporary home, starts the proxy and a receiver on loopback, and sends unseen samples
+    through them over SMTP. Your own home, whatever --home says, is not touched.
+    """
+    if gui:
+        from synsift.cli.gui import require_desktop
+
+        require_desktop()
+    from synsift.demo.sandbox import Sandbox
+
+    # The daemon would outlive this process, so these too must unwind the sandbox.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    with contextlib.ExitStack() as resources:
+        with progress_bar() as progress:
+            sandbox = resources.enter_context(Sandbox(site.overrides, progress))
+        if gui:
+            from synsift.gui.app import run
+
+            with sandbox.mail_flowing():
+                run(sandbox.home, {})
+        else:
+            _send_samples(sandbox, as_json)
+
+
+def _send_samples(sandbox: "Sandbox", as_json: bool) -> None:
+    from synsift.demo.samples import training_samples, unseen_samples
+    from synsift.mail.headers import header_values, our_verdict
+    from synsift.operations.judge import Judge
+
+    judge, proxy, samples = Judge(sandbox.home, sandbox.settings), sandbox.settings.proxy, unseen_samples()
+    if not as_json:
+        click.echo(f"Trained on {len(training_samples())} sample messages, all written by a language model.")
+        click.echo(f"Sending {len(samples)} unseen ones: proxy {proxy.listen[0]} -> receiver {proxy.relay}\n")
+    right = 0
+    for sample in samples:
+        # The verdict shown is the one that the proxy wrote into the delivered message.
+        delivered = sandbox.send(sample)
+        label, score = our_verdict(delivered), float(header_values(delivered, "X-Spam-Score")[0])
+        explanation = judge.explain(delivered)
+        reasons = _reasons(explanation)
+        right += (label == "spam") == (sample.label == "spam")
+        if as_json:
+            described = {"subject": explanation.message.subject, "written_as": sample.label}
+            print_json(described | {"verdict": label, "score": score, "reasons": list(map(str, reasons))})
+            continue
+        click.secho(f"{label:<6} {score:4.1f}", fg=_COLOURS.get(str(label), "yellow"), bold=True, nl=False)
+        click.echo(f"  {printable(explanation.message.subject)}")
+        lines = list(map(str, reasons))
+        if disguises := [_DISGUISES[trait] for trait in explanation.message.traits if trait in _DISGUISES]:
+            lines.append(f"seen through: {' and '.join(disguises)}")
+        for line in lines:
+            click.secho(f"{'':15}{printable(line)}", dim=True)
+    if not as_json:
+        click.echo(
+            f"\n{right} of {len(samples)} right. The last one reached the receiver with these headers:"
+        )
+        for name in ("X-Synsift-Verdict", "X-Spam-Flag", "X-Spam-Status"):
+            for value in header_values(delivered, name):
+                click.echo(f"  {name}: {value.decode()}")
+        click.echo("\nNext, teach it your own mail: synsift train --ham PATH --spam PATH")
+
+
+def _reasons(explanation: "Explanation") -> "list[Evidence]":
+    """The strongest evidence for the verdict, concepts first."""
+    sign = 1 if explanation.verdict.label == "spam" else -1
+    agreeing = [item for item in explanation.evidence if item.points * sign > 0]
+    return sorted(agreeing, key=lambda item: item.view != "concepts")[:_REASONS]
