@@ -133,10 +133,10 @@ def test_tuning_on_the_store_recommends_only_a_clear_gain(evaluate, home):
     home.settings_file.write_text('[features]\nviews = ["words"]\nmin_documents = 40\n')
     plan = Plan(study="tune", calibrated=False)
     poor, details = operations.run_evaluation(home, CorpusSource(), plan, workers=Workers(1))
-    assert poor.run(poor.recommended).parameters == {"features.min_documents": 2}
+    assert poor.run(poor.recommended).parameters.keys() == {"features.min_documents"}
     assert operations.read_message(home, poor, details.items[0].source).subject == details.items[0].title
     evaluate("--show", "last", "--apply")
-    assert load_settings(home).features.min_documents == 2
+    assert load_settings(home).features.min_documents <= 2
     assert (
         "Nothing was changed"
         in evaluate("--study", "tune", "--no-calibrate", "--jobs", "1", "--apply").stderr

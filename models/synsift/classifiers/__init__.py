@@ -8,12 +8,13 @@ from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from synsift.classifiers.linear import DecisionRule, NaiveBayes, Rocchio
 from synsift.classifiers.narrowed import Narrowed
 from synsift.classifiers.neighbors import NearestNeighbors
+from synsift.classifiers.svm import LinearSVM
 from synsift.ifs.classifier import IFSClassifier
 from synsift.settings import PipelineSettings
 
@@ -22,7 +23,7 @@ def build_classifier(pipeline: PipelineSettings) -> Any:
     settings, seed = pipeline.classifier, pipeline.seed
     match settings.kind:
         case "linear_svm":
-            return LinearSVC(C=settings.c, dual=True, tol=0.05, random_state=seed)
+            return LinearSVM(C=settings.c, dual=True, tol=0.05, random_state=seed)
         case "logistic":
             return LogisticRegression(C=settings.c, max_iter=1000)
         case "naive_bayes":

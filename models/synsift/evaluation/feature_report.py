@@ -48,7 +48,7 @@ def feature_report(
     place = {column: rank for rank, column in enumerate(report.columns.tolist())}
     rows.sort(key=lambda row: place[row.column])
     keys = representation.key_of_column_[[row.column for row in rows]].tolist()
-    names = _names(keys, pipeline, corpus, X)
+    names = _names(keys, pipeline, corpus, X, train)
     return FeatureReport(
         run,
         BANDS,
@@ -67,9 +67,11 @@ def feature_report(
     )  # fmt: skip
 
 
-def _names(keys: list[int], pipeline: PipelineSettings, corpus: Corpus, X: Any) -> dict[int, str]:
+def _names(
+    keys: list[int], pipeline: PipelineSettings, corpus: Corpus, X: Any, train: Rows
+) -> dict[int, str]:
     """A hashed key is named by reading a message that has it. A group's root may be in no message."""
-    hashed = X[:, [key for key in keys if key >= SYNSETS]].tocsc()
-    holders = np.unique(hashed.indices[hashed.indptr[:-1]])
+    hashed = take(X, train)[:, [key for key in keys if key >= SYNSETS]].tocsc()
+    holders = train[hashed.indices[hashed.indptr[:-1]]]
     names = Extractor(pipeline).names(corpus.messages.pick(holders.tolist()))
     return names | {key: load_lexicon().name(key) for key in keys if key < SYNSETS}

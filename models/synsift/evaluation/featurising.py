@@ -1,8 +1,10 @@
 """A corpus as one matrix of counts, from which each fold takes its rows."""
 
 import time
+from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 from scipy import sparse
 
@@ -13,6 +15,8 @@ from synsift.evaluation.splits import Rows
 from synsift.features import WIDTH, Counts, Extractor
 from synsift.progress import Progress
 from synsift.settings import PipelineSettings
+
+MOST_VALUES_IN_MEMORY = 40_000_000
 
 
 def featurise(
@@ -30,9 +34,17 @@ def featurise(
     return sparse.csr_array((counts.counts, counts.keys, indptr), shape=(len(counts), WIDTH)), seconds
 
 
+def set_aside(X: Any, folder: Path) -> Any:
+    """A large matrix goes to a file, so that only the rows in use take memory. `take` reads either."""
+    if X.nnz <= MOST_VALUES_IN_MEMORY:
+        return X
+    joblib.dump(X, path := folder / "counts")
+    return path
+
+
 def take(X: Any, rows: Rows) -> sparse.csr_array:
     """A copy of these rows, in the type that pipelines take."""
-    taken = X[rows]
+    taken = (joblib.load(X, mmap_mode="r") if isinstance(X, Path) else X)[rows]
     taken.data = taken.data.astype(np.float32)
     return taken
 

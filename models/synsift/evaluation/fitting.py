@@ -56,14 +56,9 @@ class _Stage:
     step: tuple[str, Any]
     train: Any
     test: Any
-    train_seconds: float = 0.0
-    test_seconds: float = 0.0
+    seconds: tuple[float, float]
+    """In training, and in testing."""
     matchers: dict[IfsSettings, IFSClassifier] = field(default_factory=dict)
-
-
-class _FittedOnEverything(FrozenEstimator):
-    def fit_transform(self, X: Any, y: object = None) -> Any:
-        return self.estimator.transform(X)
 
 
 def step_keys(pipeline: PipelineSettings) -> list[str]:
@@ -84,27 +79,22 @@ def run_task(X: Any, y: NDArray[Any], task: Task) -> list[Fit]:
             del stages[depth:]
             if not stages and task.leaks and (reducer := step[1].reduce) is not None:
                 rows = np.union1d(train, test)
-                step[1].reduce = _FittedOnEverything(clone(reducer).fit(take(X, rows), y[rows]))
-            stages.append(
-                _fitted(
-                    key,
-                    step,
-                    stages[-1] if stages else _Stage("", step, take(X, train), take(X, test)),
-                    y[train],
-                )
-            )
+                step[1].reduce = FrozenEstimator(clone(reducer).fit(take(X, rows), y[rows]))
+            stages.append(_fitted(key, step, stages[-1] if stages else None, X, y, task.fold))
         used = stages[: len(transformers)]
         fits.append(_classified(used, (name, classifier), y[train], task))
     return fits
 
 
-def _fitted(key: str, step: tuple[str, Any], before: _Stage, y: NDArray[Any]) -> _Stage:
+def _fitted(
+    key: str, step: tuple[str, Any], before: _Stage | None, X: Any, y: NDArray[Any], fold: Fold
+) -> _Stage:
     start = time.process_time()
-    train = step[1].fit_transform(before.train, y)
+    train = step[1].fit_transform(before.train if before else take(X, fold.train), y[fold.train])
     fitted = time.process_time()
-    test = step[1].transform(before.test)
-    seconds = before.train_seconds + fitted - start, before.test_seconds + time.process_time() - fitted
-    return _Stage(key, step, train, test, *seconds)
+    test = step[1].transform(before.test if before else take(X, fold.test))
+    seconds = np.add((fitted - start, time.process_time() - fitted), before.seconds if before else 0)
+    return _Stage(key, step, train, test, (float(seconds[0]), float(seconds[1])))
 
 
 def _classified(stages: list[_Stage], step: tuple[str, Any], y: NDArray[Any], task: Task) -> Fit:
@@ -123,8 +113,8 @@ def _classified(stages: list[_Stage], step: tuple[str, Any], y: NDArray[Any], ta
         margins(classifier, last.test) if task.wants_margins else nothing,
         classifier.confidence(last.test) if is_confident else nothing,
         feature_counts(Pipeline([*(stage.step for stage in stages), (step[0], classifier)])),
-        last.train_seconds + fitted - start,
-        last.test_seconds + tested - fitted,
+        last.seconds[0] + fitted - start,
+        last.seconds[1] + tested - fitted,
     )
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -18,10 +18,11 @@ _Result = TypeVar("_Result")
 @dataclass(frozen=True)
 class Pool:
     jobs: int
+    shares_files: bool = True
 
     def map(
         self, function: Callable[..., _Result], arguments: Iterable[tuple[Any, ...]]
-    ) -> Iterator[_Result]:
+    ) -> Generator[_Result, None, None]:
         """Results in order. Closing the iterator, as cancelling does, stops the work that remains."""
         # Copy-on-write, since scipy and scikit-learn ask for writable arrays even where they only read.
         parallel = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, mmap_mode="c")
@@ -42,7 +43,7 @@ def open_pool(workers: Workers, worthwhile_jobs: int) -> Iterator[Pool]:
         yield Pool(jobs)
         return
     with _dask_client(workers) as client, joblib.parallel_config(backend="dask"):
-        yield Pool(max(2, sum(client.nthreads().values())))
+        yield Pool(max(2, sum(client.nthreads().values())), shares_files=False)
 
 
 def _dask_client(workers: Workers) -> Any:

@@ -4,11 +4,14 @@ Messages are featurised once for each distinct way of reading them. Pipelines wi
 representation then go to a worker together, a task for each fold and each calibration fold.
 """
 
+import contextlib
 import math
 import secrets
+import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -19,7 +22,7 @@ from synsift.errors import InputError
 from synsift.evaluation.comparing import mcnemar, ranked, recommend
 from synsift.evaluation.corpora import Corpus
 from synsift.evaluation.feature_report import feature_report
-from synsift.evaluation.featurising import featurise
+from synsift.evaluation.featurising import featurise, set_aside
 from synsift.evaluation.fitting import Task, run_task, step_keys
 from synsift.evaluation.plans import Plan, Workers
 from synsift.evaluation.pool import Pool, open_pool
@@ -180,12 +183,17 @@ class _Work:
             by_reading.setdefault(Extractor(variant.pipeline).signature, []).append(index)
         results: dict[int, tuple[Run, Outcome]] = {}
         for indexes in by_reading.values():
-            results |= self._run_together(indexes, pool, len(results))
+            with tempfile.TemporaryDirectory(prefix="synsift-") as scratch:
+                results |= self._run_together(indexes, pool, Path(scratch), len(results))
         return [results[i][0] for i in sorted(results)], [results[i][1] for i in sorted(results)]
 
-    def _run_together(self, indexes: list[int], pool: Pool, finished: int) -> dict[int, tuple[Run, Outcome]]:
+    def _run_together(
+        self, indexes: list[int], pool: Pool, scratch: Path, finished: int
+    ) -> dict[int, tuple[Run, Outcome]]:
         corpus = self.corpus
         X, seconds = featurise(corpus, self.variants[indexes[0]].pipeline, pool, self.progress)
+        if pool.shares_files:
+            X = set_aside(X, scratch)
         y = corpus.labels == 1 if len(corpus.info.classes) == 2 else corpus.labels
         jobs = list(self._jobs(indexes, pool.jobs))
         fits: dict[int, list[FoldFits]] = {index: [] for index in indexes}
@@ -195,14 +203,14 @@ class _Work:
             self.progress("Training and testing", round(1000 * share), 1000)
 
         report(0)
-        results = pool.map(run_task, ((X, y, job.task) for job in jobs))
-        for done, (job, task_fits) in enumerate(zip(jobs, results, strict=True), 1):
-            for index, fit in zip(job.variants, task_fits, strict=True):
-                if job.is_inner:
-                    fits[index][-1].inner.append((job.task.fold.test, fit))
-                else:
-                    fits[index].append(FoldFits(job.task.fold, fit))
-            report(done)
+        with contextlib.closing(pool.map(run_task, ((X, y, job.task) for job in jobs))) as results:
+            for done, (job, task_fits) in enumerate(zip(jobs, results, strict=True), 1):
+                for index, fit in zip(job.variants, task_fits, strict=True):
+                    if job.is_inner:
+                        fits[index][-1].inner.append((job.task.fold.test, fit))
+                    else:
+                        fits[index].append(FoldFits(job.task.fold, fit))
+                report(done)
         fuzzy = [i for i in indexes if self.variants[i].pipeline.selection.method == "fuzzy"]
         if fuzzy and self.features is None:
             first = max(fuzzy, key=lambda index: self.variants[index].training_share)

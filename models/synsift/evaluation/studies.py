@@ -40,7 +40,14 @@ def _all_of(values: dict[str, Any]) -> Choice:
 
 
 _MD_RS = [{"esdrs.md": md, "esdrs.rs": rs} for md in (2, 3, 4) for rs in (0.8, 0.85, 0.9, 0.95)]
-_PLAIN_WORDS = {"features.views": ["words"], "reduction.method": "none", "weighting.normalize": "none"}
+# What the default pipeline does otherwise than any of the papers.
+_PLAIN = {
+    "features.min_documents": 1,
+    "weighting.normalize": "none",
+    "classifier.c": 1.0,
+    "classifier.two_sided": False,
+}
+_PLAIN_WORDS = _PLAIN | {"features.views": ["words"], "reduction.method": "none"}
 
 
 def _esdrs_axes() -> list[list[Choice]]:
@@ -127,10 +134,10 @@ def _tuning_axes() -> list[list[Choice]]:
     return [
         [
             Choice({"settings": "present"}, {}),
-            *over("classifier.c", 0.1, 10.0),
+            *over("classifier.c", 0.3, 10.0),
             *over("classifier.kind", "logistic", "naive_bayes"),
             *over("weighting.scheme", "binary", "tfidf1"),
-            *over("features.min_documents", 2),
+            *over("features.min_documents", 1, 2),
             *over("reduction.method", "none"),
             *over("esdrs.md", 2, 4),
             *over("esdrs.rs", 0.9),
@@ -154,8 +161,12 @@ STUDIES = {
     "esdrs": Study(
         "MD × RS × classifier: baseline, real, theoretical and SDRS.",
         _esdrs_axes,
-        {
+        _PLAIN
+        | {
             "features.views": ["concepts"],
+            "esdrs.unseen": "ancestor",
+            "sdrs.evaluations": 1000,
+            "sdrs.seconds": 0,
             "preprocessing.contractions": True,
             "preprocessing.acronyms": True,
             "preprocessing.slang": True,
@@ -166,7 +177,6 @@ STUDIES = {
             "preprocessing.min_length": 4,
             "weighting.scheme": "none",
             "weighting.frequency": "relative",
-            "weighting.normalize": "none",
         },
     ),
     "ifs": Study(

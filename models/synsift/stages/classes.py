@@ -1,11 +1,14 @@
 """Per-class totals of a documents-by-terms matrix, from which every term statistic is made."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from synsift.stages.blocks import row_blocks
 
 
 class ClassTotals:
@@ -22,12 +25,12 @@ class ClassTotals:
     @functools.cached_property
     def documents(self) -> NDArray[np.float64]:
         """How many of the class's documents have the term."""
-        return self.summed((self.matrix.data != 0).astype(np.float32))
+        return self._in_blocks(lambda values: (values != 0).astype(np.float32))
 
     @functools.cached_property
     def occurrences(self) -> NDArray[np.float64]:
         """The sum of the term's values in the class."""
-        return self.summed(self.matrix.data.astype(np.float64))
+        return self._in_blocks(lambda values: values.astype(np.float64))
 
     @property
     def other_documents(self) -> NDArray[np.float64]:
@@ -45,8 +48,15 @@ class ClassTotals:
 
     def summed(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """The table of any `values`, given one for each stored entry of the matrix."""
-        matrix = sparse.csr_array((values, self.matrix.indices, self.matrix.indptr), shape=self.matrix.shape)
-        membership = np.eye(len(self.classes), dtype=values.dtype)[self.labels]
+        return self._table(self.matrix, values, self.labels)
+
+    def _in_blocks(self, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[np.float64]:
+        tables = (self._table(X, convert(X.data), self.labels[rows]) for rows, X in row_blocks(self.matrix))
+        return functools.reduce(np.add, tables)
+
+    def _table(self, X: Any, values: NDArray[Any], labels: NDArray[np.intp]) -> NDArray[np.float64]:
+        matrix = sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
+        membership = np.eye(len(self.classes), dtype=values.dtype)[labels]
         return np.ascontiguousarray((matrix.T @ membership).T, dtype=np.float64)
 
 

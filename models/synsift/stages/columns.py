@@ -1,5 +1,6 @@
 """Stages that only drop and merge columns."""
 
+import functools
 import math
 from typing import Any, Self
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
+
+from synsift.stages.blocks import row_blocks
 
 
 class ColumnMapper(TransformerMixin, BaseEstimator):
@@ -70,4 +73,7 @@ class DropRare(ColumnMapper):
 
 def document_counts(X: Any) -> NDArray[np.intp]:
     """In how many rows each column occurs."""
-    return np.bincount(sparse.csr_array(X).indices, minlength=X.shape[1])
+    counts = (
+        np.bincount(block.indices, minlength=X.shape[1]) for _, block in row_blocks(sparse.csr_array(X))
+    )
+    return functools.reduce(np.add, counts)

@@ -10,6 +10,7 @@ from synsift.features.views import FIRST_HEADER_KEY, VIEW_EDGES, VIEWS
 from synsift.lexicon import SYNSETS
 from synsift.scoring.rows import Rows, Scaling
 from synsift.stages import ColumnMapper, document_counts
+from synsift.stages.blocks import in_blocks, row_blocks
 from synsift.training.sides import SidedMatrix
 from synsift.weighting.weighter import TermWeighter
 
@@ -50,24 +51,29 @@ class Representation(TransformerMixin, BaseEstimator):
         self.mappers_: dict[str, ColumnMapper] = {}
         for name in ("reduce", "vocabulary", "select"):
             if (stage := getattr(self, name)) is not None:
-                self.mappers_[name] = clone(stage)
-                X = self.mappers_[name].fit_transform(X, y)
+                self.mappers_[name] = clone(stage).fit(X, y)
+                # After the first stage the matrix is our own.
+                X = in_blocks(self.mappers_[name].transform, X, overwrite=len(self.mappers_) > 1)
         self.weighter_ = clone(self.weight).fit(X, y)
         self._trace_columns(X.shape[1])
-        values = self.weighter_.transform(X)
+        values = in_blocks(self.weighter_.transform, X, overwrite=True)
         self.scaling_ = self._scaling_for(values)
         return self._scaled(values)
 
     def transform(self, X: Any) -> sparse.csr_array:
+        return self._scaled(in_blocks(self._weighted, X, overwrite=False))
+
+    def _weighted(self, X: Any) -> sparse.csr_array:
         for mapper in self.mappers_.values():
             X = mapper.transform(X)
-        return self._scaled(self.weighter_.transform(X))
+        return self.weighter_.transform(X)
 
     def _scaled(self, values: sparse.csr_array) -> SidedMatrix:
         X = SidedMatrix(values)
         X.first_header_column = int(np.count_nonzero(self.key_of_column_ < FIRST_HEADER_KEY))
         if self.scaling_:
-            self.scaling_.apply(Rows(X.indptr, X.indices, X.data))
+            for _, block in row_blocks(X):
+                self.scaling_.apply(Rows(block.indptr, block.indices, block.data))
         return X
 
     def _scaling_for(self, values: sparse.csr_array) -> Scaling | None:
