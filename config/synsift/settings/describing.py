@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from collections.abc import Mapping
 from itertools import groupby
 
 from synsift.settings.catalogue import Setting, catalogue, section_titles
@@ -10,8 +11,8 @@ from synsift.settings.presets import PRESETS
 _MOST_CHOICES_IN_A_COMMENT = 15
 
 
-def commented_file() -> str:
-    """A `synsift.toml` that sets nothing, and shows every setting with its default."""
+def commented_file(values: Mapping[str, object] = {}) -> str:
+    """A `synsift.toml` that sets `values` (by dotted key), and shows every other setting with its default."""
     lines = ["# Synsift's settings. Remove the # before a key to change it. The daemon follows this file."]
     for table, settings in _tables():
         if table:
@@ -21,7 +22,8 @@ def commented_file() -> str:
             if len(setting.choices) > _MOST_CHOICES_IN_A_COMMENT:
                 described = f"{setting.description} `synsift settings {setting.key}` lists the choices."
             lines += ["", *textwrap.wrap(described, 100, initial_indent="# ", subsequent_indent="# ")]
-            lines.append(f"#{setting.key.rpartition('.')[2]} = {as_toml(setting.default)}")
+            name = "#" * (setting.key not in values) + setting.key.rpartition(".")[2]
+            lines.append(f"{name} = {as_toml(values.get(setting.key, setting.default))}")
     return "\n".join(lines) + "\n"
 
 
