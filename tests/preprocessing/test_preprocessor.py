@@ -4,6 +4,7 @@ import unicodedata
 from typing import get_args
 
 import pytest
+from emoji import EMOJI_DATA
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -55,7 +56,8 @@ def test_english(switches, expected):
     ],
 )
 def test_turkish(switches, expected, form):
-    assert words(unicodedata.normalize(form, TURKISH), language="tr", **switches) == expected
+    text = Message.from_text(unicodedata.normalize(form, TURKISH)).text
+    assert words(text, language="tr", **switches) == expected
 
 
 @pytest.mark.parametrize("language", get_args(Language))
@@ -129,7 +131,16 @@ def test_any_text_gives_words_and_the_flags_tell_the_truth(switches, text):
     if not preprocessor.changes_words:
         assert found == Preprocessor(PreprocessingSettings()).words(preprocessor.rewrite(text))
     if not preprocessor.rewrites:
-        assert preprocessor.rewrite(text) == unicodedata.normalize("NFC", text)
+        assert preprocessor.rewrite(text) == text
+
+
+def test_every_emoji_is_found():
+    assert Preprocessor(PreprocessingSettings(emoji="remove")).rewrite(" ".join(EMOJI_DATA)).isspace()
+
+
+def test_a_chain_of_joiners_is_read_in_pieces():
+    # It would outlast the suite's time limit if the library were handed it whole.
+    assert words("💰\u200d" * 50_000 + " end", emoji="remove") == "end"
 
 
 def test_stop_words_load_no_heavy_library():

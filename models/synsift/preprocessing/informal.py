@@ -90,6 +90,8 @@ _INTERJECTION = re.compile(
     r"hooray|hurray|psst|sh{2,}",
     re.IGNORECASE,
 )
+# Keycaps begin in ASCII. Runs are bounded, because the library's time grows steeply with a chain of joiners.
+_MAYBE_EMOJI = re.compile(r"[#*0-9]?[©®\u2000-\u3299\ufe0f\U0001f000-\U000e007f]{1,32}")
 _NAME_BREAKS = re.compile(r"[\W_]+")
 
 
@@ -120,4 +122,4 @@ def _emoji_rewriter(named: bool) -> Callable[[str], str]:
     def replacement(_: str, facts: dict[str, str]) -> str:
         return _NAME_BREAKS.sub(" ", facts["en"]) if named else " "
 
-    return lambda text: text if text.isascii() else replace_emoji(text, replacement)
+    return partial(_MAYBE_EMOJI.sub, lambda run: replace_emoji(run[0], replacement))

@@ -1,7 +1,6 @@
 """Applies the steps that are on, in order: informal writing, case, stop words, lemmas, stems."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from functools import lru_cache, reduce
 
@@ -55,10 +54,7 @@ class Preprocessor:
         return list(filter(None, forms))
 
     def _spelt_out(self, text: str) -> str:
-        # Stop lists and stemmers know "ş" only as one character, not as "s" and a cedilla.
-        return reduce(
-            lambda text, rewrite: rewrite(text), self._rewriters, unicodedata.normalize("NFC", text)
-        )
+        return reduce(lambda text, rewrite: rewrite(text), self._rewriters, text)
 
     def _form(self, word: str) -> str:
         """What stands for the word, or nothing if it is dropped."""
