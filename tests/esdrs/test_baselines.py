@@ -44,7 +44,7 @@ def test_settings_reach_the_reducer():
     lexicon = load_lexicon()
     drugs = [lexicon.senses(word)[0] for word in ("viagra", "cialis", "levitra")]
     X = sparse.csr_array(([1, 1], ([0, 1], drugs[:2])), shape=(2, SYNSETS))
-    reducer = built(preset="esdrs").fit(X, [True, True])
+    reducer = built().fit(X, [True, True])
     assert [lexicon.name(root) for root in reducer.group_roots_] == ["virility drug"]
     assert reducer.column_map_[drugs].tolist() == [0, 0, 0]
     assert built(esdrs__md=1).fit(X, [True, True]).n_columns_ == 2

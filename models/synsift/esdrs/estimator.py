@@ -1,5 +1,6 @@
 """e-SDRS (Novo-Lourés et al., PeerJ Computer Science 10:e2206, 2024) as a scikit-learn transformer."""
 
+from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import Any, Literal, Self
 
@@ -9,6 +10,7 @@ from synsift.esdrs.grouping import find_groups
 from synsift.esdrs.reducer import Merge, Nodes, TaxonomyReducer, node_columns, second_class
 
 
+@dataclass(eq=False, repr=False)
 class ESDRS(TaxonomyReducer):
     """Merges nodes within `md` edges of each other while a share `rs` of their documents is of one class.
 
@@ -16,26 +18,14 @@ class ESDRS(TaxonomyReducer):
     that training put it in, or -1; `column_map_` also places the nodes that are in no group.
     """
 
-    members_: Nodes
-
-    def __init__(
-        self,
-        parents: Nodes,
-        md: int = 3,
-        rs: float = 0.8,
-        *,
-        min_documents: int = 1,
-        unseen: Literal["ancestor", "drop"] = "ancestor",
-        unseen_distance: int = 0,
-        merge: Merge = "sum",
-    ) -> None:
-        self.parents = parents
-        self.md = md
-        self.rs = rs
-        self.min_documents = min_documents
-        self.unseen = unseen
-        self.unseen_distance = unseen_distance
-        self.merge = merge
+    parents: Nodes
+    md: int = 3
+    rs: float = 0.8
+    _: KW_ONLY
+    min_documents: int = 1
+    unseen: Literal["ancestor", "drop"] = "ancestor"
+    unseen_distance: int = 0
+    merge: Merge = "sum"
 
     def fit(self, X: Any, y: Any) -> Self:
         if self.md < 1 or not 0.5 < self.rs <= 1:
@@ -56,7 +46,8 @@ class ESDRS(TaxonomyReducer):
     def _adopt(self, parents: Nodes) -> Nodes:
         """Put each node that is in no group into that of its nearest ancestor that has one."""
         root_of = self.members_.copy()
-        orphans = ancestors = np.flatnonzero(root_of < 0)
+        orphans = np.flatnonzero(root_of < 0)
+        ancestors: Nodes = orphans
         for _ in range(self.unseen_distance or len(parents)):
             ancestors = parents[ancestors]
             roots = np.where(ancestors >= 0, self.members_[ancestors], -1)

@@ -1,5 +1,6 @@
 """Level-l generalisation (Méndez, Cotos-Yañez and Ruano-Ordás, 2019). It uses no labels."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,19 +11,18 @@ from synsift.esdrs.reducer import Merge, Nodes, TaxonomyReducer, depths, lineage
 ROOT_LEVEL = 2
 
 
+@dataclass(eq=False, repr=False)
 class LevelGeneralizer(TaxonomyReducer):
     """Lifts each node to its ancestor at `level`; a node above that level stays itself.
 
     Only the first `nouns` nodes are kept, if that is given, and only the groups that training has seen.
     """
 
-    def __init__(
-        self, parents: Nodes, level: int = 4, *, nouns: int | None = None, merge: Merge = "sum"
-    ) -> None:
-        self.parents = parents
-        self.level = level
-        self.nouns = nouns
-        self.merge = merge
+    parents: Nodes
+    level: int = 4
+    _: KW_ONLY
+    nouns: int | None = None
+    merge: Merge = "sum"
 
     def fit(self, X: Any, y: object = None) -> Self:
         if self.level < ROOT_LEVEL:

@@ -67,7 +67,8 @@ def second_class(y: Any, documents: int, method: str) -> NDArray[np.bool_]:
 
 def flagged_per_column(columns: sparse.csc_array, flagged: NDArray[np.bool_]) -> NDArray[np.intp]:
     """How many of each column's documents are flagged."""
-    return np.diff(np.searchsorted(np.flatnonzero(flagged.take(columns.indices)), columns.indptr))
+    starts: NDArray[np.intp] = np.flatnonzero(flagged.take(columns.indices)).searchsorted(columns.indptr)
+    return np.diff(starts)
 
 
 def lineages(parents: Nodes, nodes: Nodes) -> Nodes:

@@ -5,6 +5,7 @@ A lifted synset's destination is a target, and whatever lies at or below a targe
 """
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ DELETE = -1
 FOLDS = 10
 
 
+@dataclass(eq=False, repr=False)
 class SDRS(TaxonomyReducer):
     """The parameters are those of `SdrsSettings`.
 
@@ -33,26 +35,15 @@ class SDRS(TaxonomyReducer):
     `evaluations_` the number of candidates tried.
     """
 
-    def __init__(
-        self,
-        parents: Nodes,
-        variant: Literal["lossless", "lossy", "low_loss"] = "low_loss",
-        *,
-        max_steps: int = 2,
-        population: int = 100,
-        evaluations: int = 25_000,
-        seconds: float = 20.0,
-        merge: Merge = "sum",
-        seed: int = 0,
-    ) -> None:
-        self.parents = parents
-        self.variant = variant
-        self.max_steps = max_steps
-        self.population = population
-        self.evaluations = evaluations
-        self.seconds = seconds
-        self.merge = merge
-        self.seed = seed
+    parents: Nodes
+    variant: Literal["lossless", "lossy", "low_loss"] = "low_loss"
+    _: KW_ONLY
+    max_steps: int = 2
+    population: int = 100
+    evaluations: int = 25_000
+    seconds: float = 20.0
+    merge: Merge = "sum"
+    seed: int = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         from synsift.esdrs.search import search  # pymoo is slow to import, and e-SDRS does without it
