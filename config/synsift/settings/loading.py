@@ -1,11 +1,13 @@
 """Defaults, then the preset, then `synsift.toml`, then `--set`: checked, and refused by name."""
 
+import contextlib
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
+from msgspec import inspect
 
 from synsift.errors import SettingsError
 from synsift.settings.catalogue import Setting, catalogue, flatten
@@ -71,6 +73,9 @@ def _typed(setting: Setting, value: Any) -> Any:
     if setting.is_list and isinstance(value, str):
         items = value[1:-1] if re.fullmatch(r"\[[^:]*\]|\[\s*[\"'].*\]", value) else value
         return [item.strip().strip("\"'") for item in items.split(",") if item.strip()]
+    if isinstance(setting.kind, inspect.FloatType) and isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            return float(value)
     return value
 
 

@@ -1,6 +1,6 @@
 """The linear SVM, for any amount of mail."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,16 +26,22 @@ class LinearSVM(LinearSVC):
             return self
         self.classes_, self.n_features_in_ = np.unique(y), X.shape[1]
         positives = self.classes_[1:] if len(self.classes_) == 2 else self.classes_
-        weights = np.array(
-            [_newton(sparse.csr_array(X), np.where(y == one, 1.0, -1.0), self.C) for one in positives]
-        )
+        design = _Design(sparse.csr_array(X), float(self.fit_intercept))
+        weights = np.array([_newton(design, np.where(y == one, 1.0, -1.0), self.C) for one in positives])
         self.coef_, self.intercept_ = weights[:, :-1], weights[:, -1]
         return self
 
 
-def _newton(X: sparse.csr_array, signs: NDArray[np.float64], c: float) -> NDArray[np.float64]:
+class _Design(NamedTuple):
+    """The matrix with one more column, which is 1 throughout for an intercept and 0 for none."""
+
+    matrix: sparse.csr_array
+    constant: float
+
+
+def _newton(X: _Design, signs: NDArray[np.float64], c: float) -> NDArray[np.float64]:
     """Keerthi and DeCoste's finite Newton method, with conjugate gradients for each step."""
-    weights, outputs = np.zeros(X.shape[1] + 1), np.zeros(len(signs))
+    weights, outputs = np.zeros(X.matrix.shape[1] + 1), np.zeros(len(signs))
 
     def objective(weights: NDArray[np.float64], outputs: NDArray[np.float64]) -> float:
         return float(weights @ weights / 2 + c * np.square(np.maximum(1 - signs * outputs, 0)).sum())
@@ -56,21 +62,21 @@ def _newton(X: sparse.csr_array, signs: NDArray[np.float64], c: float) -> NDArra
 
 
 def _newton_step(
-    X: Any, active: NDArray[np.bool_], gradient: NDArray[np.float64], c: float
+    X: _Design, active: NDArray[np.bool_], gradient: NDArray[np.float64], c: float
 ) -> NDArray[np.float64]:
     # Only rows inside the margin matter, and once they are few, a copy of them is cheap.
-    if np.diff(X.indptr)[active].sum() <= 2 * MOST_VALUES_FOR_LIBLINEAR:
-        X, active = X[active], active[active]
+    if np.diff(X.matrix.indptr)[active].sum() <= 2 * MOST_VALUES_FOR_LIBLINEAR:
+        X, active = X._replace(matrix=X.matrix[active]), active[active]
     hessian = LinearOperator(
         (len(gradient),) * 2, lambda v: v + 2 * c * _backward(X, active * _forward(X, v)), dtype=np.float64
     )
     return np.asarray(cg(hessian, -gradient, rtol=0.1, maxiter=100)[0])
 
 
-def _forward(X: Any, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+def _forward(X: _Design, weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """In the matrix's own precision: against doubles, scipy would first copy all of it."""
-    return np.asarray(X @ weights[:-1].astype(X.dtype) + weights[-1], np.float64)
+    return np.asarray(X.matrix @ weights[:-1].astype(X.matrix.dtype) + X.constant * weights[-1], np.float64)
 
 
-def _backward(X: Any, values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.append(X.T @ values.astype(X.dtype), values.sum())
+def _backward(X: _Design, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.append(X.matrix.T @ values.astype(X.matrix.dtype), X.constant * values.sum())

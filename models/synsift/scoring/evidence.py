@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from synsift.features.layout import Occurrences
 from synsift.features.naming import header_name, spelling
 from synsift.features.views import view_of
-from synsift.lexicon import load_lexicon
+from synsift.lexicon import SYNSETS, load_lexicon
 
 Kind = Literal["concepts", "words", "headers", "links", "structure"]
 _Topic = tuple[Kind, str]
@@ -25,6 +25,7 @@ _Topic = tuple[Kind, str]
 _WORDS_SHOWN = 4
 _LONGEST_WORD = 40
 _WORD = re.compile(rb"[0-9A-Za-z$\x80-\xff]+")
+_MOST_STEPS_UP = 3
 _BROADEST_CONCEPT = 1200
 """In synsets. "Drug" is within it; "artifact" and "physical entity" explain nothing."""
 
@@ -52,6 +53,7 @@ def gather_evidence(
     """`points` has what each column that counts added. The concepts must come first in `occurrences`."""
     columns = [column_of_key.take(found.keys).tolist() for found in occurrences]
     repeats = Counter(column for part in columns for column in part)
+    names = _concept_names(occurrences[0].keys[occurrences[0].keys < SYNSETS].tolist(), column_of_key)
     concepts: dict[str, tuple[_Topic, str]] = {}
     shares: dict[_Topic, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for found, part in zip(occurrences, columns, strict=True):
@@ -63,7 +65,7 @@ def gather_evidence(
             topic: _Topic
             match view := view_of(key):
                 case "concepts":
-                    topic = ("concepts", _concept_name(key, column_of_key))
+                    topic = ("concepts", names[key])
                     for part_of_phrase in word.split():
                         concepts.setdefault(part_of_phrase, (topic, word))
                     concepts[word] = (topic, word)
@@ -83,14 +85,22 @@ def gather_evidence(
     return sorted((item for item in evidence if item.points), key=lambda item: -abs(item.points))
 
 
-def _concept_name(synset: int, column_of_key: NDArray[np.uint32]) -> str:
-    """The highest synset of its group above this one that is still narrow enough to mean something."""
-    lexicon, column = load_lexicon(), column_of_key[synset]
-    while (parent := lexicon.parents[synset]) >= 0:
-        if column_of_key[parent] != column or _breadths()[parent] > _BROADEST_CONCEPT:
-            break
-        synset = int(parent)
-    return lexicon.name(synset)
+def _concept_names(synsets: Sequence[int], column_of_key: NDArray[np.uint32]) -> dict[int, str]:
+    """Near relatives in one group are named by their lowest common ancestor, and a lone synset by itself."""
+    lexicon = load_lexicon()
+    families = defaultdict(list)
+    for synset in dict.fromkeys(synsets):
+        line = [synset]
+        while len(line) <= _MOST_STEPS_UP and (parent := int(lexicon.parents[line[-1]])) >= 0:
+            if column_of_key[parent] != column_of_key[synset] or _breadths()[parent] > _BROADEST_CONCEPT:
+                break
+            line.append(parent)
+        families[line[-1]].append(line)
+    names = {}
+    for lines in families.values():
+        common = next(ancestor for ancestor in lines[0] if all(ancestor in line for line in lines))
+        names |= dict.fromkeys((line[0] for line in lines), lexicon.name(common))
+    return names
 
 
 @functools.cache

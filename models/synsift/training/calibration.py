@@ -1,6 +1,5 @@
 """Where the threshold goes: above the out-of-fold ham, by a margin that shrinks as ham accumulates."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -28,10 +27,40 @@ def folds(
 
 
 def calibrate(margins: NDArray[np.float64], is_spam: NDArray[Any]) -> Calibration:
-    """Calibrate on margins that each come from a model that did not see the message."""
-    ham = np.sort(margins[~np.asarray(is_spam, bool)])
-    tail = ham[-max(2, min(len(ham) // 2, round(math.sqrt(len(ham))))) - 1 :]
-    excess = (tail[1:] - tail[0]).mean()
-    threshold = tail[0] + excess * math.log((len(tail) - 1) / len(ham) / HAM_FLAGGED)
-    threshold += 1e-6 * (np.ptp(margins) or 1)
-    return Calibration(float(threshold), float(SPAM_POINTS / (threshold - np.median(ham))))
+    """Calibrate on margins that each come from a model that did not see the message.
+
+    Typical ham gets 0 points, and the threshold 5.
+    """
+    is_spam = np.asarray(is_spam, bool)
+    ham, spam = np.sort(margins[~is_spam]), margins[is_spam]
+    typical_ham, typical_spam = np.median(ham), np.median(spam)
+    # New ham outscores the k-th highest of n with a chance of k / (n + 1).
+    rank = max(1, int((len(ham) + 1) * HAM_FLAGGED)) + _mislabelled(ham, spam)
+    cautious = typical_ham + _least_share_of_gap(len(ham)) * max(typical_spam - typical_ham, 0)
+    threshold = max(ham[-rank], cautious) + 1e-4 * (np.ptp(margins) or 1)
+    return Calibration(float(threshold), float(SPAM_POINTS / (threshold - typical_ham)))
+
+
+def _least_share_of_gap(ham: int) -> float:
+    """How far from typical ham towards typical spam the threshold lies at the least.
+
+    A few dozen scores cannot vouch for a rate like 1 in 1,000, and mail changes after training. The
+    curve was fitted on splits of training sets: 0.93 with 25 ham, 0.7 with 400, and halfway in the end.
+    """
+    return 0.5 + 0.44 / (1 + ham / 330) + (4 / ham) ** 2
+
+
+def _mislabelled(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> int:
+    """How many of the highest ham are in fact spam that slipped into a ham folder.
+
+    A handful would otherwise lift the threshold above most spam. They are spread as spam is, beyond a gap;
+    a weak classifier's errors instead thin out steadily, or tie, and those are not set aside.
+    """
+    low_spam, typical_spam = np.quantile(spam, (0.1, 0.5))
+    typical_ham = np.median(ham)
+    like_typical_spam = np.count_nonzero(ham >= typical_spam)
+    in_gap = np.count_nonzero(ham >= (typical_ham + typical_spam) / 2) - like_typical_spam
+    is_separated = typical_ham + 0.7 * (typical_spam - typical_ham) < low_spam < typical_spam
+    if not is_separated or in_gap > 2 * like_typical_spam + 2 + 0.003 * len(ham):
+        return 0
+    return int(np.count_nonzero(ham >= low_spam) / 0.9)

@@ -23,15 +23,16 @@ class TwoSided(ClassifierMixin, BaseEstimator):
         self.estimator = estimator
 
     def fit(self, X: SidedMatrix, y: Any) -> Self:
-        sides = [slice(X.first_header_column), slice(X.first_header_column, None)]
-        # Plain text has no headers, and a side without values would only repeat the classes' shares.
-        fits = [(side, clone(self.estimator).fit(part, y)) for side in sides if (part := X[:, side]).nnz]
-        fits = fits or [(slice(None), clone(self.estimator).fit(X, y))]
-        self.classes_, self.n_features_in_ = fits[0][1].classes_, X.shape[1]
-        self.intercept_ = np.mean([fitted.intercept_ for _, fitted in fits], axis=0)
-        self.coef_ = np.zeros((len(self.intercept_), X.shape[1]))
-        for side, fitted in fits:
-            self.coef_[:, side] = fitted.coef_ / len(fits)
+        sides = X[:, : X.first_header_column], X[:, X.first_header_column :]
+        if all(side.nnz for side in sides):
+            # With no intercept, mail that is like nothing seen before leans to neither class.
+            fits = [clone(self.estimator).set_params(fit_intercept=False).fit(side, y) for side in sides]
+            self.coef_ = np.hstack([fitted.coef_ for fitted in fits]) / 2
+            self.intercept_ = np.zeros(len(self.coef_))
+        else:  # plain text has no headers
+            fits = [clone(self.estimator).fit(X, y)]
+            self.coef_, self.intercept_ = fits[0].coef_, fits[0].intercept_
+        self.classes_, self.n_features_in_ = fits[0].classes_, X.shape[1]
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
