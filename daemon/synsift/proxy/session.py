@@ -36,7 +36,7 @@ _COMMANDS = [
 _COMMANDS_OF = {"smtp": [*_COMMANDS, "smtp_EHLO", "smtp_HELO"], "lmtp": [*_COMMANDS, "smtp_LHLO"]}
 _MAX_XFORWARDS = 100
 _ADDRESS = re.compile(r'[^:]*:\s*(?:<((?:"(?:[^"\\]|\\.)*+"|[^>])*+)>|(\S*))')
-_SIZE = re.compile(r"(?i)> (?:\S+ )*?SIZE=(\d{1,20})(?!\S)")
+_SIZE = re.compile(r"(?i) SIZE=([0-9]{1,20})(?!\S)")
 _FORWARDED = re.compile(r"(?i)(?:^| )(IDENT|ADDR)=([^ \[]+)")
 _LOGGED_AS = {"IDENT": "first_queue_id", "ADDR": "origin"}
 
@@ -118,7 +118,7 @@ class Session(Connection):
     async def smtp_MAIL(self, arg: str | None) -> None:
         if self.desk.is_draining and self._has_delivered:
             raise Failed(Failure.SHUTTING_DOWN)
-        size = _SIZE.search(arg or "")
+        size = _SIZE.search((arg or "").rpartition(">")[2])
         if self._sender is not None:
             await self.push(b"503 5.5.1 Nested MAIL command")
         elif size and int(size[1]) > self._settings.max_size:
@@ -167,7 +167,7 @@ class Session(Connection):
         scan: Scan | None = None
         replies: list[bytes] = []
         if not (failed := spool.failed or loop_in(spool.head, self.hostname)):
-            scan = await self.desk.scanner.scan(spool)
+            scan = await self.desk.scan(spool)
             if scan.verdict.label == "spam" and 0 < self._settings.reject_score <= scan.verdict.score:
                 failed = Failed(Failure.REJECTED_AS_SPAM)
             elif not self.is_open:
@@ -263,5 +263,5 @@ def _extensions(
 
 def _address(arg: str | None) -> str:
     """For the log and the history only. What goes to the next hop is never parsed."""
-    found = _ADDRESS.match(arg or "")
+    found = _ADDRESS.match(arg or "", 0, 500)
     return (found[1] or found[2] or "") if found else ""

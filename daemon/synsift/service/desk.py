@@ -7,7 +7,7 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import Protocol
 
 from synsift.service.access import allowed_clients
@@ -24,7 +24,7 @@ _GRACE_SECONDS = 1.0
 _ROUTINE = (Failure.REJECTED_AS_SPAM, Failure.SHUTTING_DOWN, Failure.CLIENT_SILENT)
 _OUTCOMES = {"2": "accepted", "4": "deferred", "5": "refused"}
 # As Postfix, Exim, Dovecot and Sendmail word it.
-_QUEUE_ID = re.compile(r"queued as ([\w-]+)|\bid=([\w-]+)|([\w+/:.-]+) (?:Saved|Message accepted)")
+_QUEUE_ID = re.compile(r"queued as ([\w-]+)|\bid=([\w-]+)| (\S++) (?:Saved|Message accepted)")
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +72,9 @@ class Desk:
     def spool(self) -> Spool:
         return Spool(self._spool_folder, self.settings.proxy.max_size)
 
+    def scan(self, spool: Spool, explained: bool = False) -> Awaitable[Scan]:
+        return self.scanner.scan(spool, len(self.connections), explained)
+
     def tick(self, seconds: float) -> None:
         for connection in list(self.connections):
             if (silent := connection.silent) is None:
@@ -104,7 +107,7 @@ class Desk:
         """
         try:
             seconds, outcome = time.perf_counter() - started, outcome or _OUTCOMES[reply[0]]
-            found = _QUEUE_ID.search(reply)
+            found = _QUEUE_ID.search(reply, 0, 1000)
             queue_id = found[found.lastindex or 0] if found else ""
             fields: dict[str, str | float] = {"queue_id": queue_id, **origin}
             if recipients:

@@ -1,6 +1,7 @@
 """Verdicts for a worker, without letting one message hold up the rest.
 
-Small messages are judged in the worker itself, all that are ready in one turn of its loop together.
+Small messages are judged in the worker itself. Several together cost little more than one, so while
+other clients are connected a message waits a moment for theirs.
 Large ones, and teaching, go to the scanner processes: a worker passes one end of a new socket pair
 down the queue that they share, sends the message through it and reads the answer. A scanner that
 overruns is killed by its own alarm, and the supervisor replaces it. Whatever goes wrong, the message
@@ -19,7 +20,6 @@ from typing import Literal
 
 import msgspec
 
-from synsift.mail.headers import without_verdicts
 from synsift.mail.verdict import Verdict
 from synsift.operations.judge import Judge
 from synsift.service.spool import Spool
@@ -33,6 +33,8 @@ MAX_IN_WORKER = 64 * 1024
 # After this much CPU time for one message, as with a heavy pipeline, all go to the scanners for a while.
 _SLOW_SECONDS = 0.05
 _SHUN_SECONDS = 10
+_GATHER_SECONDS = 0.003
+_BATCH = 16
 _JOB = struct.Struct("!8pQ")  # the task, and the size of its message
 
 Lesson = Literal["ham", "spam", "forget"]
@@ -63,21 +65,25 @@ class Scanner:
         self._places = asyncio.Semaphore(SCANNERS)
         self._loop = asyncio.get_running_loop()
         self._ready: dict[asyncio.Future[Scan], bytes] = {}
+        self._gathering: asyncio.TimerHandle | None = None
         self._shun_until = 0.0
         self._is_timed = False
         signal.signal(signal.SIGALRM, self._interrupt)
 
-    async def scan(self, spool: Spool, explained: bool = False) -> Scan:
+    async def scan(self, spool: Spool, clients: int, explained: bool = False) -> Scan:
+        """`clients` is how many this worker has, the message's own among them."""
         try:
             if spool.size > MAX_IN_WORKER or self._loop.time() < self._shun_until:
                 answer = await self._ask("explain" if explained else "judge", spool)
                 return msgspec.msgpack.decode(answer, type=Scan)
             if explained:
                 return self._here([spool.head], explained)[0]
-            if not self._ready:
-                self._loop.call_soon(self._judge_ready)
             waiter = self._loop.create_future()
             self._ready[waiter] = spool.head
+            if len(self._ready) >= min(clients, _BATCH):
+                self._judge_ready()
+            elif not self._gathering:
+                self._gathering = self._loop.call_later(_GATHER_SECONDS, self._judge_ready)
             scan: Scan = await waiter
             return scan
         except TimeoutError:
@@ -92,7 +98,9 @@ class Scanner:
         return msgspec.msgpack.decode(await self._ask(lesson, spool), type=bool)
 
     def _judge_ready(self) -> None:
-        ready, self._ready = self._ready, {}
+        if self._gathering:
+            self._gathering.cancel()
+        ready, self._ready, self._gathering = self._ready, {}, None
         try:
             for waiter, scan in zip(ready, self._here(list(ready.values()), False), strict=True):
                 waiter.set_result(scan)
@@ -175,7 +183,7 @@ def _answer(home: Home, judge: Judge, task: str, raw: bytes) -> bytes:
 
 def _scans(judge: Judge, raws: Sequence[bytes], explained: bool) -> list[Scan]:
     if explained:
-        explanations = (judge.explain(without_verdicts(raw)) for raw in raws)
+        explanations = (judge.explain(raw, arriving=True) for raw in raws)
         return [
             Scan(verdict, message.subject, message.sender, tuple(map(str, evidence)), note)
             for verdict, message, evidence, note in explanations

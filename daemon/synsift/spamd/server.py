@@ -112,7 +112,7 @@ class _Exchange:
                 await self._send([await self._teach(request, spool)])
                 return
             started = time.perf_counter()
-            scan = await self._desk.scanner.scan(spool, explained=request.verb.startswith("REPORT"))
+            scan = await self._desk.scan(spool, explained=request.verb.startswith("REPORT"))
             origin = {"client": self._client, "command": request.verb}
             self._desk.note_message(spool, scan, started, origin, "EX_OK", outcome="accepted")
             if request.verb in ("PROCESS", "HEADERS"):

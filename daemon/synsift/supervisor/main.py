@@ -49,6 +49,7 @@ class Supervisor:
         self._running: dict[int, Child] = {}
         self._published: DaemonState | None = None
         self._loaded_stamp = self._last_stamp = self._settings_stamp()
+        self._still_since = 0.0
         self._crew = Crew(home, load_settings(home, overrides), self._counters, self._problems_in, {})
 
     def run(self) -> None:
@@ -138,9 +139,11 @@ class Supervisor:
         return status.st_ino, status.st_size, status.st_ctime_ns
 
     def _settings_changed(self) -> bool:
-        """Only once the file has stood still between two looks: an editor may be half way through it."""
-        before, self._last_stamp = self._last_stamp, self._settings_stamp()
-        return self._loaded_stamp != self._last_stamp == before
+        """Only once the file is there and has stood still: an editor may be half way through saving it."""
+        if (stamp := self._settings_stamp()) != self._last_stamp:
+            self._last_stamp, self._still_since = stamp, time.monotonic()
+        is_still = time.monotonic() - self._still_since >= _POLL_SECONDS
+        return is_still and stamp not in (self._loaded_stamp, ())
 
     def _reload(self, forced: bool) -> None:
         self._systemd.say("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")

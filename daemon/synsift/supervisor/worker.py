@@ -26,7 +26,7 @@ from synsift.supervisor.listeners import BACKLOG, Listeners
 RETIRE = signal.SIGUSR1
 _TICK_SECONDS = 0.25
 _RETIRING_SECONDS = 600
-_PARTING_SECONDS = 0.05
+_PARTING_SECONDS = 0.02
 
 
 def run_worker(
@@ -50,6 +50,7 @@ class _Worker:
         self._proxy = Proxy(desk)
         self._loop = asyncio.get_running_loop()
         self._servers: list[asyncio.Server] = []
+        self._retired = asyncio.Event()
         self._drain_at = self._end_at = float("inf")
 
     async def serve(self, listeners: Listeners) -> None:
@@ -71,12 +72,11 @@ class _Worker:
         self._loop.add_signal_handler(signal.SIGTERM, self._drain)
         self._loop.add_signal_handler(RETIRE, self._retire)
         unblock()
+        self._tick()
+        await self._retired.wait()
         while self._loop.time() < self._end_at:
-            was_serving = bool(self._servers)  # so that a client accepted just now is counted before the end
-            await asyncio.sleep(seconds := _TICK_SECONDS if was_serving else _PARTING_SECONDS)
-            self._desk.tick(seconds)
-            self._proxy.pool.tick(seconds)
-            if not (was_serving or self._desk.connections):
+            await asyncio.sleep(_PARTING_SECONDS)  # first, so that a client accepted just now is counted
+            if not self._desk.connections:
                 break
             if self._loop.time() > self._drain_at:
                 self._drain()
@@ -85,7 +85,13 @@ class _Worker:
         self._proxy.pool.close()
         await asyncio.sleep(_PARTING_SECONDS)
 
+    def _tick(self) -> None:
+        self._loop.call_later(_TICK_SECONDS, self._tick)
+        self._desk.tick(_TICK_SECONDS)
+        self._proxy.pool.tick(_TICK_SECONDS)
+
     def _retire(self) -> None:
+        self._retired.set()
         self._drain_at = min(self._drain_at, self._loop.time() + _RETIRING_SECONDS)
         while self._servers:
             self._servers.pop().close()
