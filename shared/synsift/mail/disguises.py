@@ -37,6 +37,7 @@ _STYLED_LETTER = re.compile("[\u24b6-\u24e9\U0001d400-\U0001d7cb\U0001f130-\U000
 _LOOK_ALIKE = re.compile(f"[{_LOOK_ALIKE_RANGES}]")
 _CYRILLIC = re.compile("[\u0400-\u052f]")
 _GREEK = re.compile("[\u0370-\u03ff]")
+_LOANWORD = re.compile("[A-Za-z]{2,}[^A-Za-z]+")  # a Latin stem with a native ending
 _FEW_REPLACEMENTS = 24
 _SAMPLE_CHARACTERS = 2000
 
@@ -60,7 +61,7 @@ def undisguised(text: str, traits: list[str]) -> str:
     if not odd:
         return text
     if _INVISIBLE.search(odd):
-        if _SPLIT_WORD.search(text):
+        if "\u202e" in odd or _SPLIT_WORD.search(text):
             traits.append("invisible-characters")
         if "\u202e" in odd:
             text = _RIGHT_TO_LEFT.sub(lambda run: run[1][::-1], text)
@@ -109,7 +110,7 @@ def _in_one_alphabet(match: re.Match[str]) -> str:
     if not native.encode().translate(None, bytes(range(128, 256))):
         return native
     latin = word.translate(table.to_latin)
-    return latin if latin.isascii() else word
+    return latin if latin.isascii() and not _LOANWORD.fullmatch(word) else word
 
 
 @functools.cache

@@ -100,7 +100,8 @@ def read_fields(raw: bytes, start: int, end: int, arriving: bool = False) -> Fie
         elif role == _MARK and mark is None and not arriving and not values:
             mark = value.strip()
             evidence.clear()
-        elif role == _SAVED_SUBJECT and mark is not None and not values:
+            stray.clear()
+        elif role == _SAVED_SUBJECT and mark is not None and not (values or evidence):
             saved_subject = value.strip()
     return Fields(evidence, values, stray, mark)
 

@@ -20,11 +20,10 @@ _MAX_STARS = 50
 _LABELS: Final[dict[bytes, Label]] = {
     b"ham": "ham", b"unsure": "unsure", b"spam": "spam", b"unscanned": "unscanned",
 }  # fmt: skip
-# Both patterns take a field with the line end before it, which lets the search skip from line to line.
 _REST_OF_FIELD = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
-_INCOMING_VERDICT = re.compile(
-    rb"(?i)\nx-(?:(?:spamd?|synsift)(?:[-_][!-9;-~]*+)?|bogosity)[ \t]*+:" + _REST_OF_FIELD
-)
+_VERDICT_NAME = rb"(?i:x-(?:(?:spamd?|synsift)(?:[-_][!-9;-~]*+)?|bogosity))[ \t]*+:"
+_MAY_BE_VERDICT = re.compile(rb"\n" + _VERDICT_NAME)  # a search skips to a line end far faster than to "^"
+_INCOMING_VERDICT = re.compile(rb"(?m)^" + _VERDICT_NAME + _REST_OF_FIELD + rb"\n?")
 _SUBJECT = re.compile(rb"(?i)\nsubject[ \t]*+:[ \t]*+(" + _REST_OF_FIELD + rb")")
 _NOT_TOKEN = re.compile(r"[^A-Za-z0-9._-]")
 
@@ -68,20 +67,20 @@ def tag(raw: bytes, verdict: Verdict, subject_tag: str = "") -> bytes:
     end, _ = header_end(raw, start, len(raw))
     first_line_end = raw.find(b"\n", start)
     newline = b"\n" if first_line_end >= 0 and not raw.endswith(b"\r", 0, first_line_end) else b"\r\n"
-    block = _INCOMING_VERDICT.sub(b"", b"\n" + raw[start:end])
+    block = _stripped(raw[start:end])
     ours = verdict_headers(verdict, newline)
     if subject_tag and verdict.label == "spam":
         block, saved = _tag_subject(block, _header_text(subject_tag), newline)
         ours = ours.replace(newline, b"%sX-Spam-Prev-Subject: %s%s" % (newline, saved, newline), 1)
-    return b"".join((raw[:start], ours, block[1:], memoryview(raw)[end:]))
+    return b"".join((raw[:start], ours, block, memoryview(raw)[end:]))
 
 
 def without_verdicts(raw: bytes) -> bytes:
     """An arriving message without the verdict headers that it came with, and so without forged marks."""
     start = header_start(raw)
     end, _ = header_end(raw, start, len(raw))
-    block, found = _INCOMING_VERDICT.subn(b"", b"\n" + raw[start:end])
-    return raw[:start] + block[1:] + raw[end:] if found else raw
+    block = _stripped(raw[start:end])
+    return raw if len(block) == end - start else b"".join((raw[:start], block, memoryview(raw)[end:]))
 
 
 def our_verdict(raw: bytes) -> Label | None:
@@ -100,17 +99,21 @@ def header_values(raw: bytes, name: str) -> list[bytes]:
     ]
 
 
+def _stripped(block: bytes) -> bytes:
+    return _INCOMING_VERDICT.sub(b"", block) if _MAY_BE_VERDICT.search(b"\n" + block) else block
+
+
 def _header_block(raw: bytes) -> bytes:
     start = header_start(raw)
     return raw[start : header_end(raw, start, len(raw))[0]]
 
 
 def _tag_subject(block: bytes, subject_tag: bytes, newline: bytes) -> tuple[bytes, bytes]:
-    """The block, which starts with a line end, with its subject tagged; and the subject as it was."""
-    subject = _SUBJECT.search(block)
+    """The block with its subject tagged, and the subject as it was."""
+    subject = _SUBJECT.search(b"\n" + block)
     if not subject:
-        return b"\nSubject: " + subject_tag + newline + block[1:], NO_SUBJECT
-    at = subject.start(1)
+        return b"Subject: " + subject_tag + newline + block, NO_SUBJECT
+    at = subject.start(1) - 1
     return block[:at] + subject_tag + b" " + block[at:], subject[1].removesuffix(b"\r")
 
 

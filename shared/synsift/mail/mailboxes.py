@@ -24,9 +24,12 @@ MAX_MESSAGE_BYTES: Final = 256 * 1024 * 1024
 OnUnreadable = Callable[[str, str], None]
 
 _PIECE_BYTES = 64 * 1024
-# A "From " line parts two messages only if it has a time and a header follows: not every program quotes
-# the "From " lines of a body.
-_MBOX_SEPARATOR = re.compile(rb"\nFrom [^\n]{0,400}?\d:\d\d[^\n]{0,80}\n(?=[!-9;-~]{1,200}:|\r?\n|>From )")
+# A "From " line parts two messages only if it has a date, or just a sender and then a header: not every
+# program quotes the "From " lines of a body.
+_MBOX_SEPARATOR = re.compile(
+    rb"\nFrom (?=(?:[^\n]{0,400}? )?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[ ,][^\n]{6,20} \d?\d:\d\d"
+    rb"|[^ \n]{0,400}+\r?\n[!-9;-~]{1,200}: )"
+)
 _LONGEST_SEPARATOR = 1024
 _STARTS_AS_MAIL = re.compile(rb"\s*+(?:From |[A-Za-z-]+: )")
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
@@ -73,7 +76,7 @@ def read_messages(
 def list_files(paths: Iterable[str | Path], on_unreadable: OnUnreadable | None = None) -> list[str]:
     """The files that may hold mail, each spelt as the path that led to it."""
     files: list[str] = []
-    for path in map(os.fspath, paths):
+    for path in map(str, paths):
         if path == STANDARD_INPUT:
             files.append(path)
         elif Path(path).is_dir():
@@ -181,18 +184,18 @@ def _split(stream: IO[bytes]) -> Iterator[bytes]:
         held += data
         while is_mbox and (separator := _MBOX_SEPARATOR.search(held, searched)):
             end = separator.start() + 1
-            yield _unquoted(bytes(held[:end]))
+            yield _out_of_mbox(bytes(held[:end]))
             del held[:end]
             searched = 0
         if len(held) > MAX_MESSAGE_BYTES:
             raise InputError(f"it holds a message of over {MAX_MESSAGE_BYTES >> 20} MB")
         data = next(pieces, b"")
     if held and not held.isspace():
-        yield _unquoted(bytes(held)) if is_mbox else bytes(held)
+        yield _out_of_mbox(bytes(held)) if is_mbox else bytes(held)
 
 
 def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
-    """A file's bytes, unpacked if Dovecot or a list archive gzipped them, and in UTF-8 if Windows saved them."""
+    """A file's bytes: unpacked if Dovecot or an archive gzipped them, in UTF-8 if Windows saved them."""
     first = stream.read(_PIECE_BYTES)
     pieces = itertools.chain([first], iter(functools.partial(stream.read, _PIECE_BYTES), b""))
     if first.startswith(b"\x1f\x8b"):
@@ -215,5 +218,8 @@ def _gunzipped(pieces: Iterator[bytes]) -> Iterator[bytes]:
         raise InputError("its gzip data is cut short")
 
 
-def _unquoted(entry: bytes) -> bytes:
-    return _QUOTED_FROM.sub(rb"\n\1", entry) if b">From " in entry else entry
+def _out_of_mbox(entry: bytes) -> bytes:
+    """The message without the line before it, the blank line after it, and the quoting within it."""
+    blank = 1 if entry.endswith(b"\n\n") else 2 if entry.endswith(b"\n\r\n") else 0
+    raw = entry[header_start(entry) : len(entry) - blank]
+    return _QUOTED_FROM.sub(rb"\n\1", raw) if b">From " in raw else raw

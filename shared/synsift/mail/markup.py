@@ -34,14 +34,17 @@ _NAME = re.compile(r"/?[^\s/>]*+")
 _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(["']|\S*+)))?""")
 _LONG_NUMBER = re.compile(r"&#(?=\d{9})0*+(\d{1,8})?\d*+")
 
-_BLOCKS = frozenset(
-    "address article aside blockquote br caption center dd div dl dt fieldset figure footer form h1 h2 h3 h4 h5"
-    " h6 header hr li main nav ol option p pre section table textarea tr ul".split()
-)
+_BLOCKS = {
+    "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "div", "dl", "dt",
+    "fieldset", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li",
+    "main", "nav", "ol", "option", "p", "pre", "section", "table", "textarea", "tr", "ul",
+}  # fmt: skip
 _GAPS = dict.fromkeys(_BLOCKS, "\n") | dict.fromkeys(("td", "th", "button", "input"), " ")
 _RAW_TEXT = frozenset(("style", "script", "title"))
-_NO_CONTENT = _RAW_TEXT | set("area base br col embed hr img input link meta param source wbr".split())
-_NEVER_SHOWN = frozenset("template noembed noframes iframe datalist dialog".split())
+_NO_CONTENT = _RAW_TEXT | {
+    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "wbr",
+}  # fmt: skip
+_NEVER_SHOWN = frozenset(["template", "noembed", "noframes", "iframe", "datalist", "dialog"])
 _ENDS_FIRST = {
     **dict.fromkeys(_BLOCKS - {"br", "table", "option", "textarea"}, ("p",)),
     **dict.fromkeys(("td", "th"), ("td", "th")),

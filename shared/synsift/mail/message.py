@@ -35,7 +35,7 @@ _ARMOUR = re.compile(
 )
 _NAME_WORD = re.compile(r"[^\W\d_]{2,20}")
 _EXTENSION = re.compile(r"\.[^\W_]{1,10}(?=[ .]*+\Z)")
-_NOTABLE_ELEMENTS = frozenset("script form input iframe object embed img font center table".split())
+_NOTABLE_ELEMENTS = {"script", "form", "input", "iframe", "object", "embed", "img", "font", "center", "table"}
 
 
 @dataclass(slots=True)

@@ -37,8 +37,8 @@ _NOTHING_SHOWN = re.compile(
 _SIZES = frozenset(("height", "max-height", "width", "max-width"))
 _OFFSETS = frozenset(("left", "top", "right", "text-indent", "margin-left", "margin-top"))
 _PROPERTIES = _SIZES | _OFFSETS | {
-    "display", "visibility", "opacity", "overflow", "font-size", "font", "color", "background", "background-color",
-    "background-image", "clip", "clip-path", "transform",
+    "display", "visibility", "opacity", "overflow", "font-size", "font", "color", "background",
+    "background-color", "background-image", "clip", "clip-path", "transform",
 }  # fmt: skip
 _DECLARATION = re.compile(rf";\s*+({'|'.join(sorted(_PROPERTIES))})\s*+:\s*+([^;]{{0,100}})")
 _HIDING = frozenset((key, True) for key in ("gone", "faint", "away", "invisible", "tiny"))
@@ -164,7 +164,7 @@ def effect(name: str, value: str) -> Look:
         return {"faint": float(length[1]) / (100 if length[2] else 1) <= _FAINT_OPACITY}
     pixels = float(length[1]) * _PIXELS.get(length[2], 1.0)
     if name in _SIZES:
-        return {"flat": True} if pixels <= 1 and length[2] != "%" or pixels == 0 else {}
+        return {"flat": True} if (pixels <= 1 and length[2] != "%") or pixels == 0 else {}
     if name in _OFFSETS:
         return {"away": True} if pixels <= _FAR_OFF_PIXELS else {}
     if pixels < 0 or (pixels > _TINY_PIXELS and length[2] in ("em", "%")):
