@@ -207,3 +207,20 @@ def test_a_backlog_taught_newest_first_still_lets_the_newest_label_win(home):
     put(home.spam / "a", RAW)
     look(home, most_files=1)
     assert counts_after_a_look(home) == (0, 1)
+
+
+def test_a_watched_folder_that_holds_the_home_does_not_learn_the_homes_files(home, tmp_path):
+    home.settings_file.write_text(f'watch.ham = ["{tmp_path}"]')
+    put(home.spam / "1", RAW)
+    assert not look(home, settle_seconds=0).unreadable
+    assert stored_counts(home) == (0, 1)
+
+
+def test_in_a_mailbox_only_what_goes_against_a_verdict_is_a_correction(home, maildir):
+    archived, moved = sample("ham", 0), sample("spam", 1)
+    put(maildir / ".Archive/cur/1", tagged("ham", archived))
+    put(maildir / ".Junk/cur/2", tagged("ham", moved))
+    assert {t.identity: t.current.correction for t in look(home).taught} == {
+        identity(archived): False,
+        identity(moved): True,
+    }

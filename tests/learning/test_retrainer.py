@@ -130,11 +130,11 @@ def test_the_process_rebuilds_after_a_correction_and_ends_on_sigterm(trained):
     )
     process = subprocess.Popen([sys.executable, "-c", program, str(trained.path)])
     try:
-        wait_until(lambda: is_locked(trained.path / ".retrainer.lock"))
+        wait_until(lambda: is_locked(Versions(trained.models).retrainer_lock))
         process.send_signal(signal.SIGHUP)
-        put(trained.spam / "1", sample("ham", 100))
-        wait_until(lambda: Versions(trained.models).active_number() == 2, 300)
-        assert verdict_on(trained, sample("ham", 100)).label == "spam"
+        put(trained.spam / "1", sample("spam", 100))
+        wait_until(lambda: Versions(trained.models).last_rebuild().revision > 80, 300)
+        assert verdict_on(trained, sample("spam", 100)).model == "2"
     finally:
         process.terminate()
     assert process.wait() == 0
@@ -148,3 +148,18 @@ def test_rebuilds_are_debounced_but_not_for_ever_and_then_rest():
     assert [schedule.ready(now, "b", settings) for now in (110, 123, 124)] == [False, False, True]
     schedule.finished(125, 0, settings)
     assert [now for now in range(200, 212, 2) if schedule.ready(now, now, settings)] == [210]
+
+
+def test_a_linked_folder_and_a_lone_mbox_are_watched(home, tmp_path):
+    def entry(number):
+        return b"From sender@example.org Mon Jan  4 10:00:00 2027\n" + sample("spam", number) + b"\n"
+
+    put(tmp_path / "real/0", sample("ham", 0))
+    (tmp_path / "link").symlink_to("real")
+    box = put(tmp_path / "Junk", entry(0))
+    with running(home, EVENTS_ONLY | {"watch.ham": [f"{tmp_path}/link"], "watch.spam": [str(box)]}):
+        wait_for_counts(home, 1, 1)
+        put(tmp_path / "real/1", sample("ham", 1))
+        with box.open("ab") as file:
+            file.write(entry(1))
+        wait_for_counts(home, 2, 2)

@@ -152,3 +152,14 @@ def test_everything_is_owner_only_and_root_leaves_it_to_the_owner(home):
         assert (home.path / "messages.db-wal").exists()
         for path in home.path.rglob("*"):
             assert (path.lstat().st_uid, path.stat().st_mode & 0o077) == (owner, 0), path
+
+
+def test_corrections_outlast_the_bulk_of_the_other_class_but_do_not_wipe_it_out(home):
+    home.settings_file.write_text("store.max_messages = 40")
+    spam = samples("spam", 38)
+    teach(home, "ham", samples("ham", 30))
+    teach(home, "spam", spam[:20])
+    teach(home, "spam", spam[20:28])
+    assert stored_counts(home) == (12, 28)
+    teach(home, "spam", spam[28:])
+    assert stored_counts(home)[0] >= 10

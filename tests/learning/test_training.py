@@ -26,7 +26,7 @@ def active(home):
 
 
 def problems(home):
-    return " ".join(read_status(home, load_settings(home)).problems)
+    return " ".join(map(str, read_status(home, load_settings(home)).problems))
 
 
 def poison(home):
@@ -122,6 +122,7 @@ def test_a_rollback_holds_until_it_is_released(trained):
     assert verdict_on(trained, sample("ham", 100)).label == "spam"
     assert verdict_on(trained, sample("ham", 101)).model == "1"
     assert models.release(trained).number == 2
+    teach(trained, "ham", [sample("ham", 100)])
     assert training.rebuild_if_due(trained).version == active(trained) == 3
     models.activate(trained, 2)
     assert training.train(trained).released
@@ -176,3 +177,11 @@ def test_review_finds_wrong_labels_until_they_are_confirmed(trained):
     assert {(suspect.subject, suspect.label) for suspect in suspect_labels(trained)} == wrong
     teach(trained, "spam", [sample("ham", 100)])
     assert [suspect.label for suspect in suspect_labels(trained)] == ["ham"]
+
+
+def test_bulk_mail_leaves_the_corrections_table_once_the_model_has_it(trained):
+    teach(trained, "ham", [sample("ham", 99)])
+    teach(trained, "ham", samples("ham", 30, 100))
+    assert len(Judge(trained, load_settings(trained)).corrections) == 31
+    training.train(trained)
+    assert len(Judge(trained, load_settings(trained)).corrections) == 1

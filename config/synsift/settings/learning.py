@@ -13,8 +13,7 @@ class StoreSettings(Section, frozen=True):
     max_messages: Annotated[
         int,
         Meta(
-            description="Keep at most this many. The larger class loses its oldest messages first, "
-            "and its corrections last.",
+            description="Keep at most this many. The larger class's oldest go first, corrections last.",
             ge=10,
         ),
     ] = 100_000
@@ -78,6 +77,10 @@ class WatchSettings(Section, frozen=True):
             le=86400,
         ),
     ] = 60
+
+    def __post_init__(self) -> None:
+        if both := {path.rstrip("/") for path in self.ham} & {path.rstrip("/") for path in self.spam}:
+            raise ValueError(f"{both.pop()} is named as both ham and spam")
 
 
 class RetrainSettings(Section, frozen=True):

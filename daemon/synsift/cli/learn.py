@@ -41,3 +41,10 @@ def learn(
         places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
         raise InputError(f"There is no message in {places}, so nothing was learned.")
     report_learning({action: report}, as_json)
+    if sys.stderr.isatty():
+        from synsift.operations.rebuilds import retrainer_runs, why_due
+
+        if not retrainer_runs(site.home) and why_due(site.home, site.settings):
+            click.echo(
+                "No daemon is running, so the model will follow at the next `synsift train`.", err=True
+            )

@@ -26,7 +26,7 @@ def status(site: Site, as_json: bool) -> None:
     for name, text in (*_flow(state, site.settings.history.enabled), *_learning(state)):
         click.echo(f"{name:<13}{printable(text)}")
     for problem in state.problems:
-        click.echo(f"\n{printable(problem)}")
+        click.echo(f"\n{printable(str(problem))}")
 
 
 def _flow(state: Status, has_history: bool) -> Iterator[tuple[str, str]]:
@@ -67,7 +67,7 @@ def _learning(state: Status) -> Iterator[tuple[str, str]]:
     if step := state.rebuilding:
         yield (
             "Rebuild",
-            f"running: {step.name}" + (f", {step.done:,} of {step.total:,}" if step.total else ""),
+            f"running: {step.name}" + (f", {step.done / step.total:.0%}" if step.total else ""),
         )
     elif state.rebuild_due and not state.missing:
         yield "Rebuild", f"due, because {state.rebuild_due}"

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from synsift.errors import SynsiftError
-from synsift.operations.folders import Root, reconcile, watched_roots
+from synsift.operations.folders import Root, drop_unwatched, reconcile, watched_roots
 from synsift.operations.rebuilds import pipeline_values, start_rebuild, why_due
 from synsift.operations.teaching import Report, settle
 from synsift.progress import Cancelled
@@ -73,7 +73,7 @@ class Retrainer:
         """Of several daemons on one home, one retrains and the others wait to take over."""
         with (
             contextlib.suppress(Cancelled),
-            locked(self.home.path / ".retrainer.lock", self._stand_by),
+            locked(self._versions.retrainer_lock, self._stand_by),
             contextlib.closing(Watcher(self._wake)) as watcher,
         ):
             try:
@@ -103,6 +103,7 @@ class Retrainer:
             self._next_tidy = time.monotonic() + TIDY_SECONDS
             with self._chore("The store cannot be tidied"), open_store(self.home.path) as store:
                 settle(store, self.home, self.settings, Report())
+                drop_unwatched(self.home, self.settings)
             if (self.home.path / history.FILE_NAME).exists():
                 with self._chore("History cannot be expired"), history.open_history(self.home.path) as scans:
                     scans.prune(self.settings.history, time.time())

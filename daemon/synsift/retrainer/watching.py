@@ -3,6 +3,7 @@
 A root that cannot be watched (it is missing, or the system's limit on watches is reached) is polled.
 """
 
+import contextlib
 import logging
 import os
 import threading
@@ -59,9 +60,9 @@ class Watcher:
 
     def changed(self, roots: Iterable[Root]) -> set[Root]:
         """Watch just these roots, and return those worth a look since the last call."""
-        flags = {root: self._flags.pop(root, None) or _Flag(self._wake) for root in roots}
-        for flag in self._flags.values():
-            self._disarm(flag)
+        flags = {root: self._flags.get(root) or _Flag(self._wake) for root in roots}
+        for root in self._flags.keys() - flags.keys():
+            self._disarm(self._flags[root])
         self._flags = flags
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
         changed = set()
@@ -82,7 +83,9 @@ class Watcher:
         self._disarm(flag)
         flag.changed, flag.inode = True, _inode(root)
         try:
-            flag.watch = self._observer.schedule(flag, root.path, recursive=True, event_filter=_CHANGES)
+            flag.watch = self._observer.schedule(
+                flag, os.path.realpath(root.path), recursive=True, event_filter=_CHANGES
+            )
         except OSError as error:
             flag.next_poll = time.monotonic() + POLL_SECONDS
             if flag.inode is not None and not flag.warned:
@@ -91,7 +94,9 @@ class Watcher:
 
     def _disarm(self, flag: _Flag) -> None:
         if flag.watch:
-            self._observer.unschedule(flag.watch)
+            # Two roots that lead to one folder share a watch.
+            with contextlib.suppress(KeyError):
+                self._observer.unschedule(flag.watch)
             flag.watch = None
 
 

@@ -30,7 +30,7 @@ SETTLE_SECONDS = 0.4
 
 _FOLDER = r"/(?:[^/]*\.)?(?:{})(?:/|$)"
 _NEUTRAL = re.compile(
-    _FOLDER.format("trash|deleted(?: items| messages)?|drafts") + r"|:2,[A-S]*T[^/]*$", re.I
+    _FOLDER.format("trash|deleted(?: items| messages)?|drafts") + r"|(?-i::2,[A-S]*T)[^/]*$", re.I
 )
 _JUNK = re.compile(_FOLDER.format("junk(?: e-?mail)?|spam"), re.I)
 # Our verdict sends no mail to these: a person put it there.
@@ -91,6 +91,7 @@ def reconcile(
     newest files are read, so that a correction never waits behind a backlog.
     """
     found, every = Pass(), watched_roots(home, settings)
+    covered = [str(home.path), *(root.path for root in every)]
     with locked(home.path / ".folders.lock"), open_store(home.path) as store, contextlib.ExitStack() as stack:
         ledger = Ledger(store)
         fresh: list[_File] = []
@@ -98,7 +99,7 @@ def reconcile(
         for root in every if only is None else only:
             known = ledger.stamps(root.path, root.label)
             troubles = len(found.unreadable)
-            fresh += _changed_files(root, _mail_files(root, every, found), known, found, settle_seconds)
+            fresh += _changed_files(root, _mail_files(root, covered, found), known, found, settle_seconds)
             if len(found.unreadable) == troubles:
                 gone[root] = set(known)
         fresh.sort()
@@ -113,23 +114,26 @@ def reconcile(
         reader = _Reader(store, ledger, scans, settings, found, last_seen or {})
         for start in range(0, len(fresh), BATCH_MESSAGES):
             reader.read(fresh[start : start + BATCH_MESSAGES], picked)
-        _drop_gone(store, ledger, gone, every, found)
-        if only is None:
-            with store.writing():
-                ledger.keep_roots([(root.path, root.label) for root in every])
+        _drop_gone(store, ledger, gone, covered, found)
         if found.taught:
             settle(store, home, settings, found)
     return found
 
 
-def _mail_files(root: Root, every: Iterable[Root], found: Report) -> list[str]:
-    """The root's files, less its Trash, its Junk if it is ham, and what another root covers."""
+def drop_unwatched(home: Home, settings: Settings) -> None:
+    """Clear the ledger of folders that are no longer watched. Only the daemon knows which those are."""
+    with open_store(home.path) as store, store.writing():
+        Ledger(store).keep_roots([(root.path, root.label) for root in watched_roots(home, settings)])
+
+
+def _mail_files(root: Root, covered: Iterable[str], found: Report) -> list[str]:
+    """The root's files, less its Trash, its Junk if it is ham, and the `covered` folders inside it."""
     try:
         files = list_files([root.path], found.note_unreadable)
     except (InputError, OSError) as error:
         found.note_unreadable(root.path, getattr(error, "strerror", None) or "it does not exist")
         return []
-    inner = tuple(f"{other.path}/" for other in every if other.path.startswith(f"{root.path}/"))
+    inner = tuple(f"{other}/" for other in covered if other.startswith(f"{root.path}/"))
     start, skips_junk = len(root.path), root.label == "ham" and not root.is_own
     return [
         file
@@ -164,13 +168,13 @@ def _changed_files(
 
 
 def _drop_gone(
-    store: Store, ledger: Ledger, gone: dict[Root, set[str]], every: list[Root], found: Pass
+    store: Store, ledger: Ledger, gone: dict[Root, set[str]], covered: list[str], found: Pass
 ) -> None:
     for root, paths in gone.items():
         if not paths or root in found.unfinished:
             continue
         # A file renamed during the listing can be missed under both names, and would then seem new.
-        if not ledger.stamps(root.path, root.label).keys() >= set(_mail_files(root, every, Report())):
+        if not ledger.stamps(root.path, root.label).keys() >= set(_mail_files(root, covered, Report())):
             found.unfinished.add(root)
             continue
         with store.writing():
@@ -230,21 +234,24 @@ class _Reader:
         if stored and not came_later and not (moved and stored.origin == "folder"):
             return
         taken_back = stored is not None and stored.origin == "folder" and stored.label != root.label
-        if not taken_back and self._sent_there(file, message.raw, name):
-            self.found.own_verdicts += 1
-            return
+        if not root.is_own:
+            # A mail server that asks through the spamd protocol writes headers of its own, or none.
+            verdict = our_verdict(message.raw) or (self.scans.verdict_on(name) if self.scans else None)
+            if verdict and not taken_back and self._sent_there(file, verdict):
+                self.found.own_verdicts += 1
+                return
+            # Mail trickles into a mailbox all day. Only what goes against a verdict is a correction.
+            picked = picked and verdict not in (root.label, "unscanned", None)
         self._forget_fragment(file, message.raw)
         self.found.taught.append(record(self.store, message, root.label, "folder", picked, arrived))
 
-    def _sent_there(self, file: _File, raw: bytes, name: bytes) -> bool:
-        """Whether the message merely lies where our verdict sent it."""
-        if file.root.is_own or self.settings.watch.own_verdicts:
+    def _sent_there(self, file: _File, verdict: str) -> bool:
+        """Whether mail with that verdict lands in the file's folder with no person's help."""
+        if self.settings.watch.own_verdicts:
             return False
-        if file.root.label == "ham" and _FILED_BY_HAND.search(file.path, file.root.path.rfind("/")):
-            return False
-        # A mail server that asks through the spamd protocol writes headers of its own, or none.
-        verdict = our_verdict(raw) or (self.scans and self.scans.verdict_on(name))
-        return bool(verdict) and (verdict == "spam") == (file.root.label == "spam")
+        if file.root.label == "spam":
+            return verdict == "spam"
+        return verdict != "spam" and not _FILED_BY_HAND.search(file.path, file.root.path.rfind("/"))
 
     def _forget_fragment(self, file: _File, raw: bytes) -> None:
         """If a writer paused for long enough, the start of this message was taken for a whole one."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from synsift.settings import Home, Settings
 from synsift.settings.catalogue import flatten
+from synsift.store.locks import is_locked
 from synsift.store.messages import open_store
 from synsift.store.versions import Versions
 
@@ -39,6 +40,10 @@ def why_due(home: Home, settings: Settings) -> str:
     if last.outcome == "failed" and time.time() - last.finished > RETRY_SECONDS:
         return "the last rebuild failed"
     return ""
+
+
+def retrainer_runs(home: Home) -> bool:
+    return is_locked(Versions(home.models).retrainer_lock)
 
 
 def start_rebuild(home: Home, overrides: Mapping[str, Any] | None = None) -> subprocess.Popen[bytes]:

@@ -3,8 +3,10 @@
 import os
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -20,6 +22,21 @@ from synsift.store.messages import open_store
 from synsift.store.versions import Rebuild, Step, Version, Versions
 
 PROBE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that keeps the filter from doing its job."""
+
+    kind: Literal[
+        "model", "history", "unreachable", "untrained", "held", "due", "refused", "failed", "folder"
+    ]
+    cause: str
+    remedy: str = ""
+    """The next step at the command line, unless the cause names it."""
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -44,14 +61,13 @@ class Status:
     rebuilding: Step | None
     last_rebuild: Rebuild | None
     watched: list[Root]
-    problems: list[str]
-    """What keeps the filter from doing its job, each with its next step."""
+    problems: list[Problem]
 
 
 def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
     """With `probe`, the next hop of a running daemon is greeted, which may take a few seconds."""
     versions, judge, daemon = Versions(home.models), Judge(home, settings), daemon_state(home)
-    problems = [judge.problem] if judge.problem else []
+    problems = [Problem("model", judge.problem)] if judge.problem else []
     with open_store(home.path) as store:
         counts = store.counts()
     newest, last_day = [], Counter[str]()
@@ -61,7 +77,7 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
             for _, verdict, count in history.tally(time.time() - DAY, DAY):
                 last_day[verdict] += count
     except StoreError as error:
-        problems.append(str(error))
+        problems.append(Problem("history", str(error)))
     status = Status(
         home=home.path,
         daemon=daemon,
@@ -91,31 +107,26 @@ def _probe(daemon: DaemonState, settings: Settings) -> NextHopProbe:
     return probe_next_hop(msgspec.structs.replace(settings, proxy=proxy), PROBE_SECONDS)
 
 
-def _problems(status: Status, settings: Settings, has_model: bool) -> list[str]:
-    problems, last = [], status.last_rebuild
+def _problems(status: Status, settings: Settings, has_model: bool) -> Iterator[Problem]:
+    last = status.last_rebuild
     if status.next_hop_probe and not status.next_hop_probe.reachable:
-        problems.append(
-            f"Mail is being deferred. Start the next hop at {status.next_hop}, or set proxy.relay."
-        )
+        cause = f"Mail is being deferred, because {status.next_hop} does not answer."
+        yield Problem("unreachable", cause, "Start the next hop, or set proxy.relay.")
     if status.missing and not has_model:
-        problems.append(
-            f"Nothing is flagged yet: a model needs {status.missing}. "
-            "Teach them with `synsift train --ham PATH --spam PATH`."
-        )
+        cause = f"Nothing is flagged yet: a model needs {status.missing}."
+        yield Problem("untrained", cause, "Teach them with `synsift train --ham PATH --spam PATH`.")
     elif status.held:
-        problems.append("A rollback is in force, so no rebuild runs. `synsift models release` ends it.")
-    elif status.rebuild_due and not (status.rebuilding or (status.daemon and settings.retrain.enabled)):
-        problems.append(f"A rebuild is due, because {status.rebuild_due}. Run `synsift train`.")
-    elif last and last.outcome == "refused" and (not status.model or status.model.number != last.version):
-        problems.append(
-            f"Model {last.version} was not activated. {last.reason} "
-            "`synsift review` looks for wrong labels, and `synsift train` activates a new model regardless."
+        yield Problem(
+            "held", "A rollback is in force, so no rebuild runs.", "`synsift models release` ends it."
         )
+    elif status.rebuild_due and not (status.rebuilding or (status.daemon and settings.retrain.enabled)):
+        yield Problem("due", f"A rebuild is due, because {status.rebuild_due}.", "Run `synsift train`.")
+    elif last and last.outcome == "refused" and (not status.model or status.model.number != last.version):
+        remedy = "`synsift review` looks for wrong labels; `synsift train` activates a new model regardless."
+        yield Problem("refused", f"Model {last.version} was not activated. {last.reason}", remedy)
     elif last and last.outcome == "failed":
-        problems.append(f"The last rebuild failed. {last.reason} `synsift train` tries again.")
+        yield Problem("failed", f"The last rebuild failed. {last.reason}", "`synsift train` tries again.")
     for root in status.watched:
         if not os.access(root.path, os.R_OK):
-            problems.append(
-                f"{root.path} is missing or unreadable. Grant access, or change watch.{root.label}."
-            )
-    return problems
+            remedy = f"Grant access, or change watch.{root.label}."
+            yield Problem("folder", f"{root.path} is missing or unreadable.", remedy)

@@ -6,6 +6,7 @@ ended is recorded for `status`.
 
 import contextlib
 import importlib
+import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from synsift.errors import ModelError, SynsiftError
-from synsift.mail.mailboxes import RawMessage, list_files, messages_in
+from synsift.mail.mailboxes import list_files, messages_in
 from synsift.operations import holdback
 from synsift.operations.dataset import load_dataset, tidy_cache
 from synsift.operations.featuriser import Helpers
@@ -66,6 +67,7 @@ def train(
         with Helpers(home.path, settings.pipeline) as helpers:
             conflicts = _record(home, settings, files, reports, helpers, progress)
             if any(files.values()):
+                progress("Reading features", 0, 0)
                 # scikit-learn takes a second to load, which the helpers can use.
                 importlib.import_module("synsift.training")
             helpers.wait()
@@ -127,27 +129,29 @@ def _record(
     progress: Progress,
 ) -> int:
     """Store the files' messages, ham last so that it wins a conflict. Returns the number of conflicts."""
-    opened, total = 0, sum(map(len, files.values()))
-
-    def messages(label: Label) -> Iterator[RawMessage]:
-        nonlocal opened
-        for file in files[label]:
-            yield from messages_in(file, reports[label].note_unreadable)
-            opened += 1
-
+    done, total = 0, sum(_size(file) for listed in files.values() for file in listed)
     with open_store(home.path) as store:
         try:
             for label, report in reports.items():
-                for batch in batches(messages(label)):
+                messages = (one for file in files[label] for one in messages_in(file, report.note_unreadable))
+                for batch in batches(messages):
                     with store.writing():
                         taught = [record(store, message, label, "train", picked=False) for message in batch]
                     report.taught += taught
                     helpers.give((item.identity for item in taught if item.outcome == "added"), silent)
-                    progress("Storing messages", opened, total)
+                    done += sum(len(message.raw) for message in batch)
+                    progress("Storing messages", min(done, total), total)
         finally:
             settle(store, home, settings, reports["ham"])
     given = [{item.identity for item in report.taught} for report in reports.values()]
     return len(given[0] & given[1])
+
+
+def _size(file: str) -> int:
+    try:
+        return os.path.getsize(file)  # noqa: PTH202 (a Path costs more than the call)
+    except OSError:
+        return 0
 
 
 def _rebuild(home: Home, settings: Settings, progress: Progress, explicit: bool) -> Rebuild:
@@ -187,6 +191,8 @@ def _rebuild(home: Home, settings: Settings, progress: Progress, explicit: bool)
         if outcome == "activated":
             versions.activate(version.number)
         versions.prune(settings.retrain.keep_models)
+    if outcome == "activated":
+        _retire_fingerprints(home, settings, holdback.load_scores(versions.scores_file(version.number)))
     reason = "A rollback is in force." if outcome == "held" else version.refusal
     return ended(outcome, reason, version.revision, version.number)
 
@@ -222,6 +228,18 @@ def _build(home: Home, settings: Settings, progress: Progress, explicit: bool) -
     )
     versions.add(version)
     return version
+
+
+def _retire_fingerprints(home: Home, settings: Settings, scores: holdback.Scores) -> None:
+    """Mail taught in bulk leaves the corrections table once a model that never saw it gets it right."""
+    with open_store(home.path) as store:
+        if not store.bulk_fingerprinted():
+            return
+        right = holdback.judged_right(scores)
+        with store.writing():
+            for identity, _ in right.intersection(store.bulk_fingerprinted()):
+                store.set_fingerprint(identity, None)
+        settle(store, home, settings, Report())
 
 
 def _must_go(versions: Versions, active: Version, revision: Revision, settings: Settings) -> bool:

@@ -13,6 +13,8 @@ from typing import Literal, NamedTuple
 from synsift.store.database import opened, transaction
 
 FILE_NAME = "messages.db"
+# A class with no more than this share of a full store loses nothing.
+SPARED_SHARE = 0.25
 
 Label = Literal["ham", "spam"]
 LABELS: tuple[Label, ...] = ("ham", "spam")
@@ -189,20 +191,31 @@ class Store:
         self.db.execute(f"DELETE FROM fingerprints WHERE id IN (SELECT id {ranked} LIMIT -1 OFFSET {limit})")
         return self.db.execute(f"SELECT label, time, packed {ranked}").fetchall()
 
+    def bulk_fingerprinted(self) -> list[tuple[bytes, Label]]:
+        query = "SELECT identity, label FROM fingerprints CROSS JOIN messages USING (id) WHERE NOT correction"
+        return self.db.execute(query).fetchall()
+
     def trim(self, max_messages: int, max_bytes: int) -> int:
-        """Drop messages from the larger class, oldest first and corrections last, to fit the limits."""
+        """Drop messages until both limits are met. Returns how many."""
         dropped = 0
         while True:
             totals = self.db.execute("SELECT label, messages, bytes FROM totals").fetchall()
             if sum(row[1] for row in totals) > max_messages:
-                label = max(totals, key=lambda row: row[1])[0]
+                shares = {row[0]: row[1] for row in totals}
             elif sum(row[2] for row in totals) > max_bytes:
-                label = max(totals, key=lambda row: row[2])[0]
+                shares = {row[0]: row[2] for row in totals}
             else:
                 return dropped
-            self.db.execute(
-                "DELETE FROM messages WHERE id = "
-                "(SELECT id FROM messages WHERE label = ? ORDER BY correction, time, id LIMIT 1)",
-                (label,),
-            )
+            self.db.execute("DELETE FROM messages WHERE id = ?", (self._first_to_go(shares),))
             dropped += 1
+
+    def _first_to_go(self, shares: dict[Label, int]) -> int:
+        """Bulk before corrections, then the larger class, then the oldest. A small class is spared."""
+        query = "SELECT correction, ?, id FROM messages WHERE label = ? ORDER BY correction, time, id LIMIT 1"
+        spared = SPARED_SHARE * sum(shares.values())
+        firsts = (
+            self.db.execute(query, (-share, label)).fetchone()
+            for label, share in shares.items()
+            if share > spared
+        )
+        return int(min(firsts)[2])
