@@ -7,8 +7,9 @@ from msgspec import Meta
 from synsift.settings.section import Section
 
 View = Literal[
-    "concepts", "words", "text_ngrams", "links", "structure", "headers", "header_ngrams", "header_shapes"
-]
+    "concepts", "words", "text_ngrams", "text_shapes", "links", "structure",
+    "headers", "header_ngrams", "header_shapes",
+]  # fmt: skip
 
 
 class FeatureSettings(Section, frozen=True):
@@ -17,8 +18,8 @@ class FeatureSettings(Section, frozen=True):
     views: Annotated[
         tuple[View, ...],
         Meta(
-            description="The kinds of feature to use: WordNet concepts, words, byte n-grams of the text, "
-            "links, the message's structure, and the words, byte n-grams and shapes of its headers.",
+            description="The kinds of feature to use: WordNet concepts; the words, byte n-grams and shapes "
+            "(capitals, digits and punctuation) of the text and of the headers; links; and structure.",
             min_length=1,
         ),
     ] = get_args(View)

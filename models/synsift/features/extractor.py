@@ -16,22 +16,21 @@ from synsift.features.concepts import concept_table, find_concepts
 from synsift.features.counts import Counts, row_codes
 from synsift.features.hashing import Hashes
 from synsift.features.layout import Layout, Occurrences, Strip
+from synsift.features.views import NGRAM_BYTES
 from synsift.mail import Message
 from synsift.settings import PipelineSettings
 from synsift.settings.features import View
 
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 """Raise it with any change, here or in `synsift.mail`, to the keys that a message gives."""
 
 BATCH = 32
 """Enough messages to spread numpy's cost a call, and few enough to stay in the processor's cache."""
 
 # A window of text holds four letters of ASCII, three of a two-byte script, or two of Chinese.
-_TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[np.repeat([4, 0, 6], [0x80, 0x40, 0x40])]
-_HEADER_WINDOWS: dict[View, np.uint64] = {
-    "header_ngrams": hashing.LOW_BYTES[5],
-    "header_shapes": hashing.LOW_BYTES[6],
-}
+_TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[
+    np.repeat([NGRAM_BYTES["text_ngrams"], 0, 6], [0x80, 0x40, 0x40])
+]
 
 
 class Extractor:
@@ -60,14 +59,16 @@ class Extractor:
     def find(self, batch: Sequence[Message]) -> Iterator[Occurrences]:
         """The concepts, then the words of every view, then the n-grams."""
         texts = [f"{message.subject}\n{message.text}" for message in batch]
+        strips: dict[View, Strip] = {}
+        if not self._views.isdisjoint(sources.OPENING_VIEWS):
+            strips |= sources.openings(texts)
+        if not self._views.isdisjoint(sources.HEADER_VIEWS):
+            strips |= sources.headers(batch)
         words: dict[View, Strip] = {}
         ngrams: dict[View, Strip] = {}
-        if "text_ngrams" in self._views:
-            ngrams["text_ngrams"] = sources.text_openings(texts)
-        if not self._views.isdisjoint(sources.HEADER_VIEWS):
-            for view, strip in sources.headers(batch).items():
-                if view in self._views:
-                    (words if view == "headers" else ngrams)[view] = strip
+        for view, strip in strips.items():
+            if view in self._views:
+                (ngrams if view in NGRAM_BYTES else words)[view] = strip
         if "links" in self._views:
             words["links"] = sources.links(batch)
         if "structure" in self._views:
@@ -133,7 +134,7 @@ def _ngrams(strips: dict[View, Strip]) -> Occurrences:
         if view == "text_ngrams":
             windows &= _TEXT_WINDOW_BY_LEAD_BYTE.take(np.frombuffer(strip.buffer, np.uint8, len(windows)))
         else:
-            windows &= _HEADER_WINDOWS[view]
+            windows &= hashing.LOW_BYTES[NGRAM_BYTES[view]]
         start += len(strip.buffer)
     hashes *= hashing.SCATTER
     # Neighbouring n-grams overlap, so the half whose hash has its top bit set says as much as all do.

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from synsift.features.layout import Occurrences
-from synsift.features.views import view_of
+from synsift.features.views import NGRAM_BYTES, view_of
 from synsift.lexicon import load_lexicon
-
-_NGRAM_BYTES = {"text_ngrams": 4, "header_ngrams": 5, "header_shapes": 6}
 
 
 def name_keys(occurrences: Iterable[Occurrences]) -> dict[int, str]:
@@ -25,7 +23,7 @@ def spelling(found: Occurrences, index: int) -> str:
     start = found.starts[index]
     if found.ends is not None:
         return " ".join(found.buffer[start : found.ends[index]].decode(errors="ignore").split())
-    width = 6 if found.buffer[start] > 127 else _NGRAM_BYTES[view_of(found.keys[index])]
+    width = 6 if found.buffer[start] > 127 else NGRAM_BYTES[view_of(found.keys[index])]
     return found.buffer[start : start + width].decode(errors="ignore").strip("\0").replace("\n", "¶")
 
 
@@ -48,6 +46,8 @@ def _name(found: Occurrences, key: int, index: int) -> str:
             return f"link {spelling(found, index)}"
         case "text_ngrams":
             return f"text “{spelling(found, index)}”"
+        case "text_shapes":
+            return f"text shape “{spelling(found, index)}”"
         case "header_ngrams":
             return f"header “{spelling(found, index)}”"
         case "header_shapes":

@@ -11,6 +11,7 @@ from synsift.features.layout import Strip
 from synsift.mail import Message
 from synsift.settings.features import View
 
+OPENING_VIEWS: tuple[View, ...] = ("text_ngrams", "text_shapes")
 HEADER_VIEWS: tuple[View, ...] = ("headers", "header_ngrams", "header_shapes")
 
 _OPENING_BYTES = 600
@@ -27,8 +28,10 @@ _TEXT_WORDS = _keeping_words(b"$")
 _HEADER_WORDS = _keeping_words(b"\n.-_")
 _LINK_WORDS = _keeping_words(b".-")
 _DIGITS_ALIKE = bytes.maketrans(digits.encode(), b"0" * 10)
+# Letters of every script have one shape, so that a language is not suspect for being new.
 _SHAPES = bytes.maketrans(
-    (ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10
+    (ascii_uppercase + digits + ascii_lowercase).encode() + bytes(range(128, 256)),
+    b"A" * 26 + b"0" * 10 + b"a" * (26 + 128),
 )
 _OTHER_PUNCTUATION = re.compile(r"[\x80-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
 
@@ -43,10 +46,11 @@ def text_words(texts: Sequence[str]) -> Strip:
     return Strip.of([text.encode(errors="replace") for text in folded]).translated(_TEXT_WORDS)
 
 
-def text_openings(texts: Sequence[str]) -> Strip:
-    """What a reader sees first. N-grams of the rest add cost and no accuracy."""
+def openings(texts: Sequence[str]) -> dict[View, Strip]:
+    """What a reader sees first, and its shape. N-grams of the rest add cost and no accuracy."""
     words = [text[: 2 * _OPENING_BYTES].encode(errors="replace").split() for text in texts]
-    return Strip.of([b" ".join(opening)[:_OPENING_BYTES] for opening in words])
+    strip = Strip.of([b" ".join(opening)[:_OPENING_BYTES] for opening in words])
+    return {"text_ngrams": strip, "text_shapes": strip.translated(_SHAPES)}
 
 
 def joined_words(word_lists: Sequence[list[str]]) -> Strip:

@@ -10,17 +10,18 @@ from itertools import accumulate, pairwise
 from synsift.lexicon import SYNSETS
 from synsift.settings.features import View
 
-NGRAM_BITS = 18
 _SIZES: dict[View, int] = {
     "concepts": SYNSETS,
     "words": 2**20,
-    "text_ngrams": 2**NGRAM_BITS,
+    "text_ngrams": 2**18,
+    "text_shapes": 2**16,
     "links": 2**16,
     "structure": 2**15,
     "headers": 2**18,
-    "header_ngrams": 2**NGRAM_BITS,
-    "header_shapes": 2**NGRAM_BITS,
+    "header_ngrams": 2**18,
+    "header_shapes": 2**18,
 }
+NGRAM_BYTES: dict[View, int] = {"text_ngrams": 4, "text_shapes": 6, "header_ngrams": 5, "header_shapes": 6}
 VIEWS = tuple(_SIZES)
 VIEW_EDGES = (0, *accumulate(_SIZES.values()))
 VIEW_RANGES = {view: range(*edges) for view, edges in zip(VIEWS, pairwise(VIEW_EDGES), strict=True)}

@@ -74,6 +74,8 @@ def gather_evidence(
                 case "headers" | "header_ngrams" if name := header_name(found, index):
                     topic = ("headers", f"{name} header")
                     word = word if view == "headers" and word != name.lower() else ""
+                case "text_shapes":
+                    topic, word = ("structure", "capitals, digits and punctuation"), ""
                 case "links":
                     topic = ("links", "links")
                 case "structure":

@@ -15,7 +15,7 @@ from synsift.training.sides import SidedMatrix
 from synsift.weighting.weighter import TermWeighter
 
 # Concepts and words tell of the same text, so together they weigh as one view. Links and traits are few.
-_VIEW_LENGTHS = {"concepts": 0.7, "words": 0.7, "links": 0.5, "structure": 0.5}
+_VIEW_LENGTHS = {"concepts": 0.7, "words": 0.7, "text_shapes": 0.8, "links": 0.5, "structure": 0.5}
 _DAMPING_FEATURES = 10
 
 
