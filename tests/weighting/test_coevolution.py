@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from scipy import sparse
 from scipy.cluster import hierarchy
 from sklearn.metrics import precision_score, recall_score
 
@@ -48,6 +49,16 @@ def test_a_cluster_holds_one_classs_terms_and_has_their_mean_weight():
         members = fitted.projection_.indices == cluster
         assert (homes[members] == fitted.owners_[cluster]).all()
         assert values == pytest.approx(weights[members].mean() * counts[:, members].sum(axis=1), rel=1e-5)
+
+
+def test_held_out_documents_are_not_parted_by_their_own_rare_terms():
+    labels = np.arange(40) % 2
+    # Each document has a term of its own, and half of them one that tells their class.
+    X = sparse.csr_array(np.hstack([np.eye(40), np.eye(2)[labels] * (np.arange(40) < 20)[:, None]]))
+    clusterer = TermClusterer(replace(SMALL, rounds=0, held_out=True))
+    held_out = clusterer.fit_transform(X, labels).toarray()
+    assert held_out.tolist() == X.toarray()[:, 40:].tolist()
+    assert clusterer.transform(X).toarray().tolist() == (held_out + np.eye(2)[labels]).tolist()
 
 
 def test_fitness_is_the_f_score_of_the_decision_rule_with_ties_to_the_earlier_class():

@@ -83,9 +83,9 @@ class IfsSettings(Section, frozen=True):
 
     measure: Annotated[
         MeasureName, Meta(description="The distance or similarity between a message and a class's pattern.")
-    ] = "atanassov_euclidean_norm"
+    ] = "ye_cosine"
     r: Annotated[float, Meta(description="The largest membership.", gt=0, le=1)] = 0.1
-    r_star: Annotated[float, Meta(description="The largest non-membership.", gt=0, le=1)] = 0.325
+    r_star: Annotated[float, Meta(description="The largest non-membership.", gt=0, le=1)] = 1.0
     weights: Annotated[
         Literal["uniform", "learned"],
         Meta(description="Let all features count alike, or learn the weights that best part the classes."),

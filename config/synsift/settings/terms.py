@@ -90,3 +90,10 @@ class CoevolutionSettings(Section, frozen=True):
     local_search: Annotated[
         bool, Meta(description="End each round by flipping single bits of the best individual.")
     ] = True
+    held_out: Annotated[
+        bool,
+        Meta(
+            description="Let the search and the classifier see each training message as if it were new, "
+            "with its features clustered by what the other messages say of them."
+        ),
+    ] = False

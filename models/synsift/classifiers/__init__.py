@@ -22,6 +22,9 @@ from synsift.settings import PipelineSettings
 def build_classifier(pipeline: PipelineSettings) -> Any:
     settings, seed = pipeline.classifier, pipeline.seed
     match settings.kind:
+        case "linear_svm" if pipeline.coevolution.clusters:
+            # On a few dense columns the dual does not converge.
+            return LinearSVM(C=settings.c, dual=False)
         case "linear_svm":
             return LinearSVM(C=settings.c, dual=True, tol=0.05, random_state=seed)
         case "logistic":

@@ -5,6 +5,7 @@ means is worked out once for the empty document, and corrected for the terms tha
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,7 +87,16 @@ class Matcher:
 
     def changes(self, columns: Indices, values: NDArray[Any]) -> Floats:
         """Means by classes by entries: what each entry adds to the empty document's means."""
-        return self._weighted(columns, values) - self._absent.take(columns, axis=-1)
+        changes = self._once.take(columns, axis=-1)
+        if len(other := np.flatnonzero(values != 1)):
+            columns = columns[other]
+            changes[..., other] = self._weighted(columns, values[other]) - self._absent.take(columns, axis=-1)
+        return changes
+
+    @cached_property
+    def _once(self) -> Floats:
+        """The changes for a value of 1, which most counts are and all binary values."""
+        return self._weighted(np.arange(len(self.patterns.mean)), 1.0) - self._absent
 
     def _means(self, indptr: Indices, columns: Indices, values: NDArray[Any]) -> Floats:
         """Means by classes by documents."""

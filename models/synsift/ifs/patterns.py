@@ -10,7 +10,7 @@ from synsift.ifs.matcher import Patterns, degrees
 from synsift.stages.classes import ClassTotals
 
 # How strongly learned weights are held back, against the summed log loss of all documents.
-_RIDGE = 1.0
+_RIDGE = 0.3
 _STEPS = 60
 
 
@@ -35,16 +35,18 @@ def learn_patterns(X: Any, y: Any, weights: str = "uniform") -> Patterns:
 def _separating_weights(totals: ClassTotals, absent: Floats, present: Floats, centres: Floats) -> Floats:
     """The weights w >= 0 under which a softmax of -sum(w * (degree - centre)^2) best predicts the class.
 
-    Degrees are taken from the middle of a term's centres, where the square of the degree is the same
-    for every class and drops out. What remains is linear in the sparse entries.
+    The square of the degree is the same for every class and drops out, so the logits are linear in how
+    far each sparse entry raises a degree above an absent term's.
     """
     X = totals.matrix
     rises = sparse.csr_array(((present - absent[X.indices]).astype(np.float32), X.indices, X.indptr), X.shape)
     middle = centres.mean(axis=0)
     offsets = centres - middle
-    # The search is in units of each term's spread, or the ridge would silence all rare terms.
+    # The ridge acts on a term's say in the logits, and spares it more the more one-sided the term is,
+    # and a little more the commoner. One document's worth of doubt holds back the rarest.
     spread = np.sqrt((offsets**2).mean(axis=0))
-    unit = quotient(1, np.sqrt(spread), 0)
+    mean_rise = np.abs(rises.sum(axis=0)) / X.shape[0]
+    unit = spread**0.25 / (mean_rise + 1 / X.shape[0])
     slopes, biases = unit * 2 * offsets, unit * offsets * (2 * (absent - middle) - offsets)
     truth = np.eye(len(centres))[totals.labels]
 
