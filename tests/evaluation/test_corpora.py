@@ -49,6 +49,9 @@ LAYOUTS = {
     "mboxes": {"ham.mbox": mbox("h1", "h2"), "spam.mbox": mbox("s1", "s2")},
     "maildirs": four("ham/cur/1", "ham/new/2", "spam/cur/1", "spam/cur/2") | {"ham/tmp/3": mail("half")},
     "account": four("cur/1", "new/2", ".Junk/cur/1", ".Junk/cur/2") | {".Sent/cur/1": mail("sent")},
+    "account below its inbox": four("cur/1", "cur/2", ".INBOX.Junk/cur/1", ".INBOX.Junk/cur/2")
+    | {".INBOX.Sent/cur/1": mail("sent")},
+    "named files": four("2023/ham-1.eml", "2024/ham-2.eml", "2023/spam-1.eml", "2024/spam-2.eml"),
     "spamassassin": four("easy_ham/1.a", "hard_ham/1.b", "spam/1.c", "spam_2/1.d") | {"spam/cmds": "mv a b"},
     "spamassassin archives": {
         "20030228_easy_ham.tar.bz2": tar_bytes({"easy_ham/1": mail("h1"), "easy_ham/2": mail("h2")}, "w:bz2"),
@@ -205,3 +208,11 @@ def test_an_archive_past_the_limit_is_refused(tmp_path, monkeypatch):
 def test_what_is_no_corpus_is_refused_with_the_cause(tmp_path, tree, name, complaint):
     with pytest.raises(InputError, match=complaint):
         load_corpus(write(tmp_path, tree) / name)
+
+
+def test_a_text_that_happens_to_be_called_spam_stays_in_its_class(tmp_path):
+    tree = {
+        f"{dish}/{name}.txt": f"{dish} {name}" for dish in ("soup", "pie") for name in ("leek", "egg", "cod")
+    }
+    corpus = load_corpus(write(tmp_path, tree | {"soup/ham.txt": "a", "pie/spam.txt": "b"}))
+    assert (corpus.info.classes, corpus.info.sizes) == (("pie", "soup"), (4, 4))

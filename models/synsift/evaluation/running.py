@@ -26,7 +26,7 @@ from synsift.evaluation.featurising import featurise, set_aside
 from synsift.evaluation.fitting import Task, run_task, step_keys
 from synsift.evaluation.plans import Plan, Workers
 from synsift.evaluation.pool import Pool, open_pool
-from synsift.evaluation.results import Details, Evaluation, FeatureReport, Outcome, Run
+from synsift.evaluation.results import SPAM, Details, Evaluation, FeatureReport, Outcome, Run
 from synsift.evaluation.splits import Fold, make_folds, thinned
 from synsift.evaluation.studies import study_named
 from synsift.evaluation.tallying import FoldFits, make_run
@@ -54,6 +54,8 @@ def evaluate(
     started = time.time()
     plan = _with_protocol(plan, corpus)
     folds, notes = make_folds(corpus, plan)
+    if not corpus.info.is_spam_corpus and (len(corpus.info.classes) == 2 or SPAM in corpus.info.classes):
+        notes.append("For a spam filter's figures, say which classes are spam with --spam-label.")
     plan = _with_calibration(plan, corpus, folds, notes)
     variants = _suited(expand(plan, present or {}), corpus, notes)
     work = _Work(corpus, plan, variants, folds, progress)

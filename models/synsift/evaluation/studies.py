@@ -167,6 +167,7 @@ STUDIES = {
             "esdrs.unseen": "ancestor",
             "sdrs.evaluations": 1000,
             "sdrs.seconds": 0,
+            "classifier.trees": 25,
             "preprocessing.contractions": True,
             "preprocessing.acronyms": True,
             "preprocessing.slang": True,

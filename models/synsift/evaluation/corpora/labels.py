@@ -10,7 +10,7 @@ from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM
 
 _NOT_SPAM = re.compile(r"(not?|non|isnt)[\W_]*(spam|junk)")
-_HAM_WORDS = {"ham", "hams", "inbox", "legit", "legitimate"}
+_HAM_WORDS = {"ham", "hams", "legit", "legitimate"}
 _SPAM_WORDS = {"spam", "spams", "junk"}
 _YES = re.compile(r"\+?0*1([.,]0+)?(e\+?0+)?|true|yes|y")
 _NO = re.compile(r"0+([.,]0+)?(e\+?0+)?|false|no|n")
@@ -29,7 +29,8 @@ def side_of(name: str, source: CorpusSource) -> str | None:
         if name in map(folded, named):
             return side
     words = set(re.findall("[a-z]+", _NOT_SPAM.sub(" ham ", name)))
-    is_ham, is_spam = bool(words & _HAM_WORDS), bool(words & _SPAM_WORDS)
+    # Some servers put every folder below the inbox, as in ".INBOX.Sent".
+    is_ham, is_spam = bool(words & _HAM_WORDS) or name == "inbox", bool(words & _SPAM_WORDS)
     return None if is_ham == is_spam else HAM if is_ham else SPAM
 
 

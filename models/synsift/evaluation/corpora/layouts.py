@@ -98,7 +98,7 @@ def _are_tables(files: list[Placed]) -> bool:
 
 
 def _trec_index(entries: list[Entry]) -> Entry | None:
-    indexes = [entry for entry in entries if entry.parts[-1] == "index"]
+    indexes = [entry for entry in entries if entry.parts[-1] in ("index", "index.txt")]
     # The published corpora hold several; "full" lists each message once, with immediate feedback.
     for index in sorted(indexes, key=lambda entry: (entry.parts[-2:-1] != ("full",), len(entry.parts))):
         with index.path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -134,9 +134,7 @@ def _lingspam(files: list[Placed]) -> Layout:
 
 
 def _folders(files: list[Placed], source: CorpusSource) -> Layout:
-    names = [_telling_name(file, source) for file in files]
-    if not {side_of(name, source) for name in names} >= {HAM, SPAM}:
-        names = [_top_name(file) for file in files]
+    names = _label_names(files, source)
     if any(len(file.entry.parts) > 1 for file in files):
         # Beside folders, a loose file is a class only if its name says which.
         names = [
@@ -159,11 +157,24 @@ def _folders(files: list[Placed], source: CorpusSource) -> Layout:
     return Layout("folder per class", placed)
 
 
-def _telling_name(file: Placed, source: CorpusSource) -> str:
-    """The nearest folder that says ham or spam, else the file's own name if that does."""
-    *folders, name = file.entry.parts
-    names = (*reversed(folders), PurePosixPath(name).stem)
-    return next((name for name in names if side_of(name, source)), _top_name(file))
+def _label_names(files: list[Placed], source: CorpusSource) -> list[str]:
+    """For each file, the name that labels it.
+
+    That is the nearest folder that says ham or spam; or the file's own name, if most files' names say so;
+    or else its topmost folder.
+    """
+    tops = [_top_name(file) for file in files]
+    folders = [
+        next((name for name in reversed(file.entry.parts[:-1]) if side_of(name, source)), top)
+        for file, top in zip(files, tops, strict=True)
+    ]
+    if {side_of(name, source) for name in folders} >= {HAM, SPAM}:
+        return folders
+    stems = [PurePosixPath(file.entry.parts[-1]).stem for file in files]
+    sides = Counter(side_of(stem, source) for stem in stems)
+    if sides[HAM] and sides[SPAM] and 2 * sides[None] < len(files):
+        return [stem if side_of(stem, source) else "" for stem in stems]
+    return tops
 
 
 def _top_name(file: Placed) -> str:
