@@ -1,0 +1,1 @@
+"""The screens. Each is built when it is first opened."""

@@ -1,0 +1,33 @@
+"""Running evaluations, and comparing the saved ones."""
+
+from synsift.gui.pages.page import Page
+from synsift.gui.pages.planning import Planning
+from synsift.gui.pages.results import Results
+from synsift.gui.session import Session
+from synsift.gui.widgets.basic import button, tabs
+
+
+class EvaluatePage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.planning = Planning(session)
+        self.results = Results(session, button("New evaluation", lambda: self.go_to("new"), "primary"))
+        self.parts = tabs("Evaluations", {"New evaluation": self.planning, "Results": self.results})
+        purpose = "Try pipelines on mail that they have not learned. The running filter is not touched."
+        self.arrange("Evaluate", purpose, (self.parts, 1))
+        self.planning.finished.connect(self._finished)
+        self.setFocusProxy(self.parts)
+
+    def go_to(self, place: str) -> None:
+        """ "results", "new", or the name of a study to prepare."""
+        self.parts.setCurrentIndex(int(place == "results"))
+        self.planning.study.select(place)
+
+    def unfinished(self) -> str:
+        return "An evaluation is running, and would be cancelled." if self.session.evaluator.is_busy else ""
+
+    def _finished(self, evaluation_id: str) -> None:
+        self.results.wanted = evaluation_id
+        self.go_to("results")
+        self.session.evaluations_changed.emit()
+        self.session.say("The evaluation is finished and saved.")

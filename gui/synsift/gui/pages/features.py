@@ -1,0 +1,237 @@
+"""The fuzzy feature selection report: its decision matrix, the X–Y plot, the features, and the rivals."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from synsift.evaluation.results import Evaluation, FeatureReport, FeatureRow
+from synsift.gui import wording
+from synsift.gui.pages.page import Page
+from synsift.gui.pages.results import evaluation_title
+from synsift.gui.session import Session
+from synsift.gui.theme import GAP, em
+from synsift.gui.widgets.basic import (
+    STRETCH,
+    Choice,
+    Figure,
+    OrEmpty,
+    Search,
+    button,
+    card,
+    column,
+    label,
+    panel,
+    row,
+    split,
+    tabs,
+)
+from synsift.gui.widgets.charts import Chart, legend
+from synsift.gui.widgets.dropping import ask_where_to_save
+from synsift.gui.widgets.matrix import Cell, Matrix
+from synsift.gui.widgets.tables import Column, Table
+from synsift.operations import comparisons
+
+BAND_EDGES = (0, 25, 50, 75, 100)
+RIVALS = {"information_gain": "Information gain", "gini": "Gini index", "odds_ratio": "Odds ratio"}
+_SHORT = {"information_gain": "IG", "gini": "Gini", "odds_ratio": "OR"}
+
+COLUMNS: list[Column[FeatureRow]] = [
+    Column("Feature", lambda f: f.name),
+    Column("Class", lambda f: f.class_name, 4.4, muted=True),
+    Column(">X", lambda f: f"{f.x:.1f}", 3.3, lambda f: f.x),
+    Column(">Y", lambda f: f"{f.y:.2f}", 3.3, lambda f: f.y),
+    Column(">Z", lambda f: f"{f.z:,g}", 3.3, lambda f: f.z),
+    Column("Label", lambda f: f.label, 3.5),
+    Column(
+        "Chosen by",
+        lambda f: " ".join(["fuzzy"] * f.chosen + [_SHORT.get(name, name) for name in f.also_chosen_by]),
+        8,
+        lambda f: (f.chosen, len(f.also_chosen_by)),
+        muted=True,
+    ),
+]
+
+
+class FeaturesPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.report: FeatureReport | None = None
+        self._evaluations: list[Evaluation] | None = None
+        self.which, self.export = Choice("Evaluation"), button("Export…", self._export)
+        self.which.setFixedWidth(em(20))
+        self.which.chosen.connect(self._read)
+        self.matrix, self.chart = (
+            Matrix("Decision matrix"),
+            Chart("X and Y of each feature", self._draw, "X", "Y, % of largest"),
+        )
+        self.matrix.opened.connect(self._choose_cell)
+        dots = legend({"chosen": "accent", "left out": "faint"})
+        left = column(
+            (
+                card(
+                    row(label("Decision matrix", "strong"), STRETCH, label("chosen of seen", "small")),
+                    (self.matrix, 1),
+                    gap=0,
+                    margin=10,
+                ),
+                1,
+            ),
+            (card(row(label("Bands", "strong"), STRETCH, dots), (self.chart, 1), gap=0, margin=10), 1),
+        )
+        panes = split(session.memory, "features", (panel(left), 2), (self._table_card(), 3))
+        self.parts = tabs(
+            "Parts of the report", {"Report": panes, "Against IG, Gini and odds ratio": self._rivals()}
+        )
+        start = button("Prepare the fuzzy study", lambda: session.go_to("evaluate", "fuzzy"), "primary")
+        self.content = OrEmpty(self.parts, "features", start)
+        self._tools = panel(row(self.which, self.export))
+        self._tools.hide()
+        self.arrange(
+            "Features", "What fuzzy selection keeps, and why.", (self.content, 1), tools=(self._tools,)
+        )
+        self.follow(session.evaluations_changed)
+
+    def refresh(self) -> None:
+        self.session.reader.call(
+            partial(comparisons.fuzzy_evaluations, self.session.home), self._list, topic=self
+        )
+
+    def export_to(self, path: Path) -> None:
+        work = partial(comparisons.export_features, self.session.home, self.which.value.id, path)
+        self.session.errands.call(work, lambda _: self.session.say(f"Wrote {path}."))
+
+    def _table_card(self) -> QWidget:
+        self.search, self.table, self.count = (
+            Search("Find a feature"),
+            Table("Features", COLUMNS),
+            label(kind="small"),
+        )
+        self.cell, self.label, self.class_name = Choice("Cell"), Choice("Label"), Choice("Class")
+        self.search.settled.connect(self._filter)
+        for choice in (self.cell, self.label, self.class_name):
+            choice.chosen.connect(self._filter)
+            choice.setSizeAdjustPolicy(choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            choice.setMinimumContentsLength(6)
+        self.found = OrEmpty(self.table, "search")
+        filters = row((self.search, 5), (self.cell, 4), (self.label, 3), (self.class_name, 3), gap=6)
+        return card(filters, (self.found, 1), self.count, margin=10)
+
+    def _rivals(self) -> QWidget:
+        self.overlaps = {
+            method: Figure(f"Shared with {name.lower() if ' ' in name else name}")
+            for method, name in RIVALS.items()
+        }
+        self.scores = Table("Macro F1 by method of selection", sorts=False)
+        self._scored = OrEmpty(self.scores, "evaluate")
+        tiles = row(*((card(figure, margin=12), 1) for figure in self.overlaps.values()), gap=GAP)
+        return panel(
+            column(
+                tiles, (card(label("Macro F1 with each method's features", "strong"), (self._scored, 1)), 1)
+            )
+        )
+
+    def _list(self, evaluations: list[Evaluation]) -> None:
+        if evaluations == self._evaluations:
+            return
+        self._evaluations = evaluations
+        self.which.offer((evaluation_title(evaluation), evaluation) for evaluation in evaluations)
+        self.which.setCurrentIndex(0)
+        self._tools.setVisible(bool(evaluations))
+        if evaluations:
+            self._read()
+        else:
+            self._show(None)
+
+    def _read(self) -> None:
+        work = partial(comparisons.feature_report, self.session.home, self.which.value.id)
+        self.session.reader.call(work, self._show, topic=self.which)
+
+    def _show(self, report: FeatureReport | None) -> None:
+        self.report = report
+        why = "Run the fuzzy study on your mail or on any corpus, and its report appears here."
+        self.content.fill_if(report, "No feature report yet", why)
+        if report is None:
+            return
+        order = range(len(report.bands))[::-1]
+        self.matrix.show_cells(
+            [f"X {report.bands[x]}" for x in order],
+            [f"Y {report.bands[y]}" for y in order],
+            [[_cell(report, x, y) for y in order] for x in order],
+        )
+        bands = report.bands[::-1]
+        self.cell.offer([("Any cell", None), *((f"X {x}, Y {y}", (x, y)) for x in bands for y in bands)])
+        labels = dict.fromkeys(report.labels[x][y] for x in order for y in order)
+        self.label.offer([("Any label", None), *((name, name) for name in labels)])
+        self.class_name.offer(
+            [("Any class", None), *((name, name) for name in self.which.value.corpus.classes)]
+        )
+        self._filter()
+        chosen = sum(map(sum, report.chosen))
+        for method, figure in self.overlaps.items():
+            shared = report.overlap.get(method, 0)
+            figure.set(f"{shared / (chosen or 1):.0%}", f"{shared:,} of the {chosen:,} chosen features")
+        table = comparisons.selection_table(self.which.value)
+        self.scores.show_texts(table.columns, table.rows)
+        self._scored.fill_if(table.rows, "Only one method ran", "The fuzzy study runs all four side by side.")
+
+    def _choose_cell(self, y: int, x: int) -> None:
+        """Choosing a cell again shows all."""
+        assert self.report
+        bands = self.report.bands[::-1]
+        cell = bands[y], bands[x]
+        self.cell.select(None if self.cell.value == cell else cell)
+        self._filter()
+
+    def _filter(self) -> None:
+        if self.report is None:
+            return
+        cell, grade, name, words = (
+            self.cell.value,
+            self.label.value,
+            self.class_name.value,
+            self.search.text().casefold().strip(),
+        )
+        rows = [
+            feature
+            for feature in self.report.rows
+            if cell in (None, (feature.x_band, feature.y_band))
+            and grade in (None, feature.label)
+            and name in (None, feature.class_name)
+            and words in feature.name.casefold()
+        ]
+        self.table.show_rows(rows)
+        self.found.fill_if(rows, "No such feature", "Try another cell, label or class.")
+        is_cut = len(self.report.rows) < sum(map(sum, self.report.counts))
+        self.count.setText(
+            wording.counted(len(rows), "feature") + ". Of a crowded cell, only the best are listed." * is_cut
+        )
+        if cell:
+            self.matrix.setCurrentCell(*map(self.report.bands[::-1].index, cell))
+        else:
+            self.matrix.clearSelection()
+        self.chart.redraw()
+
+    def _draw(self) -> None:
+        marks = [(edge, str(edge)) for edge in BAND_EDGES]
+        self.chart.frame((-3, 103), (-5, 105), marks, marks)
+        for edge in BAND_EDGES:
+            self.chart.rule(edge, upright=True)
+        for chosen, tone, symbol in ((False, "faint", "x"), (True, "accent", "o")):
+            # Features that fall on one spot are drawn once.
+            spots = {(round(f.x), round(f.y_relative)) for f in self.table.source.rows if f.chosen == chosen}
+            self.chart.dots(spots, tone, symbol)
+
+    def _export(self) -> None:
+        if path := ask_where_to_save(self, "Export the features", "features", {"Spreadsheet": ".csv"}):
+            self.export_to(path)
+
+
+def _cell(report: FeatureReport, x: int, y: int) -> Cell:
+    seen, chosen = report.counts[x][y], report.chosen[x][y]
+    return Cell(
+        report.labels[x][y],
+        f"{chosen:,} of {seen:,}",
+        "accent" if chosen else "muted",
+        0.7 * chosen / (seen or 1),
+    )

@@ -1,0 +1,190 @@
+"""MD and RS, with the groups that they would form from the stored mail, as WordNet trees."""
+
+from functools import partial
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QKeySequence, QPainter, QShortcut
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QSlider,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from synsift.gui import wording
+from synsift.gui.helpers import Failure
+from synsift.gui.pages.page import Pane
+from synsift.gui.session import Session
+from synsift.gui.theme import GAP, color, em
+from synsift.gui.widgets.basic import (
+    STRETCH,
+    Figure,
+    Meter,
+    OrEmpty,
+    Search,
+    card,
+    column,
+    label,
+    panel,
+    row,
+    rule,
+    scrolling,
+)
+from synsift.gui.widgets.forms import Draft
+from synsift.gui.widgets.tables import PADDING, Index, Role
+from synsift.operations.concepts import Concept, Preview, preview_groups
+from synsift.settings.catalogue import catalogue
+
+TITLES = ("Group", "Kind of", "Synsets", "Messages", "Ham", "", "Spam")
+NUMBERS = (2, 3, 4)
+BAR = 5
+MOST_OPENED = 3
+
+
+class _Node(QTreeWidgetItem):
+    """Its children are made when it is opened."""
+
+    def __init__(self, concept: Concept, ham: int, spam: int, kind_of: str = "", size: int = 0) -> None:
+        total = ham + spam
+        counts = [f"{total:,}", f"{ham / total:.0%}", "", f"{spam / total:.0%}"] if total else []
+        super().__init__([concept.name, kind_of, f"{size:,}" if size else "", *counts])
+        self.concept = concept
+        self.setData(BAR, Role.UserRole, spam / total if total else None)
+        for number in NUMBERS:
+            self.setTextAlignment(number, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        if concept.children:
+            self.setChildIndicatorPolicy(self.ChildIndicatorPolicy.ShowIndicator)
+        if concept.matches:
+            font = self.font(0)
+            font.setBold(True)
+            self.setFont(0, font)
+
+    def grow(self) -> None:
+        if not self.childCount():
+            self.addChildren([_Node(child, child.ham, child.spam) for child in self.concept.children])
+
+    def open_matches(self) -> None:
+        if any(map(_holds_match, self.concept.children)):
+            self.setExpanded(True)
+            for number in range(self.childCount()):
+                if isinstance(child := self.child(number), _Node):
+                    child.open_matches()
+
+
+def _holds_match(concept: Concept) -> bool:
+    return concept.matches or any(map(_holds_match, concept.children))
+
+
+class _Shares(QStyledItemDelegate):
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(em(5), em(1.6))
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        if (share := index.data(Role.UserRole)) is not None:
+            area = QRectF(option.rect.adjusted(PADDING, 0, -PADDING, 0))
+            area.adjust(0, area.height() * 0.36, 0, -area.height() * 0.36)
+            painter.fillRect(area.adjusted(0, 0, -area.width() * share, 0), color("ham", 0.85))
+            painter.fillRect(area.adjusted(area.width() * (1 - share), 0, 0, 0), color("spam", 0.85))
+
+
+class Groups(Pane):
+    def __init__(self, session: Session, draft: Draft) -> None:
+        super().__init__(session)
+        self._draft = draft
+        self._asked: object = None
+        self.preview: Preview | None = None
+        self.md, self.rs = QSlider(Qt.Orientation.Horizontal), QSlider(Qt.Orientation.Horizontal)
+        self.md.setRange(1, 8)
+        self.md.setPageStep(1)
+        self.rs.setRange(51, 100)
+        self.rs.setPageStep(5)
+        self._md_value, self._rs_value = label(kind="heading"), label(kind="heading")
+        self.remaining, self._merged = Figure("Concept features"), label(kind="muted", wrap=True)
+        self._working = Meter()
+        controls = column(
+            self._control("MD", "esdrs.md", self.md, self._md_value),
+            self._control("RS", "esdrs.rs", self.rs, self._rs_value),
+            rule(),
+            column(self.remaining, self._merged, gap=4),
+            STRETCH,
+            self._working,
+        )
+        left = card(scrolling(panel(controls)))
+        left.setFixedWidth(em(18))
+        self.setLayout(row(left, (self._browser(), 1), gap=GAP))
+        self.md.valueChanged.connect(lambda value: draft.set("esdrs.md", value))
+        self.rs.valueChanged.connect(lambda value: draft.set("esdrs.rs", value / 100))
+        self.follow(draft.changed, self.search.settled, session.labels_changed)
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
+
+    def refresh(self) -> None:
+        settings, status = self._draft.settings, self.session.status
+        for slider, value in ((self.md, settings.esdrs.md), (self.rs, round(settings.esdrs.rs * 100))):
+            slider.blockSignals(True)
+            slider.setValue(value)
+            slider.blockSignals(False)
+        self._md_value.setText(str(settings.esdrs.md))
+        self._rs_value.setText(f"{settings.esdrs.rs * 100:g}%")
+        asked = settings.pipeline, self.search.text(), status and (status.ham, status.spam)
+        if asked != self._asked:
+            self._asked = asked
+            self._working.report("Grouping your mail's concepts")
+            work = partial(preview_groups, self.session.home, settings.pipeline, self.search.text())
+            self.session.previewer.call(work, self._show, self._failed, topic=self)
+
+    def _control(self, name: str, key: str, slider: QSlider, value: QWidget) -> QWidget:
+        about = catalogue()[key].description
+        slider.setAccessibleName(name)
+        slider.setAccessibleDescription(about)
+        top = row(label(name, "heading"), STRETCH, value)
+        return panel(column(top, slider, label(about, "small", wrap=True), gap=2))
+
+    def _browser(self) -> QWidget:
+        self.search, self._count = Search("Find a word or concept"), label(kind="small")
+        tree = self.tree = QTreeWidget(uniformRowHeights=True, columnCount=len(TITLES))
+        tree.setAccessibleName("Groups of concepts")
+        tree.setHeaderLabels(TITLES)
+        tree.setIndentation(em(1))
+        tree.setItemDelegateForColumn(BAR, _Shares(tree))
+        header = tree.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for number, width in enumerate((8, 4.4, 5.2, 3.4, 5.5, 3.6), 1):
+            header.resizeSection(number, em(width))
+        for number in NUMBERS:
+            tree.headerItem().setTextAlignment(
+                number, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            )
+        tree.itemExpanded.connect(lambda node: node.grow())
+        self.found = OrEmpty(tree, "model")
+        return card(self.search, (self.found, 1), self._count, margin=10)
+
+    def _show(self, preview: Preview) -> None:
+        self.preview = preview
+        self._working.setVisible(self.session.previewer.is_busy)
+        fewer = 1 - preview.after / (preview.before or 1)
+        self.remaining.set(f"{preview.after:,}", f"from {preview.before:,} synsets: {fewer:.1%} fewer")
+        self._merged.setText(
+            f"{wording.counted(preview.merged, 'group')} of several synsets, from "
+            f"{preview.ham:,} ham and {preview.spam:,} spam."
+        )
+        nodes = [_Node(g.tree, g.ham, g.spam, g.kind_of, g.size) for g in preview.groups]
+        self.tree.clear()
+        self.tree.addTopLevelItems(nodes)
+        for node in nodes[:MOST_OPENED]:
+            node.open_matches()
+        shown = f"The first {len(nodes):,} of " * (len(nodes) < preview.found)
+        self._count.setText(shown + wording.counted(preview.found, "feature"))
+        self.found.fill_if(nodes, "No such concept", "Only concepts that occur in your mail are here.")
+
+    def _failed(self, failure: Failure) -> None:
+        self.preview = None
+        self._working.setVisible(self.session.previewer.is_busy)
+        self.remaining.set("–")
+        self._merged.clear()
+        self._count.clear()
+        self.found.explain("No groups to show", failure.text)

@@ -1,0 +1,242 @@
+"""Scanned mail as it arrives, the review queue, and corrections at one key."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QWidget
+
+from synsift.gui import wording
+from synsift.gui.helpers import Failure
+from synsift.gui.pages.history_rows import HistoryRows
+from synsift.gui.pages.page import Page
+from synsift.gui.session import Session
+from synsift.gui.theme import icon
+from synsift.gui.widgets.basic import Choice, OrEmpty, Search, button, card, label, row, split, tabs
+from synsift.gui.widgets.message import MessageView
+from synsift.gui.widgets.tables import Column, Table
+from synsift.operations import browsing, reading, review, teaching
+from synsift.operations.history import learn_from_history
+from synsift.operations.review import Suspect, Unsure
+from synsift.store.history import Query
+from synsift.store.messages import Label
+
+MOST_AT_ONCE = 1000
+REVIEWED = 200
+LISTS = {"all": "All mail", "unsure": "To review", "doubtful": "Doubtful labels"}
+FILTERS = {"Any verdict": ()} | {name.title(): (name,) for name in ("ham", "unsure", "spam", "unscanned")}
+
+UNSURE: list[Column[Unsure]] = [
+    Column("Time", lambda u: wording.moment(u.scan.time), 6.4, lambda u: u.scan.time, muted=True),
+    Column("From", lambda u: wording.sender_text(u.scan.author or u.scan.sender), 8, muted=True),
+    Column("Subject", lambda u: wording.subject_text(u.scan.subject)),
+    Column(">Copies", lambda u: f"{u.copies:,}", 4, lambda u: u.copies),
+    Column(
+        ">Points", lambda u: "" if u.score is None else wording.points(u.score), 4, lambda u: u.score or 0
+    ),
+]
+DOUBTFUL: list[Column[Suspect]] = [
+    Column("Taught", lambda s: s.label, 4.4, pill=lambda s: s.label),
+    Column("From", lambda s: wording.sender_text(s.sender), 9, muted=True),
+    Column("Subject", lambda s: wording.subject_text(s.subject)),
+    Column(">Points", lambda s: wording.points(s.score), 4, lambda s: s.score),
+]
+
+
+class HistoryPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.rows = HistoryRows(session)
+        self.tables = {
+            "all": Table("Scanned mail", self.rows, several=True, sorts=False),
+            "unsure": Table("Mail to review", UNSURE, several=True),
+            "doubtful": Table("Doubtful labels", DOUBTFUL, several=True),
+        }
+        self.holders = {name: OrEmpty(table, "mail") for name, table in self.tables.items()}
+        self._opened: object = None
+        self.search, self.verdicts = (
+            Search("Search sender, recipient, subject"),
+            Choice("Verdict", dict(FILTERS)),
+        )
+        self.count = label(kind="small")
+        hints = {
+            "unsure": "The filter cannot decide these. One label settles all copies.",
+            "doubtful": "These score like the other class. Confirm or change each label.",
+        }
+        cards = {
+            LISTS["all"]: card(
+                row((self.search, 1), self.verdicts), (self.holders["all"], 1), self.count, margin=10
+            )
+        }
+        for name, hint in hints.items():
+            cards[LISTS[name]] = card(label(hint, "muted", wrap=True), (self.holders[name], 1), margin=10)
+        self.lists = tabs("Lists", dict(cards))
+        self.message = MessageView(session, *self._corrections())
+        panes = split(session.memory, "history", (self.lists, 3), (card(self.message), 2))
+        self.arrange("History", "Press S for spam, H for not spam, and Ctrl+Z to take it back.", (panes, 1))
+        self.setFocusProxy(self.tables["all"])
+        self._connect()
+
+    @property
+    def showing(self) -> str:
+        return list(LISTS)[self.lists.currentIndex()]
+
+    def go_to(self, place: str) -> None:
+        self.lists.setCurrentIndex(list(LISTS).index(place))
+
+    def refresh(self) -> None:
+        session, name = self.session, self.showing
+        if name == "all":
+            self.rows.update()
+            self.rows.reread()
+        else:
+            work: Callable[[], list[Any]] = partial(review.suspect_labels, session.home, REVIEWED)
+            if name == "unsure":
+                work = partial(review.unsure_mail, session.home, session.settings, REVIEWED)
+            session.errands.call(work, partial(self._show_queue, name), self._unread, topic=self)
+        self._open(again=True)
+
+    def correct(self, label: Label) -> None:
+        session, name = self.session, self.showing
+        table = self.tables[name]
+        if (count := len(table.selected_numbers())) > MOST_AT_ONCE:
+            session.say(f"Choose at most {MOST_AT_ONCE:,} messages at once. Teach takes whole mailboxes.")
+            return
+        if not count:
+            return
+        if None in (chosen := table.selected()):
+            session.say("Those rows are still being read. Try again in a moment.")
+            return
+        work = partial(browsing.learn_stored, session.home, session.settings, label, [
+            item.identity for item in chosen
+        ]) if name == "doubtful" else partial(
+            learn_from_history, session.home, session.settings, label, [item.scan.id for item in chosen]
+        )  # fmt: skip
+        session.writer.call(work, partial(self._corrected, label))
+        if name != "all":
+            # Off the queue at once, so that the next key is for the next message.
+            first, gone = table.selected_numbers()[0], set(map(id, chosen))
+            table.show_rows([item for item in table.source.rows if id(item) not in gone])
+            table.pick(first)
+
+    def _corrections(self) -> list[QWidget]:
+        self.buttons = {}
+        keys: dict[Label, tuple[str, str]] = {"ham": ("Not spam", "H"), "spam": ("Spam", "S")}
+        for name, (title, key) in keys.items():
+            self.buttons[name] = button(title, partial(self.correct, name), tip=f"Key: {key}")
+            self.buttons[name].setIcon(icon(name, name))
+            shortcut = QShortcut(QKeySequence(key), self, autoRepeat=False)
+            shortcut.activated.connect(partial(self.correct, name))
+        return list(self.buttons.values())
+
+    def _connect(self) -> None:
+        self.search.settled.connect(self._search)
+        self.search.returnPressed.connect(self._enter_list)
+        self.verdicts.chosen.connect(self._search)
+        self.lists.currentChanged.connect(self.refresh)
+        self.rows.counted.connect(self._show_count)
+        self.rows.filled.connect(self._open)
+        self.rows.failed.connect(self._unread)
+        self.rows.rowsInserted.connect(self._keep_place, Qt.ConnectionType.QueuedConnection)
+        for table in self.tables.values():
+            table.picked.connect(self._open)
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self._find)
+        self.session.looked.connect(self._poll)
+        self.follow(self.session.labels_changed, self.session.model_changed, self.session.settings_changed)
+
+    def _find(self) -> None:
+        self.go_to("all")
+        self.search.setFocus()
+        self.search.selectAll()
+
+    def _enter_list(self) -> None:
+        self.tables["all"].setFocus(Qt.FocusReason.TabFocusReason)
+
+    def _poll(self) -> None:
+        if self.isVisible() and self.showing == "all":
+            self.rows.update()
+
+    def _search(self) -> None:
+        self.rows.search(Query(self.search.text(), self.verdicts.value))
+
+    def _keep_place(self, _: object, first: int, last: int) -> None:
+        bar = self.tables["all"].verticalScrollBar()
+        if bar.value():
+            bar.setValue(bar.value() + last - first + 1)
+
+    def _show_count(self) -> None:
+        count, table, was_empty = self.rows.rowCount(), self.tables["all"], self.holders["all"].is_empty
+        self.count.setText(wording.counted(count, "message"))
+        if self.rows.query != Query():
+            self.holders["all"].fill_if(count, "Nothing matches", "Try fewer words, or another verdict.")
+        elif self.session.settings.history.enabled:
+            self.holders["all"].fill_if(
+                count, "No mail yet", "Each message that passes the filter appears here."
+            )
+        else:
+            self.holders["all"].fill_if(count, "History is off", "Turn on history.enabled in Settings.")
+        if count and not table.currentIndex().isValid():
+            table.pick(0)
+            if was_empty and self.isVisible() and self.window().focusWidget() is not self.search:
+                self._offer_keys(table)
+        self._open()
+
+    def _offer_keys(self, table: Table) -> None:
+        """Unless the user is busy elsewhere, the arrow keys go to the list."""
+        focus = self.window().focusWidget()
+        if focus is None or self.isAncestorOf(focus):
+            table.setFocus()
+
+    def _show_queue(self, name: str, items: list[Any]) -> None:
+        table, before = self.tables[name], self.tables[name].current()
+        table.show_rows(items)
+        table.pick_first(lambda item: before and _name(item) == _name(before))
+        empty = {
+            "unsure": ("Nothing to review", "Mail that the filter is unsure of waits here for your word."),
+            "doubtful": (
+                "No doubtful labels",
+                "Taught mail that scores like the other class would be listed here.",
+            ),
+        }
+        self.holders[name].fill_if(items, *empty[name])
+        self._open()
+
+    def _unread(self, failure: Failure) -> None:
+        self.holders[self.showing].explain("This list cannot be read", failure.text)
+
+    def _open(self, again: bool = False) -> None:
+        item, session = self.tables[self.showing].current(), self.session
+        if (name := item and _name(item)) == self._opened and not again:
+            return
+        self._opened = name
+        if item is None:
+            self.message.clear()
+        elif isinstance(item, Suspect):
+            self.message.open(partial(reading.read_stored, session.home, session.settings, item.identity))
+        else:
+            self.message.open(partial(reading.read_scanned, session.home, session.settings, item.scan.id))
+
+    def _corrected(self, label: Label, report: teaching.Report) -> None:
+        session = self.session
+
+        def undone(count: int) -> None:
+            session.say(f"Took back {wording.counted(count, 'label')}.")
+            session.note_teaching()
+
+        def undo() -> None:
+            session.writer.call(partial(teaching.undo, session.home, session.settings, report.taught), undone)
+
+        said = f"Taught {wording.counted(len(report.taught), 'message')} as {'spam' if label == 'spam' else 'not spam'}."
+        if report.unreadable:
+            said = (
+                said * bool(report.taught)
+                + f" The text of {len(report.unreadable):,} is no longer kept. Drop the mail on Teach instead."
+            )
+        session.say(said.strip(), undo if report.taught else None)
+        session.note_teaching()
+
+
+def _name(item: Any) -> object:
+    return item.identity if isinstance(item, Suspect) else item.scan.id

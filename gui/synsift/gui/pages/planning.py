@@ -1,0 +1,174 @@
+"""Choosing a corpus and what to try on it, and running that in another process."""
+
+from functools import partial
+from typing import get_args
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QLineEdit, QSpinBox, QWidget
+
+from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan
+from synsift.evaluation.studies import STUDIES
+from synsift.evaluation.variants import is_pipeline_key
+from synsift.gui.helpers import CANCELLED, Failure
+from synsift.gui.pages.page import Pane
+from synsift.gui.session import Session
+from synsift.gui.theme import GAP, em
+from synsift.gui.widgets.basic import (
+    STRETCH,
+    Choice,
+    Line,
+    Meter,
+    button,
+    card,
+    column,
+    label,
+    named,
+    panel,
+    restyle,
+    row,
+    rule,
+)
+from synsift.gui.widgets.dropping import DropTarget
+from synsift.operations.comparisons import evaluate_and_save
+from synsift.settings.presets import PresetName
+
+# For a corpus whose layout leaves a doubt: the field of `CorpusSource`, its name, and what holds if empty.
+HINTS = {
+    "text_column": ("Text column", "found by itself"),
+    "label_column": ("Label column", "found by itself"),
+    "spam_labels": ("Spam labels", "such as junk, phishing"),
+    "ham_labels": ("Ham labels", "such as inbox, work"),
+    "encoding": ("Encoding", "utf-8"),
+}
+
+
+class Planning(Pane):
+    finished = Signal(str)
+    """With the saved evaluation's id."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.path = ""
+        self.meter, self.note = Meter(self._cancel), label(wrap=True)
+        self.run = button("Run the evaluation", self._run, "primary")
+        self._choices = panel(row((self._corpus_card(), 1), (self._plan_card(), 1), gap=GAP))
+        self.setLayout(column((self._choices, 1), row((self.note, 1), (self.meter, 1), self.run, gap=GAP)))
+        self.follow(session.looked)
+
+    def refresh(self) -> None:
+        status = self.session.status
+        self.corpus.set(self.path or "Your mail")
+        counts = f"The {status.ham:,} ham and {status.spam:,} spam that you have taught." if status else ""
+        self._corpus_remark.setText("It is only read. Nothing of it is taught." if self.path else counts)
+        self.use_own.setVisible(bool(self.path))
+        self._hints.setVisible(bool(self.path))
+        study = STUDIES.get(self.study.value)
+        self._about.setText(study.summary if study else "Tick none to evaluate your present settings.")
+        self._presets.setEnabled(study is None)
+        self.folds.setEnabled(self.protocol.value in ("kfold", None))
+
+    def _corpus_card(self) -> QWidget:
+        hint = "A folder with ham and spam, or one for each class; a CSV file; an archive"
+        self.target = DropTarget("Drop a corpus", hint, "folder", "accent")
+        self.target.received.connect(self._received)
+        self.target.refused.connect(lambda _: self._received(b""))
+        self.corpus, self._corpus_remark = Line("strong"), label(kind="muted", wrap=True)
+        self.use_own = button("Use my mail", lambda: self._received([""]))
+        self.hints, grid = {}, QGridLayout()
+        grid.setContentsMargins(0, 0, 0, 0)
+        for place, (field, (name, hint)) in enumerate(HINTS.items()):
+            self.hints[field] = QLineEdit(placeholderText=hint)
+            grid.addWidget(named(name, self.hints[field]), place // 2, place % 2 * 2)
+            grid.addWidget(self.hints[field], place // 2, place % 2 * 2 + 1)
+        self._hints = panel(grid)
+        chosen = row((column(self.corpus, self._corpus_remark, gap=1), 1), self.use_own)
+        return card(label("Corpus", "heading"), chosen, (self.target, 1), self._hints)
+
+    def _plan_card(self) -> QWidget:
+        self.study = Choice("What", {"Compare presets": ""} | {f"Study: {name}": name for name in STUDIES})
+        titles = {title[0].upper() + title[1:]: name for name, title in PROTOCOLS.items()}
+        self.protocol = Choice("Protocol", {"What suits the corpus": None} | titles)
+        self.presets = {name: QCheckBox(name) for name in get_args(PresetName)}
+        self.folds, self.seed = QSpinBox(minimum=2, maximum=100, value=10), QSpinBox(maximum=2**31 - 1)
+        self._about, grid = label(kind="muted", wrap=True), QGridLayout()
+        grid.setContentsMargins(0, 0, 0, 0)
+        for place, box in enumerate(self.presets.values()):
+            grid.addWidget(box, place // 3, place % 3)
+        self._presets = panel(grid)
+        form = QFormLayout()
+        form.setHorizontalSpacing(em(1))
+        for name, control in {"&Protocol": self.protocol, "&Folds": self.folds, "&Seed": self.seed}.items():
+            form.addRow(named(name, control), control)
+        for choice in (self.study, self.protocol):
+            choice.currentIndexChanged.connect(self.refresh)
+        what = label("What to try", "heading"), self.study, self._presets, self._about
+        return card(*what, rule(), label("How to test", "heading"), form, STRETCH, gap=10)
+
+    def _received(self, what: list[str] | bytes) -> None:
+        if isinstance(what, bytes) or len(what) > 1:
+            self._tell(
+                "A corpus is one folder or file. For a ham and a spam folder, drop the folder above them."
+            )
+            return
+        self.path = what[0]
+        self._tell("")
+        for hint in self.hints.values():
+            hint.clear()
+        self.refresh()
+
+    def _source(self) -> CorpusSource:
+        texts = {field: hint.text().strip() for field, hint in self.hints.items()}
+
+        def labels(field: str) -> tuple[str, ...]:
+            return tuple(filter(None, map(str.strip, texts[field].split(","))))
+
+        return CorpusSource(
+            self.path,
+            ham_labels=labels("ham_labels"),
+            spam_labels=labels("spam_labels"),
+            text_column=texts["text_column"],
+            label_column=texts["label_column"],
+            encoding=texts["encoding"] or CorpusSource().encoding,
+        )
+
+    def _run(self) -> None:
+        study = self.study.value
+        plan = Plan(
+            presets=() if study else tuple(name for name, box in self.presets.items() if box.isChecked()),
+            study=study,
+            changes={key: value for key, value in self.session.overrides.items() if is_pipeline_key(key)},
+            protocol=self.protocol.value,
+            folds=self.folds.value(),
+            seed=self.seed.value(),
+        )
+        self._tell("")
+        self._set_running(True)
+        self.meter.report("Starting")
+        self.meter.cancel.setFocus()
+        work = partial(evaluate_and_save, self.session.home, self._source(), plan)
+        self.session.evaluator.call(work, self._done, self._failed, self.meter.report)
+
+    def _cancel(self) -> None:
+        self.meter.report("Cancelling")
+        self.session.evaluator.cancel()
+
+    def _set_running(self, running: bool) -> None:
+        self._choices.setEnabled(not running)
+        self.meter.setVisible(running)
+        self.run.setVisible(not running)
+        self.note.setVisible(not running)
+
+    def _done(self, evaluation_id: str) -> None:
+        self._set_running(False)
+        self.finished.emit(evaluation_id)
+
+    def _failed(self, failure: Failure) -> None:
+        self._set_running(False)
+        self._tell("Cancelled. Nothing was saved." if failure == CANCELLED else failure.text[:600])
+        restyle(self.note, "kind", "muted" if failure == CANCELLED else "error")
+        if not self.isVisible():
+            self.session.say(f"The evaluation has ended. {failure.text[:200]}")
+
+    def _tell(self, problem: str) -> None:
+        self.note.setText(problem)
+        restyle(self.note, "kind", "error")

@@ -1,0 +1,191 @@
+"""Saved runs side by side: a sortable table, and the chosen run's curves, matrices and figures."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from synsift.evaluation.reports import summary
+from synsift.evaluation.results import Evaluation, Figures
+from synsift.gui import wording
+from synsift.gui.pages.page import Pane
+from synsift.gui.pages.run_views import Confusion, HeatMaps, Roc, SavedRun
+from synsift.gui.session import Session
+from synsift.gui.theme import GAP
+from synsift.gui.widgets.basic import (
+    Choice,
+    OrEmpty,
+    button,
+    card,
+    column,
+    label,
+    panel,
+    row,
+    scrolling,
+    split,
+    tabs,
+)
+from synsift.gui.widgets.dropping import ask_where_to_save
+from synsift.gui.widgets.tables import Column, Table
+from synsift.operations import comparisons
+from synsift.operations import evaluation as saved
+from synsift.text import printable
+
+EVERY = ""
+FORMATS = {"Web page": ".html", "Spreadsheet": ".csv", "JSON": ".json"}
+
+
+def evaluation_title(evaluation: Evaluation) -> str:
+    what = evaluation.plan.study or ", ".join(evaluation.plan.presets) or "present settings"
+    return f"{evaluation.corpus.name[:60]}  ·  {what}  ·  {wording.moment(evaluation.created)}"
+
+
+def _figure(title: str, width: float, of: Callable[[Figures], float | None], form: str) -> Column[SavedRun]:
+    def text(item: SavedRun) -> str:
+        return "" if (value := of(item.run.figures)) is None else format(value, form)
+
+    return Column(title, text, width, lambda item: ((value := of(item.run.figures)) is None, value or 0))
+
+
+def _standing(item: SavedRun) -> str:
+    return "leaks" if item.run.leaks else summary.standing(*item) if len(item.evaluation.runs) > 1 else ""
+
+
+_TONES = {"best": "ham", "leaks": "spam", "worse": "unsure"}
+CORPUS: Column[SavedRun] = Column("Corpus", lambda item: item.evaluation.corpus.name, 8, muted=True)
+COLUMNS: list[Column[SavedRun]] = [
+    Column("Run", lambda item: item.run.name),
+    _figure(">Ham flagged", 6.3, lambda f: f.ham_flagged, ","),
+    _figure(">Spam missed", 6.3, lambda f: f.spam_missed, ","),
+    _figure(">1−ROCA%", 5.4, lambda f: f.roc_error_percent, ".4f"),
+    _figure(">Accuracy", 5, lambda f: f.accuracy, ".2%"),
+    _figure(">Kappa", 4.2, lambda f: f.kappa, ".4f"),
+    _figure(">Features", 5, lambda f: f.features_after, ","),
+    _figure(">Train s", 4, lambda f: f.train_seconds, ".1f"),
+    Column("Against the best", _standing, 7.8, pill=lambda item: _TONES.get(_standing(item), "muted")),
+]
+
+
+class Results(Pane):
+    def __init__(self, session: Session, when_empty: QWidget) -> None:
+        super().__init__(session)
+        self.wanted = ""
+        """The evaluation to show once the list has been read."""
+        self._evaluations: list[Evaluation] | None = None
+        self.which, self.table = Choice("Evaluation"), Table("Runs", COLUMNS, several=True)
+        self.which.setSizeAdjustPolicy(self.which.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.apply = button(
+            "Apply these settings", self._apply, "primary", "Make the chosen run's pipeline yours"
+        )
+        self.export, self.delete = button("Export…", self._export), button("Delete", self._delete)
+        self.verdict, self.notes = label(kind="small", wrap=True), label(wrap=True)
+        self.roc, self.heat, self.confusion = Roc(), HeatMaps(), Confusion(session)
+        self.figures = Table("The run's figures", sorts=False)
+        self.figures.horizontalHeader().hide()
+        views = {"ROC": self.roc, "MD × RS": self.heat, "Figures": self.figures}
+        self.views = tabs(
+            "Views of the run", views | {"Notes": scrolling(panel(column(self.notes, None)))}, 6
+        )
+        below = panel(row((card(self.views, margin=10), 3), (card(self.confusion, margin=10), 2), gap=GAP))
+        above = card((self.table, 1), self.verdict, gap=4, margin=8)
+        panes = split(session.memory, "results", (above, 4), (below, 5), down=True)
+        top = row((self.which, 1), self.delete, self.export, self.apply)
+        self.content = OrEmpty(panel(column(top, (panes, 1))), "evaluate", when_empty)
+        self.setLayout(row(self.content))
+        self.which.chosen.connect(self._list_runs)
+        self.table.picked.connect(self._show_run)
+        self.heat.chosen.connect(lambda run: self.table.pick_first(lambda item: item.run is run))
+        self.follow(session.evaluations_changed)
+
+    def refresh(self) -> None:
+        self.session.reader.call(partial(saved.saved_evaluations, self.session.home), self._show, topic=self)
+
+    def export_to(self, path: Path) -> None:
+        evaluation, run = self.table.current()
+        work = partial(comparisons.export_report, self.session.home, evaluation.id, run.number, path)
+        self.session.errands.call(work, lambda _: self.session.say(f"Wrote {path}."))
+
+    def _show(self, evaluations: list[Evaluation]) -> None:
+        if evaluations == self._evaluations:
+            return
+        self._evaluations = evaluations
+        self.which.offer([*((evaluation_title(e), e.id) for e in evaluations), ("All saved runs", EVERY)])
+        if self.wanted:
+            self.which.select(self.wanted)
+        self.wanted = ""
+        self.content.fill_if(
+            evaluations, "No evaluations yet", "Their results are kept here, to compare and apply."
+        )
+        self._list_runs()
+
+    def _list_runs(self) -> None:
+        chosen = [e for e in self._evaluations or () if self.which.value in (e.id, EVERY)]
+        runs = [SavedRun(evaluation, run) for evaluation in chosen for run in evaluation.runs]
+        columns = [CORPUS] * (self.which.value == EVERY) + COLUMNS
+        self.table.show_rows(runs, [c for c in columns if any(map(c.text, runs))] or COLUMNS)
+        self.table.pick_first(
+            lambda item: item.run.number == (item.evaluation.recommended or item.evaluation.best)
+        )
+        self.delete.setEnabled(self.which.value != EVERY)
+
+    def _show_run(self) -> None:
+        item, several = self.table.current(), self.table.selected()
+        self.export.setEnabled(item is not None)
+        self.apply.setEnabled(len(several) == 1 and not several[0].run.leaks)
+        if item is None:
+            return
+        evaluation, run = item
+        self.roc.show_runs(several)
+        self.heat.show_run(item)
+        self.confusion.show_run(item)
+        figures = summary.figures_table(run)
+        self.figures.show_texts(figures.columns, [(a, b, c and f"95%: {c}") for a, b, c in figures.rows])
+        findings = summary.findings(evaluation)
+        self.notes.setText("\n\n".join(map(printable, [*findings, *summary.describe(evaluation)])))
+        hint = "Choose two runs with Ctrl to compare them."
+        self.verdict.setText(
+            summary.LEAK_WARNING if run.leaks else f"{findings[-1]} {hint}" if findings else ""
+        )
+        self.verdict.setVisible(len(self.table.source.rows) > 1)
+        if len(several) == 2:
+            self._compare(*several)
+
+    def _compare(self, first: SavedRun, second: SavedRun) -> None:
+        def said(text: str) -> None:
+            if self.table.selected() == [first, second]:
+                self.verdict.setText(text)
+
+        pairs = [(item.evaluation.id, item.run.number) for item in (first, second)]
+        work = partial(saved.compare_runs, self.session.home, pairs[0], pairs[1])
+        self.session.reader.call(
+            work, lambda found: said(str(found)), lambda failure: said(failure.text), topic=self.table
+        )
+
+    def _apply(self) -> None:
+        session, before = self.session, self.session.saved
+
+        def undo() -> None:
+            session.save(
+                {key: before.get(key) for key in touched},
+                lambda: session.say("The settings are as they were."),
+            )
+
+        def applied(changed: dict[str, object]) -> None:
+            session.reload_settings()
+            touched.extend(key for key in before | session.saved if before.get(key) != session.saved.get(key))
+            said = f"Changed {wording.counted(len(changed), 'setting')}. The model is retrained with them."
+            session.say(said if changed else "Those are your settings already.", undo if changed else None)
+
+        touched: list[str] = []
+        session.writer.call(partial(saved.apply_run, session.home, self.table.current().run), applied)
+
+    def _export(self) -> None:
+        if path := ask_where_to_save(self, "Export the report", "evaluation", FORMATS):
+            self.export_to(path)
+
+    def _delete(self) -> None:
+        answer = QMessageBox.question(self, "Synsift", "Delete this evaluation and all its runs?")
+        if answer == QMessageBox.StandardButton.Yes:
+            work = partial(saved.delete_evaluation, self.session.home, self.which.value)
+            self.session.writer.call(work, lambda _: self.session.evaluations_changed.emit())

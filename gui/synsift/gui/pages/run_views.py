@@ -1,0 +1,200 @@
+"""The pictures of a run: ROC curves, the MD × RS heat map, and the confusion matrix with its messages."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from synsift.evaluation.comparing import Judged
+from synsift.evaluation.reports.summary import HeatMap, heat_maps
+from synsift.evaluation.results import Evaluation, Run
+from synsift.gui import wording
+from synsift.gui.session import Session
+from synsift.gui.theme import SERIES
+from synsift.gui.widgets.basic import Choice, OrEmpty, card, column, label, panel, row, split
+from synsift.gui.widgets.charts import Chart, legend
+from synsift.gui.widgets.matrix import Cell, Matrix
+from synsift.gui.widgets.message import MessageView, Sheet
+from synsift.gui.widgets.tables import Column, Table
+from synsift.operations.comparisons import CellMessages, cell_messages
+from synsift.operations.reading import read_evaluated
+from synsift.text import printable
+
+# Good filters differ in the corner, so both axes are logarithmic, from this share up.
+LEAST_SHARE = 1e-4
+
+
+class SavedRun(NamedTuple):
+    evaluation: Evaluation
+    run: Run
+
+
+def _scaled(share: float) -> float:
+    return math.log10(share + LEAST_SHARE)
+
+
+class Roc(OrEmpty):
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self._chart, self._legend = Chart("ROC curves", self._draw, "Ham flagged", "Spam missed"), QWidget()
+        self._column = column(self._legend, (self._chart, 1), gap=0)
+        super().__init__(panel(self._column), "evaluate")
+
+    def show_runs(self, items: list[SavedRun]) -> None:
+        self.runs = [item.run for item in items if item.run.roc][: len(SERIES)]
+        names = legend(
+            {f"{run.number}. {run.name}": tone for run, tone in zip(self.runs, SERIES, strict=False)}, True
+        )
+        self._column.replaceWidget(self._legend, names)
+        self._legend.hide()
+        self._legend.deleteLater()
+        self._legend = names
+        self._chart.redraw()
+        self.fill_if(self.runs, "No curve", "An ROC curve needs a corpus of ham and spam.")
+
+    def _draw(self) -> None:
+        marks = [(_scaled(share), f"{share * 100:g}%") for share in (0, 0.001, 0.01, 0.1, 1)]
+        reach = _scaled(0) - 0.08, 0.15
+        self._chart.frame(reach, reach, marks, marks)
+        for run, tone in zip(self.runs, SERIES, strict=False):
+            self._chart.curve([_scaled(x) for x, _ in run.roc], [_scaled(1 - y) for _, y in run.roc], tone)
+
+
+class HeatMaps(OrEmpty):
+    chosen = Signal(object)
+
+    def __init__(self) -> None:
+        self.matrix, self._which, self._about = (
+            Matrix("Kappa by MD and RS"),
+            Choice("Heat map"),
+            label(kind="small"),
+        )
+        self._about.setText("Kappa, and the features left. Darker is better.")
+        super().__init__(
+            panel(column(row((self._about, 1), self._which), (self.matrix, 1), gap=0)), "features"
+        )
+        self._which.chosen.connect(self._show)
+        self.matrix.opened.connect(self._open)
+
+    def show_run(self, item: SavedRun) -> None:
+        maps = heat_maps(item.evaluation)
+        self._which.offer((found.title, found) for found in maps)
+        self._which.setVisible(len(maps) > 1)
+        self._which.select(next((found for found in maps if item.run in found.runs.values()), None))
+        self.fill_if(maps, "No heat map", "The studies md-rs and esdrs try many values of MD and RS.")
+        if maps:
+            self._show(self._which.value)
+            for (md, rs), run in self._which.value.runs.items():
+                if run is item.run:
+                    self.matrix.setCurrentCell(
+                        self._which.value.mds.index(md), self._which.value.rss.index(rs)
+                    )
+
+    def _show(self, found: HeatMap) -> None:
+        kappas = [run.figures.kappa for run in found.runs.values()]
+        low, spread = min(kappas), max(kappas) - min(kappas)
+
+        def cell(run: Run | None) -> Cell:
+            if run is None:
+                return Cell("", tone="muted")
+            figures = run.figures
+            return Cell(
+                f"{figures.kappa:.4f}",
+                f"{figures.features_after:,}",
+                "accent",
+                (figures.kappa - low) / (spread or 1),
+            )
+
+        cells = [[cell(found.runs.get((md, rs))) for rs in found.rss] for md in found.mds]
+        self.matrix.show_cells([f"MD {md}" for md in found.mds], [f"RS {rs:.0%}" for rs in found.rss], cells)
+
+    def _open(self, y: int, x: int) -> None:
+        found = self._which.value
+        if run := found.runs.get((found.mds[y], found.rss[x])):
+            self.chosen.emit(run)
+
+
+class Confusion(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._item: SavedRun | None = None
+        self._listed_from = ""
+        self.matrix = Matrix("Confusion matrix")
+        self.matrix.opened.connect(self._open)
+        top = row(
+            label("Confusion matrix", "strong"), None, label("A cell opens its messages", "small"), margin=4
+        )
+        self.setLayout(column(top, (self.matrix, 1), gap=2))
+        columns: list[Column[Judged]] = [
+            Column(
+                ">Score",
+                lambda m: "" if m.score is None else wording.points(m.score),
+                3.8,
+                lambda m: m.score or 0,
+            ),
+            Column("From", lambda m: wording.sender_text(m.sender), 8, muted=True),
+            Column("Subject", lambda m: wording.subject_text(m.title)),
+        ]
+        self.table, self.message, self.heading = (
+            Table("Messages", columns),
+            MessageView(session),
+            label(kind="heading"),
+        )
+        self.table.picked.connect(self._read)
+        self.list = OrEmpty(self.table, "mail")
+        panes = split(session.memory, "confusion", (card(self.list, margin=8), 1), (card(self.message), 1))
+        self.sheet = Sheet(self, "Messages", panel(column(self.heading, (panes, 1))), 62)
+
+    def show_run(self, item: SavedRun) -> None:
+        self._item, classes = item, item.evaluation.corpus.classes
+        cells = [
+            [_confusion_cell(count, sum(line), truth == given) for given, count in enumerate(line)]
+            for truth, line in enumerate(item.run.confusion)
+        ]
+        is_small = len(classes) <= 3
+        rows, columns = (
+            [f"{word} {name}" if is_small else name for name in classes] for word in ("Is", "Called")
+        )
+        self.matrix.show_cells(rows, columns, cells)
+
+    def _open(self, y: int, x: int) -> None:
+        assert self._item
+        evaluation, run = self._item
+        truth, given = evaluation.corpus.classes[y], evaluation.corpus.classes[x]
+
+        def show(found: CellMessages) -> None:
+            first = f", the first {len(found.listed):,}" * (len(found.listed) < found.total)
+            self.heading.setText(
+                printable(f"Is {truth}, called {given}: {wording.counted(found.total, 'message')}{first}")
+            )
+            self._listed_from = evaluation.id
+            self.table.show_rows(found.listed)
+            self.table.pick(0)
+            self.list.fill_if(found.listed, "None", "No message fell in this cell.")
+
+        self.heading.clear()
+        self.list.explain("", "Reading…")
+        self.message.clear("")
+        self.sheet.show()
+        self._session.reader.call(
+            partial(cell_messages, self._session.home, evaluation.id, run.number, truth, given), show
+        )
+
+    def _read(self) -> None:
+        if message := self.table.current():
+            work = partial(read_evaluated, self._session.home, self._listed_from, message.source)
+            self.message.open(work, self._session.errands)
+
+
+def _confusion_cell(count: int, total: int, is_right: bool) -> Cell:
+    share = count / (total or 1)
+    tone = "ham" if is_right else "spam" if count else "muted"
+    return Cell(
+        f"{count:,}",
+        f"{share:.2%}",
+        tone,
+        0.4 * share if is_right else min(1, 0.25 + 4 * share) * bool(count),
+    )

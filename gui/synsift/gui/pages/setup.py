@@ -1,0 +1,225 @@
+"""The first run, in four steps: mail to learn from, addresses, the mail server, and a test message."""
+
+from functools import partial
+
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QPlainTextEdit, QStackedWidget, QWidget
+
+from synsift.errors import SynsiftError
+from synsift.gui.helpers import Failure
+from synsift.gui.pages.page import Page
+from synsift.gui.pages.teach import describe_drop, ham_and_spam_targets
+from synsift.gui.session import Session
+from synsift.gui.theme import GAP, em
+from synsift.gui.widgets.basic import (
+    STRETCH,
+    Choice,
+    Meter,
+    Part,
+    Pill,
+    button,
+    card,
+    column,
+    label,
+    named,
+    restyle,
+    row,
+    scrolling,
+)
+from synsift.gui.widgets.forms import Draft, Form
+from synsift.operations import attending, drops
+from synsift.operations.drops import Drop
+from synsift.operations.snippets import SERVERS, Snippet, snippet
+from synsift.store.messages import Label
+
+STEPS = ("Your mail", "Addresses", "Mail server", "Test")
+ADDRESSES = {"proxy.listen": "Listen on", "proxy.relay": "Next hop", "proxy.protocol": "Protocol"}
+
+
+class SetupPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.draft, self._snippet = Draft(session, self), Snippet("", [], {})
+        self._pending = 0
+        self.steps, self.problem = QStackedWidget(), label(kind="error", wrap=True)
+        for step in (self._mail_step(), self._address_step(), self._server_step(), self._test_step()):
+            self.steps.addWidget(step)
+        self._pills = [Pill() for _ in STEPS]
+        self.back, self.next = (
+            button("Back", lambda: self._go(self.step - 1)),
+            button("Next", self._advance, "primary"),
+        )
+        skip = button("Skip set-up", lambda: session.go_to("overview"), "quiet")
+        below = row(skip, (self.problem, 1), self.back, self.next)
+        purpose = "Four steps to a working filter. You can come back to them at any time."
+        self.arrange("Welcome to Synsift", purpose, row(*self._pills, STRETCH), (self.steps, 1), below)
+        self.draft.changed.connect(self._check)
+        self.follow(session.looked)
+        self.setFocusProxy(self.next)
+        self._go(0)
+
+    @property
+    def step(self) -> int:
+        return self.steps.currentIndex()
+
+    def unfinished(self) -> str:
+        return "Mail is still being learned." if self._pending else ""
+
+    def refresh(self) -> None:
+        if status := self.session.status:
+            model = f"Model {status.model.number} is ready." if status.model else "A model is built next."
+            need = (
+                f"A model needs {status.missing}; until then mail passes unflagged."
+                if status.missing
+                else model
+            )
+            self.taught.setText(f"So far: {status.ham:,} ham and {status.spam:,} spam. {need}")
+            self.send.setText(
+                "Send a test message" if status.daemon else "Start the filter and send a test message"
+            )
+
+    def _card(self, title: str, about: str, *parts: Part) -> QWidget:
+        return card(
+            column(label(title, "heading"), label(about, "muted", wrap=True), gap=2),
+            *parts,
+            gap=GAP,
+            margin=18,
+        )
+
+    def _mail_step(self) -> QWidget:
+        self.targets, self.taught = ham_and_spam_targets(), label(kind="strong", wrap=True)
+        self.keep_watching = QCheckBox(
+            "Keep learning from folders that I choose here, as mail is filed in them"
+        )
+        self.meter = Meter(self.session.teacher.cancel)
+        for name, target in self.targets.items():
+            target.received.connect(partial(self._learn, name))
+            target.refused.connect(target.hint.setText)
+        return self._card(
+            "Choose mailboxes to learn from",
+            "Synsift comes untrained and learns your own mail. A few hundred of each kind are a good start. "
+            "Folders, Maildirs, mboxes and .eml files are only read.",
+            self.keep_watching,
+            (row(*((target, 1) for target in self.targets.values()), gap=GAP), 1),
+            self.meter,
+            self.taught,
+        )
+
+    def _address_step(self) -> QWidget:
+        self.form = Form(self.draft, ADDRESSES)
+        self.form.show_keys(ADDRESSES)
+        about = "Your mail server hands mail to Synsift, which marks it and hands it back. The defaults suit Postfix on this machine."
+        return self._card("Set the addresses", about, (scrolling(self.form), 1))
+
+    def _server_step(self) -> QWidget:
+        self.server = Choice("Mail server", {server.title: name for name, server in SERVERS.items()})
+        self.server.chosen.connect(self._show_snippet)
+        self.text, self._needs = (
+            QPlainTextEdit(readOnly=True, tabChangesFocus=True),
+            label(kind="muted", wrap=True),
+        )
+        self.text.setAccessibleName("What to add to the mail server's configuration")
+        self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.copy = button("Copy", self._copy)
+        about = "Add these lines to its configuration, and reload it. Synsift changes none of its files."
+        return self._card(
+            "Tell your mail server", about, row(self.server, STRETCH, self.copy), (self.text, 1), self._needs
+        )
+
+    def _test_step(self) -> QWidget:
+        self.recipient, self.outcome = QLineEdit("postmaster@localhost"), label(wrap=True)
+        self.recipient.setFixedWidth(em(17))
+        self.send = button("Send a test message", self._send)
+        about = (
+            "It holds the standard test string, so it is marked as spam even before there is a model, "
+            "and it goes on to the next hop like any other mail."
+        )
+        line = row(named("&To", self.recipient), self.recipient, self.send, STRETCH)
+        return self._card("Send a test message", about, line, self.outcome, STRETCH)
+
+    def _go(self, step: int) -> None:
+        self.steps.setCurrentIndex(step)
+        for number, (pill, name) in enumerate(zip(self._pills, STEPS, strict=True)):
+            tone = "accent" if number == step else "ham" if number < step else "muted"
+            pill.set(f"{'✓' if number < step else number + 1}  {name}", tone)
+        self.back.setVisible(step > 0)
+        self.next.setText("Finish" if step == len(STEPS) - 1 else "Next")
+        self._check()
+        if step == STEPS.index("Mail server"):
+            self._show_snippet()
+
+    def _check(self) -> None:
+        problem = self.draft.problem if self.step == STEPS.index("Addresses") else ""
+        self.problem.setText(problem)
+        self.next.setEnabled(not problem)
+
+    def _advance(self) -> None:
+        onward = partial(self._go, self.step + 1)
+        if self.step == len(STEPS) - 1:
+            self.session.go_to("overview")
+            self._go(0)
+        elif self.step == STEPS.index("Addresses"):
+            self.draft.save(onward)
+        elif self.step == STEPS.index("Mail server") and self._snippet.needs:
+            self.session.save(self._snippet.needs, onward)
+        else:
+            onward()
+
+    def _learn(self, label: Label, what: list[str] | bytes) -> None:
+        session = self.session
+
+        def ended(outcome: Drop | Failure) -> None:
+            self._pending -= 1
+            self.meter.setVisible(self._pending > 0)
+            said = outcome.text if isinstance(outcome, Failure) else describe_drop(label, outcome)
+            self.targets[label].hint.setText(said)
+            session.note_teaching()
+
+        def take(paths: list[str]) -> None:
+            work = partial(drops.teach_drop, session.home, session.settings, label, paths)
+            session.teacher.call(work, ended, ended, self.meter.report)
+
+        self._pending += 1
+        self.meter.report("Reading")
+        session.writer.call(partial(drops.keep, what, session.drops_folder), take, ended)
+        if self.keep_watching.isChecked() and isinstance(what, list):
+            mailboxes = [path for path in what if not path.lower().endswith(".eml")]
+            session.writer.call(
+                partial(attending.watch, session.home, label, mailboxes), lambda _: session.reload_settings()
+            )
+
+    def _show_snippet(self) -> None:
+        try:
+            self._snippet = snippet(self.server.value, self.session.home, self.session.settings)
+        except SynsiftError as error:
+            self._snippet = Snippet("", [], {})
+            self.problem.setText(str(error))
+        else:
+            self.problem.clear()
+        self.text.setPlainText(self._snippet.text)
+        needs = ", ".join(
+            f"{key} to {', '.join(v) if isinstance(v, tuple) else v}"
+            for key, v in self._snippet.needs.items()
+        )
+        self._needs.setText(f"Next sets {needs}, which these lines count on.")
+        self._needs.setVisible(bool(needs))
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(self.text.toPlainText())
+        self.session.say("Copied.")
+
+    def _send(self) -> None:
+        def ended(outcome: str | Failure) -> None:
+            self.send.setEnabled(True)
+            self.outcome.setText(outcome.text if isinstance(outcome, Failure) else outcome)
+            restyle(self.outcome, "kind", "error" if isinstance(outcome, Failure) else "strong")
+            self.session.look()
+
+        self.send.setEnabled(False)
+        self.outcome.setText("Sending…")
+        restyle(self.outcome, "kind", "muted")
+        work = partial(
+            attending.try_the_filter, self.session.home, self.session.overrides, self.recipient.text().strip()
+        )
+        self.session.errands.call(work, ended, ended)

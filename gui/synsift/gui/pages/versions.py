@@ -1,0 +1,107 @@
+"""The models that are kept: activating one, rolling back, rebuilding."""
+
+from functools import partial
+
+from synsift.gui import wording
+from synsift.gui.pages.page import Pane
+from synsift.gui.pages.rebuilding import rebuild, release
+from synsift.gui.session import Session
+from synsift.gui.widgets.basic import OrEmpty, button, card, label, row
+from synsift.gui.widgets.tables import Column, Table
+from synsift.operations import models
+from synsift.operations.models import Models
+from synsift.store.versions import Version
+
+_TONES = {"active": "ham", "held": "unsure", "refused": "spam"}
+
+
+class VersionList(Pane):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.models = Models([], None, False)
+        self._last_rebuild: object = None
+        columns: list[Column[Version]] = [
+            Column(">#", lambda v: str(v.number), 2.8, lambda v: v.number),
+            Column("State", self._state, 5, pill=lambda v: _TONES[self._state(v)]),
+            Column("Built", lambda v: wording.moment(v.created), 6.4, lambda v: v.created, muted=True),
+            Column("Pipeline", _pipeline),
+            Column(">Ham", lambda v: f"{v.ham:,}", 4.2, lambda v: v.ham),
+            Column(">Spam", lambda v: f"{v.spam:,}", 4.2, lambda v: v.spam),
+            Column(">Features", lambda v: f"{v.features_after:,}", 5.2, lambda v: v.features_after),
+            _figure(">Ham flagged", "ham_flagged", ".2%"),
+            _figure(">Spam missed", "spam_missed", ".2%"),
+            _figure(">1−ROCA%", "roc_error", ".4f"),
+        ]
+        self.table, self.note = Table("Model versions", columns), label(kind="muted", wrap=True)
+        self.activate = button("Activate", self._activate, tip="Use the chosen version")
+        self.roll_back = button("Roll back", self._roll_back, tip="Use the version before the active one")
+        self.release = button("End the rollback", partial(release, session))
+        self.rebuild = button("Rebuild now", partial(rebuild, session))
+        self.list = OrEmpty(
+            self.table, "model", button("Teach it", lambda: session.go_to("teach"), "primary")
+        )
+        top = row((self.note, 1), self.release, self.activate, self.roll_back, self.rebuild)
+        self.setLayout(row(card(top, (self.list, 1))))
+        self.table.picked.connect(self._offer)
+        self.follow(session.model_changed)
+        session.looked.connect(self._notice_rebuild)
+        self._offer()
+
+    def refresh(self) -> None:
+        self.session.reader.call(partial(models.list_models, self.session.home), self._show, topic=self)
+
+    def _notice_rebuild(self) -> None:
+        """A refused version changes no model, but joins the list."""
+        last = self.session.status and self.session.status.last_rebuild
+        if self.isVisible() and last != self._last_rebuild:
+            self._last_rebuild = last
+            self.refresh()
+
+    def _state(self, version: Version) -> str:
+        if version.number == self.models.active:
+            return "held" if self.models.held else "active"
+        return "refused" if version.refusal else ""
+
+    def _show(self, found: Models) -> None:
+        before = self.table.current()
+        self.models = found
+        self.table.show_rows(found.versions)
+        self.table.pick_first(lambda version: version.number == (before.number if before else found.active))
+        self.list.fill_if(
+            found.versions, "No model yet", "The first is built once there is enough ham and spam."
+        )
+        self._offer()
+
+    def _offer(self) -> None:
+        chosen, (versions, active, held) = self.table.current(), self.models
+        self.activate.setEnabled(bool(chosen and chosen.number != active))
+        self.roll_back.setEnabled(any(not v.refusal and v.number < (active or 0) for v in versions))
+        self.release.setVisible(held)
+        note = "Each message was scored by a model that had not learned it." if versions else ""
+        if held:
+            note = f"Model {active} is held: retraining waits until you end the rollback."
+        self.note.setText(chosen.refusal if chosen and chosen.refusal else note)
+
+    def _activate(self) -> None:
+        work = partial(models.activate, self.session.home, self.table.current().number)
+        self.session.writer.call(work, self._switched)
+
+    def _roll_back(self) -> None:
+        self.session.writer.call(partial(models.roll_back, self.session.home), self._switched)
+
+    def _switched(self, version: Version) -> None:
+        self.session.say(f"Model {version.number} is active.")
+        self.session.note_change()
+        self.refresh()
+
+
+def _figure(title: str, name: str, form: str) -> Column[Version]:
+    return Column(title, lambda v: format(v.figures[name], form), 6.4, lambda v: v.figures[name])
+
+
+def _pipeline(version: Version) -> str:
+    values = version.pipeline
+    grouping = f", MD {values['esdrs.md']}, RS {values['esdrs.rs']:.0%}" * (
+        values["reduction.method"] == "esdrs"
+    )
+    return f"{values['preset']}: {values['classifier.kind']}{grouping}"

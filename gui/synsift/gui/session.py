@@ -1,0 +1,158 @@
+"""What all screens share: the home, its settings and state, the helpers, and the means to tell the user."""
+
+import dataclasses
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, QSettings, QTimer, Signal
+
+from synsift.gui.helpers import Failure, Helper
+from synsift.operations import attending
+from synsift.operations.attending import Look
+from synsift.operations.daemon import start_daemon, stop_daemon
+from synsift.operations.status import Status
+from synsift.settings import Home, load_settings
+from synsift.settings.loading import saved_values
+
+LOOK_MILLISECONDS = 1000
+PROBE_SECONDS = 30
+PROBE_AGAIN_SECONDS = 5
+
+
+class Session(QObject):
+    looked = Signal()
+    """`status` is new. It comes about once a second."""
+    settings_changed = Signal()
+    model_changed = Signal()
+    labels_changed = Signal()
+    evaluations_changed = Signal()
+    said = Signal(str, object)
+    """A sentence for the user, and the function that undoes what it tells of, if any."""
+    failed = Signal(object)
+    sent_to = Signal(str, str)
+    """A screen, and a place on it, that the user is to be taken to."""
+
+    def __init__(self, home: Home, overrides: Mapping[str, Any], memory: QSettings) -> None:
+        super().__init__()
+        self.home = home
+        self.overrides = dict(overrides)
+        self.memory = memory
+        self.settings = load_settings(home, overrides)
+        self.saved = saved_values(home)
+        self.settings_problem = ""
+        self.status: Status | None = None
+        self.switching = ""
+        """"Starting" or "Stopping", while the daemon is."""
+        self.reader, self.writer, self._watcher = Helper(self), Helper(self), Helper(self)
+        self.teacher, self.previewer = Helper(self, heavy=True), Helper(self, heavy=True, rest_seconds=300)
+        self.evaluator = Helper(self, heavy=True, rest_seconds=0)
+        self.errands = Helper(self, heavy=True, rest_seconds=10)
+        """For what may take seconds and must hold nothing else up."""
+        for helper in self.findChildren(Helper):
+            helper.failed.connect(self.failed)
+        self._drops = tempfile.TemporaryDirectory(prefix="synsift-drops-")
+        self._probed = 0.0
+        self._wants_rebuild = False
+        self._timer = QTimer(self, interval=LOOK_MILLISECONDS)
+        self._timer.timeout.connect(self.look)
+
+    @property
+    def drops_folder(self) -> Path:
+        return Path(self._drops.name)
+
+    def start(self) -> None:
+        self.look()
+        self.reader.start()
+        self._timer.start()
+
+    def close(self) -> None:
+        """The daemon, and a rebuild that is under way, go on."""
+        self._timer.stop()
+        for helper in self.findChildren(Helper):
+            helper.close(finish=helper is self.writer)
+        self._drops.cleanup()
+
+    def look(self) -> None:
+        if self._watcher.is_busy:
+            return
+        probe = self.status and self.status.next_hop_probe
+        pause = PROBE_SECONDS if probe and probe.reachable else PROBE_AGAIN_SECONDS
+        known = probe if time.monotonic() - self._probed < pause else None
+        work = partial(attending.look, self.home, self.overrides, self.settings, known, self._wants_rebuild)
+        self._watcher.call(work, partial(self._seen, known is None), self._unseen)
+
+    def say(self, text: str, undo: Callable[[], None] | None = None) -> None:
+        self.said.emit(text, undo)
+
+    def go_to(self, screen: str, place: str = "") -> None:
+        self.sent_to.emit(screen, place)
+
+    def note_teaching(self) -> None:
+        self.labels_changed.emit()
+        self.note_change()
+
+    def note_change(self) -> None:
+        """Something was changed here, so see that a rebuild follows even without a daemon."""
+        self._wants_rebuild = True
+        self.look()
+
+    def save(
+        self,
+        changes: Mapping[str, Any],
+        done: Callable[[], object],
+        failed: Callable[[Failure], object] | None = None,
+    ) -> None:
+        def saved(_: object) -> None:
+            self.reload_settings()
+            done()
+
+        self.writer.call(partial(attending.change_settings, self.home, dict(changes)), saved, failed)
+
+    def reload_settings(self) -> None:
+        self.settings, self.saved = load_settings(self.home, self.overrides), saved_values(self.home)
+        self._probed = 0.0
+        self.settings_changed.emit()
+        self.note_change()
+
+    def switch_daemon(self, on: bool) -> None:
+        def ended(outcome: object) -> None:
+            self.switching, self._probed = "", 0.0
+            if isinstance(outcome, Failure):
+                self.failed.emit(Failure(outcome.text))
+            elif self.status:
+                self.status = dataclasses.replace(self.status, daemon=outcome if on else None)  # type: ignore[arg-type]
+            self.looked.emit()
+
+        if not self.switching:
+            self.switching = "Starting" if on else "Stopping"
+            self.looked.emit()
+            work = partial(start_daemon, self.home, self.overrides) if on else partial(stop_daemon, self.home)
+            self._watcher.call(work, ended, ended)
+
+    def _seen(self, probed: bool, look: Look) -> None:
+        before, self.status = self.status, look.status
+        self.settings_problem = look.settings_problem
+        if probed:
+            self._probed = time.monotonic()
+        if look.started_rebuild:
+            self._wants_rebuild = False
+        if not look.settings_problem and look.saved != self.saved and self._is_current(look):
+            self.settings, self.saved = look.settings, look.saved
+            self.settings_changed.emit()
+        if before and (before.model, before.held) != (look.status.model, look.status.held):
+            self.model_changed.emit()
+        if before and (before.ham, before.spam) != (look.status.ham, look.status.spam):
+            self.labels_changed.emit()
+        self.looked.emit()
+
+    def _is_current(self, look: Look) -> bool:
+        """A look that began before a save must not bring the old settings back."""
+        return look.settings_stamp == attending.settings_stamp(self.home)
+
+    def _unseen(self, failure: Failure) -> None:
+        self.settings_problem = failure.text
+        self.looked.emit()

@@ -1,0 +1,222 @@
+"""The main window: the sidebar, the screens, what is said to the user, and the layout that is remembered."""
+
+import importlib
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QActionGroup, QCloseEvent, QIcon, QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtWidgets import (
+    QFrame,
+    QListWidgetItem,
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QStackedWidget,
+    QWidget,
+)
+
+from synsift.gui.condition import condition
+from synsift.gui.helpers import CANCELLED, Failure
+from synsift.gui.pages.page import Page
+from synsift.gui.session import Session
+from synsift.gui.theme import CHOICES, FOLDER, em, icon, theme
+from synsift.gui.widgets.basic import (
+    STRETCH,
+    Glyph,
+    Line,
+    Meter,
+    button,
+    column,
+    label,
+    navigation,
+    panel,
+    row,
+    rule,
+    scrolling,
+    tooltip,
+)
+from synsift.text import printable
+from synsift.version import __version__
+
+# Each is the class of that name, with "Page", in the module of that name.
+SCREENS = ("overview", "history", "teach", "model", "evaluate", "features", "settings")
+SETUP = "setup"
+TOAST_MILLISECONDS = 7000
+
+
+class Toast(QFrame):
+    """The last thing said. What can be undone stays so, by Ctrl+Z, after it has faded."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, objectName="toast")
+        self.text, self.undo_button = label(wrap=True), button("Undo", self.undo, tip="Ctrl+Z")
+        self.setLayout(row((self.text, 1), self.undo_button, gap=14))
+        self.setContentsMargins(16, 9, 12, 9)
+        self._undoers: list[Callable[[], None]] = []
+        self._fade = QTimer(self, singleShot=True, interval=TOAST_MILLISECONDS)
+        self._fade.timeout.connect(self.hide)
+        self.hide()
+
+    def say(self, text: str, undo: Callable[[], None] | None = None) -> None:
+        self.text.setText(printable(text))
+        self.setAccessibleName(text)
+        self.undo_button.setVisible(undo is not None)
+        self._undoers += [undo] if undo else []
+        self.place()
+        self.show()
+        self.raise_()
+        self._fade.start()
+
+    def undo(self) -> None:
+        if self._undoers:
+            self.hide()
+            self._undoers.pop()()
+
+    def place(self) -> None:
+        if room := self.parentWidget():
+            wanted = self.fontMetrics().horizontalAdvance(self.text.text()) + 36
+            wanted += 0 if self.undo_button.isHidden() else self.undo_button.sizeHint().width() + 14
+            width = min(wanted, em(44))
+            self.resize(width, max(self.heightForWidth(width), em(2.4)))
+            self.move((room.width() - width + em(11)) // 2, room.height() - self.height() - em(4))
+
+
+class Window(QMainWindow):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.pages: dict[str, Page] = {}
+        self.current = ""
+        self._holders: dict[str, QWidget] = {}
+        self.setWindowTitle(f"Synsift – {session.home.path}")
+        self.setWindowIcon(QIcon(str(FOLDER / "synsift.svg")))
+        self._stack = QStackedWidget()
+        self.setCentralWidget(panel(row(self._sidebar(), (self._stack, 1), gap=0)))
+        self.toast = Toast(self)
+        self.notice = QMessageBox(self, textFormat=Qt.TextFormat.PlainText, windowTitle="Synsift")
+        for number, name in enumerate(SCREENS, 1):
+            QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(lambda n=name: self.go_to(n))
+        QShortcut(QKeySequence.StandardKey.Undo, self).activated.connect(self.toast.undo)
+        QShortcut(QKeySequence("Ctrl+Q"), self).activated.connect(self.close)
+        session.looked.connect(self._show_state)
+        session.said.connect(self.toast.say)
+        session.failed.connect(self.complain)
+        session.sent_to.connect(self.go_to)
+        self._show_state()
+        self.setMinimumSize(em(40), em(26))
+        self.resize(QSize(em(80), em(48)).boundedTo(self.screen().availableSize()))
+        if geometry := session.memory.value("window/geometry"):
+            self.restoreGeometry(geometry)
+
+    def resume(self) -> None:
+        last = self.session.memory.value("window/screen")
+        self.go_to(last if last in SCREENS else SCREENS[0])
+
+    def go_to(self, name: str, place: str = "") -> Page:
+        if name not in self.pages:
+            module = importlib.import_module(f"synsift.gui.pages.{name}")
+            self.pages[name] = getattr(module, f"{name.title()}Page")(self.session)
+            # On a screen too small for it, a page scrolls rather than being cut off.
+            self._holders[name] = scrolling(self.pages[name])
+            self._stack.addWidget(self._holders[name])
+        self.current = name
+        self._stack.setCurrentWidget(self._holders[name])
+        self.screens.blockSignals(True)
+        self.screens.setCurrentRow(SCREENS.index(name) if name in SCREENS else -1)
+        self.screens.blockSignals(False)
+        if place:
+            self.pages[name].go_to(place)
+        if not self.screens.hasFocus() and (first := self.pages[name].focusProxy()):
+            first.setFocus()
+        return self.pages[name]
+
+    def complain(self, failure: Failure) -> None:
+        if failure == CANCELLED:
+            return
+        is_ours = bool(failure.trace)
+        self.notice.setIcon(QMessageBox.Icon.Warning)
+        preface = "Synsift has met a fault of its own. Please report it, with the details.\n\n" * is_ours
+        self.notice.setText(preface + printable(failure.text[:2000]))
+        self.notice.setDetailedText(f"Synsift {__version__}\n{failure.trace}" if is_ours else "")
+        self.notice.open()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.toast.place()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        losses = [loss for page in self.pages.values() if (loss := page.unfinished())]
+        buttons = QMessageBox.StandardButton
+        question = " ".join([*losses, "Close anyway? Filtering goes on either way."])
+        if (
+            losses
+            and QMessageBox.question(self, "Synsift", question, defaultButton=buttons.No) != buttons.Yes
+        ):
+            event.ignore()
+            return
+        self.session.memory.setValue("window/geometry", self.saveGeometry())
+        self.session.memory.setValue("window/screen", self.current)
+        self.session.memory.sync()
+        self.hide()
+        self.session.close()
+
+    def _sidebar(self) -> QWidget:
+        self.screens = navigation("Screens")
+        self.screens.setIconSize(QSize(em(1.15), em(1.15)))
+        for number, name in enumerate(SCREENS, 1):
+            item = QListWidgetItem(icon(name), f" {name.title()}", self.screens)
+            item.setToolTip(tooltip(f"Ctrl+{number}"))
+        self.screens.currentRowChanged.connect(self._chosen)
+        self.screens.itemClicked.connect(self._clicked)
+        logo = label()
+        logo.setPixmap(self.windowIcon().pixmap(QSize(em(1.7), em(1.7)), self.devicePixelRatio()))
+        self._dot, self.state, self.rebuilding = Glyph("", "muted", 0.9), Line(), Meter()
+        setup, looks = button(" Set-up", lambda: self.go_to(SETUP), "nav"), button(" Appearance", kind="nav")
+        setup.setIcon(icon("setup"))
+        looks.setIcon(icon("theme"))
+        looks.setMenu(self._appearances())
+        sidebar = panel(
+            column(
+                row(logo, label("Synsift", "heading"), STRETCH, gap=9, margin=8),
+                (self.screens, 1),
+                row(self.rebuilding, margin=8),
+                column(setup, looks, gap=0),
+                rule(),
+                row(self._dot, (self.state, 1), gap=9, margin=8),
+                gap=6,
+                margin=10,
+            )
+        )
+        sidebar.setObjectName("sidebar")
+        sidebar.setFixedWidth(em(11.5))
+        return sidebar
+
+    def _chosen(self, number: int) -> None:
+        # Taking the focus makes the list choose its first row, which must not end the set-up.
+        if self.current != SETUP or self.screens.selectedItems() or number > 0:
+            self.go_to(SCREENS[number])
+
+    def _clicked(self, item: QListWidgetItem) -> None:
+        self.screens.clearFocus()
+        self.go_to(SCREENS[self.screens.row(item)])
+
+    def _appearances(self) -> QMenu:
+        def choose(choice: str) -> None:
+            self.session.memory.setValue("window/theme", choice)
+            theme().choose(choice)
+
+        self.appearances, group = QMenu(self), QActionGroup(self)
+        for choice in CHOICES:
+            title = "Follow the system" if choice == "system" else choice.title()
+            action = group.addAction(self.appearances.addAction(title, lambda c=choice: choose(c)))
+            action.setCheckable(True)
+            action.setChecked(choice == theme().choice)
+        return self.appearances
+
+    def _show_state(self) -> None:
+        now, status = condition(self.session), self.session.status
+        self._dot.set("", now.tone)
+        self.state.set(now.brief)
+        if status and (step := status.rebuilding):
+            self.rebuilding.report("Retraining", step.done, step.total)
+        else:
+            self.rebuilding.hide()

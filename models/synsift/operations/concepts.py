@@ -1,0 +1,137 @@
+"""What a choice of MD and RS would do to the stored mail's concepts, without building a model.
+
+The last concept counts and the last grouping are kept, so that trying another value takes only the fit.
+"""
+
+import functools
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
+
+from synsift.errors import ModelError
+from synsift.lexicon import SYNSETS, load_lexicon
+from synsift.settings import Home, PipelineSettings
+from synsift.store.messages import open_store
+
+if TYPE_CHECKING:
+    from synsift.esdrs.report import Group
+
+MOST_GROUPS = 300
+
+
+class Concept(NamedTuple):
+    """A synset, with how many ham and spam messages hold it. One that only joins others up has none."""
+
+    name: str
+    ham: int
+    spam: int
+    matches: bool
+    """The search names it."""
+    children: list["Concept"]
+
+
+class ConceptGroup(NamedTuple):
+    """One feature. A message counts once, however many of its synsets it holds."""
+
+    name: str
+    kind_of: str
+    ham: int
+    spam: int
+    size: int
+    tree: Concept
+
+
+@dataclass(frozen=True)
+class Preview:
+    ham: int
+    spam: int
+    before: int
+    """The synsets that occur in the stored mail."""
+    after: int
+    merged: int
+    """The features that are made of several synsets."""
+    found: int
+    groups: list[ConceptGroup]
+    """The first of those found: best match, then largest."""
+
+
+class _Counted(NamedTuple):
+    matrix: Any
+    is_spam: Any
+    synsets: int
+
+
+def preview_groups(home: Home, pipeline: PipelineSettings, search: str = "") -> Preview:
+    if "concepts" not in pipeline.features.views:
+        raise ModelError("The model reads no concepts. Add them to features.views.")
+    if pipeline.reduction.method != "esdrs":
+        raise ModelError(
+            f'MD and RS belong to e-SDRS, and reduction.method is "{pipeline.reduction.method}".'
+        )
+    with open_store(home.path) as store:
+        revision, counts = store.revision().latest, store.counts()
+    if not all(counts.values()):
+        raise ModelError("Groups form once both ham and spam have been taught.")
+    groups, before = _grouped(home, revision, pipeline)
+    words = search.casefold().strip()
+    senses = set(load_lexicon().senses(words)) if words else set()
+    ranked = [(rank, group) for group in groups if (rank := _rank(group, words, senses)) is not None]
+    ranked.sort(key=lambda pair: pair[0])
+    shown = [_described(group, words, senses) for _, group in ranked[:MOST_GROUPS]]
+    merged = sum(len(group.members) > 1 for group in groups)
+    return Preview(counts["ham"], counts["spam"], before, len(groups), merged, len(ranked), shown)
+
+
+@functools.lru_cache(maxsize=1)
+def _grouped(home: Home, revision: int, pipeline: PipelineSettings) -> tuple[list["Group"], int]:
+    from synsift.esdrs import build_reducer, describe_groups
+
+    counted = _counted(home, revision, replace(pipeline, esdrs=PipelineSettings().esdrs))
+    reducer = build_reducer(pipeline)
+    assert reducer is not None
+    groups = describe_groups(reducer.fit(counted.matrix, counted.is_spam), counted.matrix, counted.is_spam)
+    return sorted(groups, key=lambda group: (-len(group.members), -group.ham - group.spam)), counted.synsets
+
+
+@functools.lru_cache(maxsize=1)
+def _counted(home: Home, revision: int, pipeline: PipelineSettings) -> _Counted:
+    from synsift.operations.dataset import load_dataset
+    from synsift.stages import document_counts
+
+    data = load_dataset(home, pipeline)
+    matrix = data.matrix[:, :SYNSETS]
+    return _Counted(matrix, data.is_spam, int((document_counts(matrix) > 0).sum()))
+
+
+def _rank(group: "Group", words: str, senses: set[int]) -> int | None:
+    """0 for a group with a sense of the words, 1 for one that only has them in a name."""
+    synsets = [group.root, *(member.synset for member in group.members)]
+    if not words or not senses.isdisjoint(synsets):
+        return 0
+    name = load_lexicon().name
+    return 1 if any(words in name(synset).casefold() for synset in synsets) else None
+
+
+def _described(group: "Group", words: str, senses: set[int]) -> ConceptGroup:
+    lexicon = load_lexicon()
+    counts = {member.synset: (member.ham, member.spam) for member in group.members}
+    children: dict[int, list[int]] = defaultdict(list)
+    placed = {group.root}
+    for synset in counts:
+        while synset not in placed:
+            placed.add(synset)
+            parent = int(lexicon.parents[synset])
+            children[group.root if parent < 0 else parent].append(synset)
+            synset = group.root if parent < 0 else parent
+
+    def concept(synset: int) -> Concept:
+        name = lexicon.name(synset)
+        matches = bool(words) and (synset in senses or words in name.casefold())
+        return Concept(name, *counts.get(synset, (0, 0)), matches, list(map(concept, children[synset])))
+
+    above = int(lexicon.parents[group.root])
+    kind_of = lexicon.name(above) if above >= 0 else ""
+    tree = concept(group.root)
+    return ConceptGroup(tree.name, kind_of, group.ham, group.spam, len(group.members), tree)
