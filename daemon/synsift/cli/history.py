@@ -1,17 +1,24 @@
 """`synsift history`."""
 
+from collections.abc import Mapping
 from typing import get_args
 
 import click
 
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, print_table
-from synsift.cli.teaching_output import refuse_two_labels, report_learning, shortened, show_message
+from synsift.cli.teaching_output import (
+    refuse_two_labels,
+    report_learning,
+    shortened,
+    show_message,
+    spare_width,
+)
 from synsift.cli.times import local_time, parse_since
 from synsift.mail.verdict import Label
 from synsift.operations.history import learn_from_history, scanned_message, search_history, taught_labels
 from synsift.operations.teaching import Action
-from synsift.store.history import Query
+from synsift.store.history import Query, Scan
 
 _ID = click.IntRange(1, 2**62)
 
@@ -72,16 +79,21 @@ def _search(site: Site, query: Query, limit: int, as_json: bool) -> None:
         for scan in scans:
             print_json(scan._asdict() | {"identity": scan.identity.hex(), "taught": taught.get(scan.id)})
     elif scans:
-        rows = [
-            [
-                *(scan.id, local_time(scan.time), scan.verdict, f"{scan.score:.1f}", taught.get(scan.id, "")),
-                *(shortened(scan.sender or scan.author or "<>", 36), shortened(scan.recipients, 30)),
-                shortened(scan.subject, 50),
-            ]
-            for scan in scans
-        ]
-        print_table([">ID", "Time", "Verdict", ">Score", "Taught", "From", "To", "Subject"], rows)
+        _print(scans, taught)
     elif not site.settings.history.enabled:
         click.echo("Nothing is recorded, since history.enabled is off.")
     else:
         click.echo("No entry matches." if query != Query("", ()) else "No mail has been scanned yet.")
+
+
+def _print(scans: list[Scan], taught: Mapping[int, str]) -> None:
+    spare = spare_width(57)
+    # A narrow terminal has no room for the recipients.
+    widths = {"From": spare // 4, "To": spare // 4} if spare >= 70 else {"From": spare * 2 // 5}
+    widths["Subject"] = spare - sum(widths.values()) - 3 * (len(widths) - 2)
+    rows = []
+    for scan in scans:
+        texts = {"From": scan.sender or scan.author or "<>", "To": scan.recipients, "Subject": scan.subject}
+        facts = [scan.id, local_time(scan.time), scan.verdict, f"{scan.score:.1f}", taught.get(scan.id, "")]
+        rows.append(facts + [shortened(texts[column], width) for column, width in widths.items()])
+    print_table([">ID", "Time", "Verdict", ">Score", "Taught", *widths], rows)

@@ -48,10 +48,10 @@ def models(site: Site, action: str, number: int | None, as_json: bool) -> None:
 
 def _print(listed: Models) -> None:
     print_table(
-        [">Version", "State", "Built", "Preset", ">Ham", ">Spam", ">Ham flagged", ">Spam missed", ">1−ROCA%"],
+        [">No.", "State", "Built", "Preset", ">Ham", ">Spam", ">Flagged", ">Missed", ">1−ROCA%"],
         [_row(version, listed) for version in listed.versions],
     )
-    click.echo("The figures are from held-back mail.")
+    click.echo("Ham flagged, spam missed and 1−ROCA% are from held-back mail.")
     for version in listed.versions:
         if version.refusal:
             click.echo(f"Model {version.number} was refused. {version.refusal}")

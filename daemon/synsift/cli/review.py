@@ -4,7 +4,13 @@ import click
 
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, print_table
-from synsift.cli.teaching_output import refuse_two_labels, report_learning, shortened, show_message
+from synsift.cli.teaching_output import (
+    refuse_two_labels,
+    report_learning,
+    shortened,
+    show_message,
+    spare_width,
+)
 from synsift.cli.times import local_time
 from synsift.mail.mailboxes import RawMessage
 from synsift.operations.history import scanned_message
@@ -68,33 +74,13 @@ def _print_json(unsure: list[Unsure], suspects: list[Suspect]) -> None:
 
 def _print(unsure: list[Unsure], suspects: list[Suspect]) -> None:
     if unsure:
-        rows = [
-            [
-                *(
-                    item.scan.id,
-                    local_time(item.scan.time),
-                    "" if item.score is None else f"{item.score:.1f}",
-                ),
-                *(
-                    item.copies,
-                    shortened(item.scan.author or item.scan.sender, 40),
-                    shortened(item.scan.subject, 60),
-                ),
-            ]
-            for item in unsure
-        ]
-        print_table([">ID", "Time", ">Score", ">Copies", "From", "Subject"], rows, "Unsure mail")
+        columns = [">ID", "Time", ">Score", ">Copies", "From", "Subject"]
+        print_table(columns, map(_unsure_row, unsure), "Unsure mail")
     else:
         click.echo("No unsure mail waits for a label.")
     if suspects:
         rows = [
-            [
-                s.identity.hex()[:DIGITS],
-                s.label,
-                f"{s.score:.1f}",
-                shortened(s.sender, 40),
-                shortened(s.subject, 60),
-            ]
+            [s.identity.hex()[:DIGITS], s.label, f"{s.score:.1f}", *_fitted(s.sender, s.subject)]
             for s in suspects
         ]
         print_table(["ID", "Label", ">Score", "From", "Subject"], rows, "Possibly mislabelled")
@@ -102,3 +88,19 @@ def _print(unsure: list[Unsure], suspects: list[Suspect]) -> None:
         click.echo("No stored label looks wrong.")
     if unsure or suspects:
         click.echo("Read one with `synsift review --show ID`, and settle it with --ham ID or --spam ID.")
+
+
+def _unsure_row(item: Unsure) -> list[object]:
+    scan, score = item.scan, "" if item.score is None else f"{item.score:.1f}"
+    return [
+        scan.id,
+        local_time(scan.time),
+        score,
+        item.copies,
+        *_fitted(scan.author or scan.sender, scan.subject),
+    ]
+
+
+def _fitted(sender: str, subject: str) -> tuple[str, str]:
+    spare = spare_width(45)
+    return shortened(sender, spare * 2 // 5), shortened(subject, spare * 3 // 5)

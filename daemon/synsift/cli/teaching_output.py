@@ -1,5 +1,6 @@
 """What the commands that teach have in common."""
 
+import shutil
 import sys
 from collections.abc import Iterable, Mapping
 
@@ -81,6 +82,11 @@ def show_message(raw: bytes) -> None:
         click.echo("\n".join(map(printable, raw.decode(errors="replace").splitlines())))
     else:
         sys.stdout.buffer.write(raw)
+
+
+def spare_width(taken: int) -> int:
+    """The columns that a table has left for addresses and subjects."""
+    return max(20, (shutil.get_terminal_size().columns if sys.stdout.isatty() else 160) - taken)
 
 
 def shortened(text: str, width: int) -> str:

@@ -10,7 +10,9 @@ _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def local_time(when: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
+    """Short, for a table: the time of day is given for this year, and the year for any other."""
+    moment = time.localtime(when)
+    return time.strftime("%b %d %H:%M" if moment.tm_year == time.localtime().tm_year else "%b %d %Y", moment)
 
 
 def ago(when: float) -> str:

@@ -10,7 +10,6 @@ import re
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from synsift.errors import InputError
@@ -87,7 +86,7 @@ def reconcile(
 ) -> Pass:
     """Learn what is new in the watched folders, or in `only` those.
 
-    `last_seen` says when each root last held nothing new. With `most_files`, only that many of the
+    `last_seen` says when each root last held nothing new. With `most_files`, about that many of the
     newest files are read, so that a correction never waits behind a backlog.
     """
     found, every = Pass(), watched_roots(home, settings)
@@ -105,6 +104,8 @@ def reconcile(
         fresh.sort()
         picked = len(fresh) <= PICKED_OUT
         if most_files is not None and len(fresh) > most_files:
+            # Each pass lists everything again, so their number must not grow with the backlog.
+            most_files = max(most_files, len(fresh) // 20)
             found.unfinished.update(file.root for file in fresh[:-most_files])
             del fresh[:-most_files]
         scans = None
@@ -114,9 +115,9 @@ def reconcile(
         reader = _Reader(store, ledger, scans, settings, found, last_seen or {})
         for start in range(0, len(fresh), BATCH_MESSAGES):
             reader.read(fresh[start : start + BATCH_MESSAGES], picked)
-        _drop_gone(store, ledger, gone, covered, found)
         if found.taught:
             settle(store, home, settings, found)
+        _drop_gone(store, ledger, gone, covered, found)
     return found
 
 
@@ -160,7 +161,7 @@ def _changed_files(
         if known.pop(path, None) == stamp:
             continue
         # A Maildir's files are whole before they get their names.
-        in_maildir = Path(path).parent.name in ("new", "cur")
+        in_maildir = path.rpartition("/")[0].endswith(("/new", "/cur"))
         if not in_maildir and abs(time.time() - status.st_mtime) < settle_seconds:
             found.unfinished.add(root)
         else:

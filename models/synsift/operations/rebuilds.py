@@ -35,7 +35,7 @@ def why_due(home: Home, settings: Settings) -> str:
         return "the pipeline's settings have changed"
     if (versions.unusable_since() or 0) > last.finished:
         return "the active model cannot be used"
-    if last.outcome == "activated" and not versions.active_link.exists():
+    if last.outcome in ("activated", "refused") and not versions.active_link.exists():
         return "the active model is gone"
     if last.outcome == "failed" and time.time() - last.finished > RETRY_SECONDS:
         return "the last rebuild failed"
