@@ -55,6 +55,12 @@ def test_a_mixed_word_in_russian_goes_to_the_alphabet_that_can_spell_it():
     assert parse(part("Дeшёвaя paccылкa для вас и Vіаgrа")).text == "Дешёвая рассылка для вас и Viagra"
 
 
+def test_a_little_russian_does_not_shield_disguised_english():
+    assert parse(part("The lowest rаtе on a cаsh loan, apply today. Жди")).text.startswith(
+        "The lowest rate on a cash"
+    )
+
+
 def test_a_separate_accent_joins_its_letter():
     assert parse(part("cafe\u0301 и\u0306")).text == "café й"
 

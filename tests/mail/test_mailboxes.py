@@ -39,10 +39,11 @@ def mbox_of(messages):
         b"\xef\xbb\xbf" + ONE,
         b"\r\n\n" + ONE,
         ONE.decode().encode("utf-16"),
+        ONE.replace(b"\n", b"\r"),
         gzip.compress(ONE),
         b"%d  \n%s<?xml version='1.0'?><plist></plist>\n" % (len(ONE), ONE),
     ],
-    ids=["plain", "byte order mark", "blank lines", "utf-16", "gzip", "emlx"],
+    ids=["plain", "byte order mark", "blank lines", "utf-16", "cr", "gzip", "emlx"],
 )
 def test_a_message_file_however_it_was_saved(saved, tmp_path):
     path = put(tmp_path / "mail", saved)

@@ -35,6 +35,7 @@ _MARK = re.compile(f"[{_MARK_RANGES}]")
 _PILE_OF_MARKS = re.compile(f"(.[{_MARK_RANGES}]{{1,2}})[{_MARK_RANGES}]*+")
 _STYLED_LETTER = re.compile("[\u24b6-\u24e9\U0001d400-\U0001d7cb\U0001f130-\U0001f149]")
 _LOOK_ALIKE = re.compile(f"[{_LOOK_ALIKE_RANGES}]")
+_LATIN = re.compile("[A-Za-z]")
 _CYRILLIC = re.compile("[\u0400-\u052f]")
 _GREEK = re.compile("[\u0370-\u03ff]")
 _LOANWORD = re.compile("[A-Za-z]{2,}[^A-Za-z]+")  # a Latin stem with a native ending
@@ -99,18 +100,20 @@ def _look_alikes_folded(text: str, odd: str) -> str:
         # About a third of the letters of real Russian or Greek resemble no Latin one.
         sample = "".join(_LOOK_ALIKE.findall(text, 0, _SAMPLE_CHARACTERS))
         if len(table.native_letter.findall(sample)) * 10 >= len(sample):
-            return table.mixed_word.sub(_in_one_alphabet, text)
+            mostly_native = len(sample) * 3 > min(len(text), _SAMPLE_CHARACTERS)
+            return table.mixed_word.sub(lambda word: _in_one_alphabet(word[0], mostly_native), text)
     return text.translate(table.to_latin)
 
 
-def _in_one_alphabet(match: re.Match[str]) -> str:
+def _in_one_alphabet(word: str, mostly_native: bool) -> str:
     """A word of two alphabets, in a text that has real Cyrillic or Greek, in the one that can spell it."""
-    word, table = match[0], _look_alikes()
+    table = _look_alikes()
+    latin = word if _LOANWORD.fullmatch(word) and mostly_native else word.translate(table.to_latin)
     native = word.translate(table.to_cyrillic if _CYRILLIC.search(word) else table.to_greek)
-    if not native.encode().translate(None, bytes(range(128, 256))):
-        return native
-    latin = word.translate(table.to_latin)
-    return latin if latin.isascii() and not _LOANWORD.fullmatch(word) else word
+    can_be_native = not _LATIN.search(native)
+    if latin.isascii() and not (can_be_native and mostly_native):
+        return latin
+    return native if can_be_native else word
 
 
 @functools.cache

@@ -15,6 +15,7 @@ NO_SUBJECT: Final = b"(nonexistent)"  # SpamAssassin's X-Spam-Prev-Subject for a
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\n[ \t]++")
+_BODY_FIELD = re.compile(rb"(?i)content-t(?:ype|ransfer-encoding):")
 _FIELD_NAME = re.compile(rb"[!-9;-~]{1,200}[ \t]*")
 _HANDLING = re.compile(
     # Verdicts: ours, other filters' and virus scanners'.
@@ -47,7 +48,7 @@ _roles_by_spelling: dict[bytes, tuple[int, bytes]] = {}
 class Fields:
     evidence: list[bytes]  # unfolded lines, in order
     values: dict[bytes, bytes]  # the first of each author's and MIME field, by lower-case name
-    stray: list[bytes]  # lines that are no field
+    stray: list[bytes]  # lines that belong to the body, though no blank line came before them
     mark: bytes | None  # the value of our verdict header, if it can be trusted
 
 
@@ -79,28 +80,32 @@ def read_fields(raw: bytes, start: int, end: int, arriving: bool = False) -> Fie
     values: dict[bytes, bytes] = {}
     stray: list[bytes] = []
     mark = saved_subject = None
-    for line in unfolded_lines(raw[start : min(end, start + MAX_HEADER_BYTES)]):
+    lines = unfolded_lines(raw[start : min(end, start + MAX_HEADER_BYTES)])
+    for line in lines:
         spelling, colon, value = line.partition(b":")
         role, name = (_roles_by_spelling.get(spelling) or _role(spelling)) if colon else (_STRAY, b"")
         if role == _EVIDENCE:
-            evidence.append(line)
+            evidence.append(line.rstrip())
         elif role == _AUTHOR:
             if name not in values:
                 values[name] = value = value.strip()
                 if name == b"subject":
                     if value := _untagged(value, saved_subject):
-                        evidence.append(b"%s: %s" % (spelling, value))
+                        evidence.append(b"%s: %s" % (spelling.rstrip(), value))
                     values[name] = value
                     continue
-            evidence.append(line)
+            evidence.append(line.rstrip())
         elif role == _MIME:
             values.setdefault(name, value.strip())
         elif role == _STRAY:
+            # To Postfix the body starts here. Read on only to learn how that body is encoded.
+            if not stray and not any(map(_BODY_FIELD.match, rest := lines[lines.index(line) :])):
+                return Fields(evidence, values, rest, mark)
             stray.append(line)
         elif role == _MARK and mark is None and not arriving and not values:
             mark = value.strip()
             evidence.clear()
-            stray.clear()
+
         elif role == _SAVED_SUBJECT and mark is not None and not (values or evidence):
             saved_subject = value.strip()
     return Fields(evidence, values, stray, mark)

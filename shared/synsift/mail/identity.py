@@ -15,8 +15,9 @@ def identity(raw: bytes) -> bytes:
     start = header_start(raw)
     end, body = header_end(raw, start, len(raw))
     fields = read_fields(raw, start, end)
-    naming = b"\0".join([*(fields.values.get(name, b"") for name in _NAMING_FIELDS), *fields.stray, b""])
+    naming = b"\0".join([*(fields.values.get(name, b"") for name in _NAMING_FIELDS), b""])
+    opening = b"".join([*fields.stray, raw[body : body + _BODY_BYTES_READ]])
     # Mail servers refold long lines, and mailboxes put ">" before "From ".
     digest = hashlib.sha256(naming.translate(None, b" \t"))
-    digest.update(raw[body : body + _BODY_BYTES_READ].translate(None, b" \t\r\n>")[:_BODY_BYTES_KEPT])
+    digest.update(opening.translate(None, b" \t\r\n>")[:_BODY_BYTES_KEPT])
     return digest.digest()[:16]

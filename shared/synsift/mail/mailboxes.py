@@ -202,6 +202,8 @@ def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
         return _gunzipped(pieces)
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
+    if b"\n" not in first and first.count(b"\r") > 1:  # line ends of the classic Mac OS
+        return (piece.replace(b"\r", b"\n") for piece in pieces)
     return pieces
 
 

@@ -33,6 +33,7 @@ _LOOKS_LIKE_HTML = re.compile(r"(?i)\s*+<(?:html|!doctype html|body|head|div|tab
 _ARMOUR = re.compile(
     r"(-----BEGIN PGP (?:MESSAGE|SIGNATURE|PUBLIC KEY BLOCK)-----).*?(?:-----END PGP|\Z)", re.S
 )
+_QUOTED_FROM = re.compile(r"(?m)^>++(?=From )")
 _NAME_WORD = re.compile(r"[^\W\d_]{2,20}")
 _EXTENSION = re.compile(r"\.[^\W_]{1,10}(?=[ .]*+\Z)")
 _NOTABLE_ELEMENTS = {"script", "form", "input", "iframe", "object", "embed", "img", "font", "center", "table"}
@@ -121,7 +122,7 @@ class _Reader:
         self._bytes_left -= min(limit, part.stop - part.start)
         data = part.content(limit)
         if part.fields.stray:  # no blank line ended the headers
-            data = b"\n".join([*part.fields.stray, data])
+            data = b"\n".join([*part.fields.stray, b"", data])
         charset = part.charset
         if not charset and not data.isascii():
             declared = _META_CHARSET.search(data, 0, 1024)
@@ -129,6 +130,8 @@ class _Reader:
         text = as_text(data, charset)
         if part.kind == "text/html" or (part.kind != "text/plain" and _LOOKS_LIKE_HTML.match(text)):
             return self._page(text)
+        if ">From " in text:  # an mbox adds these marks, and cannot always take just its own off again
+            text = _QUOTED_FROM.sub("", text)
         if part.parameters.get(b"delsp", b"").lower() == b"yes":  # RFC 3676
             text = text.replace(" \r\n", "").replace(" \n", "")
         return _Shown(_readable(text, self._traits), [])
