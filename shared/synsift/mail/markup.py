@@ -17,7 +17,7 @@ from synsift.mail.styles import Appearance, Look, StyleSheet, declared, effect, 
 
 MAX_TAGS: Final = 20_000
 _MAX_CLASSES = 16
-_MAX_REMEMBERED_TAGS = 8192
+_MAX_REMEMBERED_TAGS = 4096
 _LONGEST_REMEMBERED_TAG = 400
 
 # A comment, a style sheet, a script and a title each count as one tag, with their content.
