@@ -34,7 +34,7 @@ def initialise(
         raise SynsiftError("Choose one placement for Postfix: each would scan the same mail.")
     is_new = not os.path.lexists(home.settings_file)
     changes, snippets = dict(overrides), []
-    if is_new and any(s.scans_through_spamd for s in chosen) and not any(s.uses_proxy for s in chosen):
+    if is_new and any(s.scans for s in chosen) and not any(s.uses_proxy for s in chosen):
         changes.setdefault("proxy.listen", ())
     for name in dict.fromkeys(servers):
         snippets.append(snippet(name, home, load_settings(home, changes), folder))

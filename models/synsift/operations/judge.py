@@ -1,4 +1,4 @@
-"""The one way from a message's bytes to a verdict: GTUBE, the model, the thresholds, then corrections.
+"""The one way from a message's bytes to a verdict: GTUBE, the lists, corrections, then the model.
 
 Nothing in a message and nothing wrong in the home makes it raise: the verdict is then `unscanned`.
 It reads only the home's `models` folder, and needs no daemon.
@@ -7,7 +7,7 @@ It reads only the home's `models` folder, and needs no daemon.
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from synsift.mail import Message, parse
 from synsift.mail.headers import GTUBE, GTUBE_POINTS
@@ -18,7 +18,10 @@ from synsift.store import corrections
 from synsift.store.corrections import Corrections
 from synsift.store.versions import Versions
 
-# How far a correction puts a message above the threshold, or below the unsure band.
+if TYPE_CHECKING:
+    from synsift.operations.lists import Listing, SenderLists
+
+# How far a correction or a list puts a message above the threshold, or below the unsure band.
 POINTS_OVER = 5.0
 POINTS_UNDER = 3.0
 
@@ -58,6 +61,7 @@ class Judge:
         self._table = home.models / corrections.FILE_NAME
         self._model_stamp: tuple[int, ...] | None = None
         self._table_stamp: tuple[int, ...] | None = None
+        self._lists: SenderLists | None = None
         self.refresh()
 
     def refresh(self) -> None:
@@ -75,13 +79,39 @@ class Judge:
     def judge(self, raws: Sequence[bytes], arriving: bool = False) -> list[Judgement]:
         """`arriving` says that the mail has not been through us yet, so any mark of ours is forged."""
         messages = [parse(raw, arriving) for raw in raws]
-        return list(map(Judgement, self._verdicts(messages), messages))
+        verdicts = self._verdicts(messages)
+        if self._has_lists:
+            verdicts = [self._listed(v, raw, arriving) for v, raw in zip(verdicts, raws, strict=True)]
+        return list(map(Judgement, verdicts, messages))
 
     def explain(self, raw: bytes, arriving: bool = False) -> Explanation:
         verdict, message = self.judge([raw], arriving)[0]
         evidence = self.model.explain(message) if self.model and verdict.reason != "error" else []
         note = self.problem or NOTES.get(verdict.reason, "").format(label=verdict.label)
+        if self._has_lists and verdict.reason != "gtube":
+            note = f"{self._listing(raw, arriving).note} {note}".strip()
         return Explanation(verdict, message, evidence, note)
+
+    @property
+    def _has_lists(self) -> bool:
+        return bool(self.settings.lists.allow or self.settings.lists.block)
+
+    def _listing(self, raw: bytes, arriving: bool) -> "Listing":
+        if self._lists is None or self._lists.settings is not self.settings.lists:
+            from synsift.operations.lists import SenderLists
+
+            self._lists = SenderLists(self.settings.lists)
+        return self._lists.look_up(raw, arriving)
+
+    def _listed(self, verdict: Verdict, raw: bytes, arriving: bool) -> Verdict:
+        if verdict.reason == "gtube" or not (reason := self._listing(raw, arriving).reason):
+            return verdict
+        return self._overruled("spam" if reason == "blocked" else "ham", reason)
+
+    def _overruled(self, label: Literal["ham", "spam"], reason: str) -> Verdict:
+        threshold, unsure = self.settings.verdict.threshold, self.settings.verdict.unsure
+        points = threshold + POINTS_OVER if label == "spam" else unsure - POINTS_UNDER
+        return Verdict(label, points, threshold, reason, self.model_name)
 
     def _load_model(self, present: bool) -> None:
         model, name, self.problem = None, "", ""
@@ -120,8 +150,7 @@ class Judge:
         # Without a model the filter makes no guess at all, not even about a near copy.
         if match is None or (verdict.reason == "untrained" and match.likeness < 1):
             return verdict
-        points = threshold + POINTS_OVER if match.label == "spam" else unsure - POINTS_UNDER
-        return Verdict(match.label, points, threshold, "correction", self.model_name)
+        return self._overruled(match.label, "correction")
 
 
 def label_for(points: float, threshold: float, unsure: float) -> Literal["ham", "unsure", "spam"]:

@@ -4,7 +4,6 @@ The files of `config/examples` are the one source. Each is right as it stands fo
 and a snippet is that file with this site's addresses and paths in their place.
 """
 
-import ipaddress
 import re
 import shlex
 import shutil
@@ -63,8 +62,9 @@ class Server(NamedTuple):
         return self.examples[0].startswith("postfix")
 
     @property
-    def scans_through_spamd(self) -> bool:
-        return self.needs is _needs_spamd
+    def scans(self) -> bool:
+        """False for those that only act on verdicts."""
+        return not self.examples[0].startswith("dovecot")
 
 
 def snippet(name: str, home: Home, settings: Settings, folder: Path | None = None) -> Snippet:
@@ -136,9 +136,15 @@ def _before_queue_values(home: Home, settings: Settings) -> dict[str, str]:
     listen, relay = _reachable(parse_address(settings.proxy.listen[0])), parse_address(settings.proxy.relay)
     if relay.path:
         raise SynsiftError("Postfix takes filtered mail back over TCP. Set proxy.relay to HOST:PORT.")
-    # Postfix must trust the address that the proxy comes from: where it listens, unless that is loopback.
-    source = relay.host if listen.path or _is_loopback(listen.host) else listen.host
-    trusted = f"[{source}]" if ":" in source else "127.0.0.0/8" if _is_loopback(source) else source
+    # Postfix must trust the address that the proxy comes from.
+    source = relay if relay.is_loopback else listen
+    if not relay.is_loopback and (listen.path or listen.is_loopback):
+        raise SynsiftError(
+            f"A Postfix at {relay} must be told this machine's address. Put it first in proxy.listen."
+        )
+    trusted = (
+        f"[{source.host}]" if ":" in source.host else "127.0.0.0/8" if source.is_loopback else source.host
+    )
     return {"127.0.0.1:10025": str(listen), "127.0.0.1:10026": str(relay), "127.0.0.0/8": trusted}
 
 
@@ -151,7 +157,8 @@ def _after_queue_values(home: Home, settings: Settings) -> dict[str, str]:
 def _spamd_values(home: Home, settings: Settings) -> dict[str, str]:
     address = _first(settings.spamd.listen, unix=False)
     assert address
-    return _size_value(settings) | {
+    return {
+        str(ProxySettings().max_size): str(min(settings.proxy.max_size, _SPAMC_MAX_SIZE)),
         SPAMD_ADDRESS: str(address),
         "127.0.0.1 783": f"{'<; ' * (':' in address.host)}{address.host} {address.port}",
         "--dest=127.0.0.1 --port=783": f"--dest={address.host} --port={address.port}",
@@ -161,14 +168,10 @@ def _spamd_values(home: Home, settings: Settings) -> dict[str, str]:
 def _teaching_values(home: Home, settings: Settings) -> dict[str, str]:
     socket = _first(settings.spamd.listen, unix=True)
     assert socket
-    return _size_value(settings) | {
+    return {
         SPAMD_SOCKET: shlex.quote(socket.path),
         f"groups = {SOCKET_GROUP}": f"groups = {settings.spamd.socket_group}",
     }
-
-
-def _size_value(settings: Settings) -> dict[str, str]:
-    return {str(ProxySettings().max_size): str(min(settings.proxy.max_size, _SPAMC_MAX_SIZE))}
 
 
 def _path_values(home: Home, settings: Settings) -> dict[str, str]:
@@ -212,13 +215,6 @@ def _bracketed(address: Address) -> str:
     return f"[{address.host}]:{address.port}"
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 _SIEVE = (
     "dovecot/junk.sieve",
     "dovecot/learn-spam.sieve",
@@ -239,6 +235,7 @@ SERVERS = {
     "exim": Server("Exim", ("exim.conf",), _needs_spamd, _spamd_values),
     "haraka": Server("Haraka", ("haraka.ini",), _needs_spamd, _spamd_values),
     "spamass-milter": Server("spamass-milter", ("spamass-milter",), _needs_spamd, _spamd_values),
+    "spamc": Server("procmail, through spamc", ("procmailrc-spamc",), _needs_spamd, _spamd_values),
     "dovecot": Server("Dovecot 2.3", ("dovecot/dovecot.conf", *_SIEVE), _needs_teaching, _teaching_values),
     "sieve": Server("Sieve", _SIEVE[:1], _needs_nothing, _no_values),
     "procmail": Server("procmail", ("procmailrc",), _needs_nothing, _shell_values),

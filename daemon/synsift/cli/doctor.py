@@ -1,0 +1,47 @@
+"""`synsift doctor`."""
+
+import shutil
+import sys
+import textwrap
+
+import click
+
+from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.output import print_json
+from synsift.text import printable
+
+_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+_INDENT = 21
+
+
+@click.command()
+@json_option
+@with_site
+def doctor(site: Site, as_json: bool) -> None:
+    """Check the set-up, and say how to mend each fault.
+
+    Covers permissions, settings, ports, the next hop, loops, watched folders, the model and the lists,
+    and sends GTUBE through a private proxy. No mail reaches your mail server. Exits with 1 if there is
+    a fault.
+    """
+    from synsift.doctor.checks import examine
+
+    faults = 0
+    for check, finding in examine(site.home, site.overrides):
+        faults += finding.state == "fault"
+        if as_json:
+            print_json({"check": check, **finding._asdict()})
+        else:
+            state = click.style(f"{finding.state:<8}", fg=_COLOURS[finding.state])
+            click.echo(f"{state}{check:<{_INDENT - 8}}{_wrapped(printable(finding.text))}")
+    if not as_json:
+        click.echo(f"\n{faults or 'No'} fault{'s' * (faults != 1)} found.")
+    sys.exit(1 if faults else 0)
+
+
+def _wrapped(text: str) -> str:
+    if not sys.stdout.isatty():
+        return text
+    width = max(40, shutil.get_terminal_size().columns - _INDENT)
+    lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return f"\n{'':{_INDENT}}".join(lines)

@@ -1,0 +1,73 @@
+"""`synsift filter`. Its caller trusts it with the only copy, so even a wrong option lets the message out."""
+
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from synsift.cli.options import Site, with_site
+from synsift.errors import SettingsError
+from synsift.operations.piping import Opener, filter_message, warn
+
+EXIT_CODES = {
+    "filter": {"ham": 0, "unsure": 0, "spam": 0, "unscanned": 0},
+    "spamc": {"ham": 0, "unsure": 0, "spam": 1, "unscanned": 0},
+    "bogofilter": {"ham": 1, "unsure": 2, "spam": 0, "unscanned": 3},
+}
+
+
+class _Forgiving(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = " ".join(args).replace("=", " ").split()
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            if os.isatty(0):
+                raise
+            # To a script written for bogofilter, 0 would mean spam.
+            _pass_unscanned(error.format_message(), "bogofilter" if "bogofilter" in words else "filter")
+
+    def invoke(self, ctx: click.Context) -> None:
+        if os.isatty(0):
+            raise click.UsageError("Pipe a message in. For a file, use `synsift classify PATH`.", ctx)
+        try:
+            super().invoke(ctx)
+        except SettingsError as error:  # from --set, before the command has begun
+            _pass_unscanned(str(error), ctx.params["exit_codes"])
+
+
+@click.command(cls=_Forgiving)
+@click.option(
+    "--exit-codes",
+    type=click.Choice(EXIT_CODES),
+    default="filter",
+    help="filter, the default: 0 whatever the verdict. spamc: 1 for spam, else 0. "
+    "bogofilter: 0 spam, 1 ham, 2 unsure, 3 unscanned.",
+)
+@with_site
+def filter(site: Site, exit_codes: str) -> None:
+    """Copy a message from standard input to standard output, tagged.
+
+    For procmail, maildrop, fdm and getmail. If anything keeps the message from being scored, it comes
+    out marked as unscanned, and the cause goes to standard error. The exit code is 75 only if the
+    message could not be read or written.
+    """
+    _run(lambda: (site.home, site.settings), exit_codes)
+
+
+def _pass_unscanned(complaint: str, exit_codes: str) -> NoReturn:
+    def refuse() -> NoReturn:
+        raise SettingsError(complaint)
+
+    _run(refuse, exit_codes)
+
+
+def _run(open_site: Opener, exit_codes: str) -> NoReturn:
+    try:
+        with os.fdopen(0, "rb", closefd=False) as source, os.fdopen(1, "wb", closefd=False) as sink:
+            verdict = filter_message(source, sink, open_site)
+    except (OSError, MemoryError) as error:
+        warn(f"The message could not be passed on: {getattr(error, 'strerror', None) or 'out of memory'}.")
+        sys.exit(os.EX_TEMPFAIL)
+    sys.exit(EXIT_CODES[exit_codes][verdict.label])

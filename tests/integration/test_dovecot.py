@@ -1,0 +1,214 @@
+"""`init dovecot` against a private Dovecot. The daemon runs as the user daemon, and mail is nobody's."""
+
+import contextlib
+import imaplib
+import itertools
+import pwd
+import smtplib
+import socket
+from types import SimpleNamespace
+
+import pytest
+
+from support.site import as_user, folder_of, invoke, open_folder, program, run, running, serving, synsift_as
+from support.smtp import PATIENCE, free_port, wait_until
+from support.teaching import mail
+from synsift.mail.headers import tag
+from synsift.mail.identity import identity
+from synsift.mail.verdict import Verdict
+from synsift.settings import Home
+from synsift.store.messages import open_store
+
+CONFIGURATION = """
+base_dir = {folder}/base
+state_dir = {folder}/state
+log_path = {folder}/log
+protocols = imap lmtp
+listen = 127.0.0.1
+ssl = no
+postmaster_address = postmaster@example.org
+sendmail_path = /bin/false
+mail_location = maildir:~/Maildir
+mail_fsync = never
+passdb {{
+  driver = static
+  args = password=secret
+}}
+userdb {{
+  driver = static
+  args = uid={user.pw_uid} gid={user.pw_gid} home={folder}/mail/%n allow_all_users=yes
+}}
+service imap-login {{
+  inet_listener imap {{
+    port = {port}
+  }}
+  inet_listener imaps {{
+    port = 0
+  }}
+}}
+namespace inbox {{
+  inbox = yes
+  mailbox Papierkorb {{
+    special_use = \\Trash
+    auto = create
+  }}
+}}
+protocol imap {{
+  mail_plugins = $mail_plugins imap_zlib
+}}
+plugin {{
+  sieve = file:~/sieve;active=~/own.sieve
+}}
+!include {folder}/synsift/dovecot.conf
+"""
+NUMBERS = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def site():
+    dovecot, sievec, _ = program("dovecot"), program("sievec"), program("spamc")
+    synsift_as("daemon")
+    with open_folder() as folder:
+        home = Home.open(folder_of("daemon", folder / "home"))
+        spamd = folder_of("daemon", folder / "run", 0o755) / "spamd.sock"
+        folder_of("nobody", folder / "mail")
+        settings = [
+            f"--set=spamd.listen=unix:{spamd}",
+            "--set=spamd.socket_group=daemon",
+            "--set=proxy.listen=",
+        ]
+        assert (
+            invoke("init", "dovecot", "--into", folder / "synsift", "--home", home.path, *settings).exit_code
+            == 0
+        )
+        port, configuration = free_port(), folder / "dovecot.conf"
+        configuration.write_text(CONFIGURATION.format(folder=folder, port=port, user=pwd.getpwnam("nobody")))
+        assert not run(sievec, "-c", configuration, folder / "synsift").stderr
+        with serving(home, "daemon"), running(dovecot, "-F", "-c", configuration):
+            wait_until(lambda: _accepts(port))
+            yield SimpleNamespace(folder=folder, home=home, port=port, spamd=spamd)
+
+
+def _accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class User:
+    def __init__(self, site):
+        self.site, self.name = site, f"user{next(NUMBERS)}"
+        self.imap = imaplib.IMAP4("127.0.0.1", site.port, timeout=PATIENCE)
+        self.imap.login(self.name, "secret")
+
+    def receive(self, label, score, body="Some words.", threshold=5.0):
+        raw = mail(f"{body} {self.name} {score}", number=next(NUMBERS)).replace(b"\n", b"\r\n")
+        with smtplib.LMTP(str(self.site.folder / "base" / "lmtp"), local_hostname="mx.example.org") as lmtp:
+            lmtp.sendmail("sender@example.org", self.name, tag(raw, Verdict(label, score, threshold)))
+        return raw
+
+    def count(self, mailbox):
+        state, (count,) = self.imap.select(mailbox)
+        return int(count) if state == "OK" else 0
+
+    def move(self, source, target):
+        self.imap.create(f'"{target}"')
+        assert self.count(source) == 1
+        assert self.imap.xatom("MOVE", "1", f'"{target}"')[0] == "OK"
+
+
+@pytest.fixture
+def user(site):
+    log = site.folder / "log"
+    start, user = len(log.read_text()), User(site)
+    yield user
+    user.imap.logout()
+    said = log.read_text()[start:]
+    assert "Error" not in said, said
+
+
+def label_of(site, raw):
+    with open_store(site.home.path) as store:
+        return {stored.identity: stored.label for stored in store.listing()[1]}.get(identity(raw))
+
+
+def test_only_spam_is_filed_into_junk_and_filing_teaches_nothing(site, user):
+    delivered = [
+        user.receive(*verdict) for verdict in (("spam", 5.0), ("unsure", 4.99), ("ham", -3), ("unscanned", 0))
+    ]
+    assert (user.count("Junk"), user.count("INBOX")) == (1, 3)
+    assert [label_of(site, raw) for raw in delivered] == [None] * 4
+
+
+def test_moves_into_and_out_of_junk_teach(site, user):
+    raw = user.receive("ham", 1.0)
+    user.move("INBOX", "Junk")
+    assert label_of(site, raw) == "spam"
+    user.move("Junk", "Archive")
+    assert label_of(site, raw) == "ham"
+
+
+def test_mail_over_spamcs_usual_limit_teaches(site, user):
+    raw = user.receive("ham", 1.0, body="A line of a long message.\n" * 40_000)
+    user.move("INBOX", "Junk")
+    assert label_of(site, raw) == "spam"
+
+
+@pytest.mark.parametrize("target", ["Trash", "Deleted Items", "Papierkorb", "Junk.Old", "INBOX.Trash"])
+def test_deleting_from_junk_teaches_nothing(site, user, target):
+    raw = user.receive("spam", 9.0)
+    user.move("Junk", target)
+    assert label_of(site, raw) is None
+
+
+def test_spamtest_reaches_ten_at_the_threshold(site, user):
+    script = site.folder / "mail" / user.name / "own.sieve"
+    user.count("INBOX")
+    script.write_text(
+        'require ["spamtest", "fileinto", "mailbox", "variables"];\n'
+        'if spamtest :matches "*" { fileinto :create "level${1}"; }'
+    )
+    script.chmod(0o644)
+    user.receive("ham", -2.0)
+    user.receive("unsure", 4.99)
+    user.receive("unsure", 4.0, threshold=8.0)
+    user.receive("unsure", 5.0)  # shown as 4.9
+    assert [user.count(f"level{level}") for level in (1, 5, 9, 10)] == [1, 1, 2, 0]
+
+
+def test_the_mail_user_at_a_shell_can_neither_teach_nor_read(site):
+    raw = mail("Nobody may teach this.")
+    taught = run(
+        site.folder / "synsift" / "synsift-learn", "spam", input=raw, check=False, **as_user("nobody")
+    )
+    assert taught.returncode != 0 and b"Permission denied" in taught.stderr
+    command, options = synsift_as("nobody")
+    for words in (["learn", "--spam"], ["history"]):
+        done = run(*command, *words, "--home", site.home.path, input=raw, check=False, **options)
+        assert done.returncode == 1 and b"no access" in done.stderr
+    assert label_of(site, raw) is None
+
+
+def test_the_sockets_group_can_teach_but_not_read(site):
+    raw, member = mail("A member may teach this."), as_user("nobody") | {"extra_groups": ["daemon"]}
+    run(site.folder / "synsift" / "synsift-learn", "ham", input=raw, **member)
+    assert label_of(site, raw) == "ham"
+    assert run("ls", site.home.path, check=False, **member).returncode != 0
+
+
+def test_a_move_succeeds_while_the_daemon_is_away(site):
+    user, away = User(site), site.spamd.with_name("away")
+    raw = user.receive("ham", 1.0)
+    site.spamd.rename(away)
+    with contextlib.ExitStack() as stack:
+        stack.callback(away.rename, site.spamd)
+        user.move("INBOX", "Junk")
+    assert (user.count("Junk"), label_of(site, raw)) == (1, None)
+    wait_until(lambda: "synsift-learn" in (site.folder / "log").read_text())
+    user.imap.logout()
+
+
+def test_the_sites_own_plugins_stay(site):
+    listed = run(
+        program("doveconf"), "-c", site.folder / "dovecot.conf", "-f", "protocol=imap", "-h", "mail_plugins"
+    )
+    assert listed.stdout.split() == [b"imap_zlib", b"imap_sieve"]
