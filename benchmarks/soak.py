@@ -1,0 +1,123 @@
+"""Send mail through the proxy while workers are killed, the next hop restarts and models are swapped.
+
+    python benchmarks/soak.py CORPUS [--messages 100000] [--connections 50] [--minutes 30]
+
+CORPUS holds train/ and test/, each with ham/ and spam/. A client sends a deferred message again, as a
+mail server would. The run fails unless every message that got 250 is at the receiver, tagged and with
+its body unchanged, and memory stays flat. One worker is never killed, so that a leak would show.
+"""
+
+import argparse
+import asyncio
+import collections
+import contextlib
+import itertools
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import uvloop
+from loopback import SYNSIFT, Receiver, body_sum, port_of, send, serving, trained_home, unseen_mail, usage
+
+from synsift.operations.daemon import daemon_state
+from synsift.store.versions import Versions
+
+TROUBLES = 60
+ALLOWED_GROWTH = 1.15
+
+
+class Soak:
+    def __init__(self, home, receiver, state, wires, messages):
+        self.home, self.receiver, self.state, self.wires = home, receiver, state, wires
+        self.messages, self.waiting = messages, iter(range(messages))
+        self.accepted, self.counts, self.memory = [], collections.Counter(), []
+
+    async def client(self):
+        for number in self.waiting:
+            wire = self.wires[number % len(self.wires)]
+            while not await send(port_of(self.state.listen[0]), b"%d@example.org" % number, wire):
+                self.counts["deferred"] += 1
+                await asyncio.sleep(0.1)
+            self.accepted.append(number)
+
+    async def make_trouble(self):
+        survivor = psutil.Process(self.state.workers[0])
+        troubles = itertools.cycle([self.kill_worker, self.restart_next_hop, self.swap_model])
+        for step, trouble in zip(range(1, TROUBLES + 1), troubles, strict=False):
+            while len(self.accepted) < self.messages * step / (TROUBLES + 1):  # noqa: ASYNC110
+                await asyncio.sleep(0.02)
+            self.memory.append((usage(self.state)[1], survivor.memory_full_info().uss / 2**20))
+            await trouble()
+            self.counts[trouble.__name__] += 1
+
+    async def kill_worker(self):
+        for worker in daemon_state(self.home).workers[1:2]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGKILL)
+
+    async def restart_next_hop(self):
+        self.receiver.stop()
+        await asyncio.sleep(0.2)
+        await self.receiver.start()
+
+    async def swap_model(self):
+        Versions(self.home.models).activate(1 + self.counts["swap_model"] % 2)
+
+    def report(self):
+        sums = [body_sum(wire) for wire in self.wires]
+        notes = [self.receiver.received.get(b"%d@example.org" % number) for number in self.accepted]
+        found = [(number, *note) for number, note in zip(self.accepted, notes, strict=True) if note]
+        quarter = len(self.memory) // 4
+        second, last = (
+            [round(statistics.median(column)) for column in zip(*samples, strict=True)]
+            for samples in (self.memory[quarter : 2 * quarter], self.memory[-quarter:])
+        )
+        return {
+            "accepted": len(self.accepted),
+            "lost": len(self.accepted) - len(found),
+            "changed": sum(checksum != sums[number % len(sums)] for number, checksum, _ in found),
+            "unscored": sum(reason != "model" for *_, reason in found),
+            "duplicates": self.receiver.duplicates,
+            **self.counts,
+            "memory_mb_second_and_last_quarter": [second[0], last[0]],
+            "oldest_worker_private_mb": [second[1], last[1]],
+        }
+
+
+async def run(home, options):
+    receiver = await Receiver().start()
+    with serving(home, receiver, proxy_workers=str(max(2, os.cpu_count())), retrain_enabled="false") as state:
+        soak, started = (
+            Soak(home, receiver, state, unseen_mail(options.corpus), options.messages),
+            time.time(),
+        )
+        async with asyncio.timeout(60 * options.minutes):
+            await asyncio.gather(soak.make_trouble(), *(soak.client() for _ in range(options.connections)))
+        return soak.report() | {"seconds": round(time.time() - started)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--messages", type=int, default=100_000)
+    parser.add_argument("--connections", type=int, default=50)
+    parser.add_argument("--minutes", type=float, default=30, help="give up after this long")
+    options = parser.parse_args()
+    with trained_home(options.corpus) as home:
+        second_model = [*SYNSIFT, "train", f"--home={home.path}", "--set=seed=1"]
+        subprocess.run(second_model, stdout=subprocess.DEVNULL, check=True)
+        report = uvloop.run(run(home, options))
+    print(json.dumps(report))
+    earlier, later = report["memory_mb_second_and_last_quarter"]
+    if report["lost"] or report["changed"] or report["unscored"] or later > ALLOWED_GROWTH * earlier:
+        sys.exit("The soak failed.")
+
+
+if __name__ == "__main__":
+    main()
