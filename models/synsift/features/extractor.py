@@ -21,7 +21,7 @@ from synsift.mail import Message
 from synsift.settings import PipelineSettings
 from synsift.settings.features import View
 
-FEATURE_VERSION = 2
+FEATURE_VERSION = 3
 """Raise it with any change, here or in `synsift.mail`, to the keys that a message gives."""
 
 BATCH = 32
@@ -120,8 +120,10 @@ def _words(words: hashing.Words, layout: Layout, has_headers: bool) -> Occurrenc
         # A header's words are told apart by its name: the word that opens their line.
         edges = firsts[layout.edges_of("headers")]
         starts, hashes = words.starts[edges[0] : edges[-1]], words.hashes[edges[0] : edges[-1]]
-        opens_line = np.frombuffer(layout.buffer, np.uint8).take(starts - 1) == ord("\n")
-        names = hashes.take(np.maximum.accumulate(opens_line * np.arange(len(starts))))
+        opens_line = np.empty(len(starts) + 1, bool)
+        np.equal(np.frombuffer(layout.buffer, np.uint8).take(starts - 1), ord("\n"), out=opens_line[:-1])
+        opens_line[edges - edges[0]] = True
+        names = hashes.take(np.maximum.accumulate(opens_line[:-1] * np.arange(len(starts))))
         hashes[:] = hashing.chain(names, hashes)
     return Occurrences(*layout.keyed(words.hashes, firsts), layout.buffer, words.starts, words.ends)
 

@@ -25,7 +25,6 @@ def _keeping_words(extra: bytes) -> bytes:
 
 
 _TEXT_WORDS = _keeping_words(b"$")
-_HEADER_WORDS = _keeping_words(b"\n.-_")
 _LINK_WORDS = _keeping_words(b".-")
 _DIGITS_ALIKE = bytes.maketrans(digits.encode(), b"0" * 10)
 # Letters of every script have one shape, so that a language is not suspect for being new.
@@ -62,12 +61,12 @@ def links(messages: Sequence[Message]) -> Strip:
 
 
 def headers(messages: Sequence[Message]) -> dict[View, Strip]:
-    """Their words, their bytes with all digits alike, and their shape, which tells programs apart."""
+    """Their words and bytes with all digits alike, and their shape, which tells programs apart."""
     strip = Strip.of([_shortened(message.headers) for message in messages])
-    undated = _without_dates(strip)
+    undated = _without_dates(strip.translated(_DIGITS_ALIKE))
     return {
-        "headers": undated.translated(_HEADER_WORDS),
-        "header_ngrams": undated.translated(_DIGITS_ALIKE),
+        "headers": Strip(undated.buffer.replace(b":", b" "), strip.lengths),
+        "header_ngrams": undated,
         "header_shapes": strip.translated(_SHAPES),
     }
 
@@ -83,7 +82,7 @@ def _shortened(block: bytes) -> bytes:
 
 def _without_dates(strip: Strip) -> Strip:
     """People teach with years of ham and last month's spam. Dates would teach that new mail is spam."""
-    years = (hashing.windows(strip.buffer.translate(_DIGITS_ALIKE)) == _YEAR_AND_HOUR).nonzero()[0]
+    years = (hashing.windows(strip.buffer) == _YEAR_AND_HOUR).nonzero()[0]
     undated = np.frombuffer(strip.buffer, np.uint8).copy()
     undated[years[:, None] + _DATE_AROUND_YEAR] = ord(" ")
     return Strip(undated.tobytes(), strip.lengths)

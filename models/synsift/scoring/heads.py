@@ -64,7 +64,9 @@ class ClusteredHead:
         merged = self._merged(row)
         per_unit = np.zeros(self._width)
         per_unit[merged.columns] = self._head.contributions(merged) / merged.values
-        return np.multiply(per_unit[self._clusters[row.columns]], self._weights[row.columns] * row.values)
+        return np.asarray(
+            np.multiply(per_unit[self._clusters[row.columns]], self._weights[row.columns] * row.values)
+        )
 
     def _merged(self, rows: Rows) -> Rows:
         sums = np.zeros((len(rows.indptr) - 1, self._width), np.float32)

@@ -27,7 +27,8 @@ class TwoSided(ClassifierMixin, BaseEstimator):
         if all(side.nnz for side in sides):
             # With no intercept, mail that is like nothing seen before leans to neither class.
             fits = [clone(self.estimator).set_params(fit_intercept=False).fit(side, y) for side in sides]
-            self.coef_ = np.hstack([fitted.coef_ for fitted in fits]) / 2
+            share = _content_share(len(y))
+            self.coef_ = np.hstack([share * fits[0].coef_, (1 - share) * fits[1].coef_])
             self.intercept_ = np.zeros(len(self.coef_))
         else:  # plain text has no headers
             fits = [clone(self.estimator).fit(X, y)]
@@ -42,3 +43,8 @@ class TwoSided(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> Any:
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+
+def _content_share(messages: int) -> float:
+    """A few messages show more of the language of spam than of the many programs and routes that carry it."""
+    return 0.5 + 0.1 / (1 + messages / 500)
