@@ -25,7 +25,7 @@ from synsift.text import printable
 
 MOST_RUNS_SHOWN = 64
 MOST_ITEMS_SHOWN = 10
-LESSER_COLUMNS = (">Train s", ">Mean macro F1", ">Kappa", ">DoC", ">Features", ">1−ROCA%")
+LESSER_COLUMNS = (">Train s", ">Mean macro F1", ">Kappa", ">DoC", ">Features", ">1−ROCA%", "Best", "Protocol")
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _STUDY_HELP = "\b\nStudies:\n" + "\n".join(f"  {name:<14} {study.summary}" for name, study in STUDIES.items())
@@ -52,7 +52,9 @@ _STUDY_HELP = "\b\nStudies:\n" + "\n".join(f"  {name:<14} {study.summary}" for n
     type=click.Choice(list(PROTOCOLS)),
     help="Default: the study's, else the corpus's own split, else time for the store, else split.",
 )
-@click.option("--folds", type=click.IntRange(2, 1000), help="The k of k-fold. Implies it.  [default: 10]")
+@click.option(
+    "--folds", type=click.IntRange(2, 1000), help="The k of k-fold, which it selects.  [default: 10]"
+)
 @click.option(
     "--test-share",
     type=click.FloatRange(0.01, 0.99),
@@ -174,7 +176,7 @@ def _show(table: summary.Table) -> None:
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf
     kept = list(table.columns)
     for name in LESSER_COLUMNS:
-        if name in kept and sum(widths[column] for column in kept) > room:
+        if name in kept and sum(widths[column] for column in kept) >= room:
             kept.remove(name)
     rows = [
         [cell for name, cell in zip(table.columns, row, strict=True) if name in kept] for row in table.rows
@@ -241,17 +243,12 @@ def _list(evaluations: list[Evaluation], as_json: bool) -> None:
     elif not evaluations:
         click.echo("No evaluation is saved yet. Run `synsift evaluate CORPUS`.")
     else:
-        rows = [
-            (
-                e.id,
-                time.strftime("%Y-%m-%d %H:%M", time.localtime(e.created)),
-                e.corpus.name,
-                e.plan.study,
-                e.plan.protocol,
-                len(e.runs),
-                e.run(e.best).name,
-                summary.percent(e.run(e.best).figures.accuracy),
-            )
-            for e in evaluations
-        ]
-        print_table(("Id", "When", "Corpus", "Study", "Protocol", ">Runs", "Best", ">Accuracy"), rows)
+        columns = ("Id", "When", "Corpus", "Study", "Protocol", ">Runs", "Best", ">Accuracy")
+        _show(summary.Table("Saved evaluations", columns, [_listed(each) for each in evaluations]))
+
+
+def _listed(evaluation: Evaluation) -> list[str]:
+    plan, best = evaluation.plan, evaluation.run(evaluation.best)
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(evaluation.created))
+    about = [evaluation.id, when, evaluation.corpus.name, plan.study, plan.protocol or ""]
+    return [*about, str(len(evaluation.runs)), best.name, summary.percent(best.figures.accuracy)]

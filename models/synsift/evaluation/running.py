@@ -67,7 +67,7 @@ def evaluate(
         )
     runs, best = _compared(runs, outcomes, corpus, variants)
     evaluation = Evaluation(
-        id=time.strftime("%Y%m%d-%H%M%S-", time.localtime(started)) + secrets.token_hex(2),
+        id=secrets.token_hex(4),
         created=started,
         version=__version__,
         corpus=corpus.info,

@@ -47,6 +47,8 @@ _PLAIN = {
     "classifier.c": 1.0,
     "classifier.two_sided": False,
 }
+# Relative frequencies are so small that naive Bayes and the SVM would follow their priors and nothing else.
+_UNIT_LENGTH = {"weighting.normalize": "document"}
 _PLAIN_WORDS = _PLAIN | {"features.views": ["words"], "reduction.method": "none"}
 
 
@@ -162,6 +164,7 @@ STUDIES = {
         "MD × RS × classifier: baseline, real, theoretical and SDRS.",
         _esdrs_axes,
         _PLAIN
+        | _UNIT_LENGTH
         | {
             "features.views": ["concepts"],
             "esdrs.unseen": "ancestor",
@@ -202,7 +205,7 @@ STUDIES = {
     "coevolution": Study(
         "Weighting × classifier, before and after clustering and coevolution.",
         _coevolution_axes,
-        _PLAIN_WORDS,
+        _PLAIN_WORDS | _UNIT_LENGTH,
     ),
     "preprocessing": Study(
         "Lower case, stems and stop words, across imbalance ratios.",

@@ -17,7 +17,7 @@ from synsift.settings import PipelineSettings, Settings, settings_from
 from synsift.settings.catalogue import flatten
 
 MAX_RUNS = 5000
-CURVE_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
+CURVE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 THRESHOLD = "verdict.threshold"
 
 
@@ -65,7 +65,7 @@ def expand(plan: Plan, present: Mapping[str, Any]) -> list[Variant]:
     if plan.protocol != "curve":
         return list(unique.values())
     return [
-        replace(variant, parameters=variant.parameters | {"training": f"{share:.0%}"}, training_share=share)
+        replace(variant, parameters=variant.parameters | {"training": share}, training_share=share)
         for variant in unique.values()
         for share in CURVE_SHARES
     ]
