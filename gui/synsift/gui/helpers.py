@@ -75,7 +75,7 @@ class Helper(QObject):
         progress: Progress | None = None,
         topic: object = None,
     ) -> None:
-        """`work` must pickle, and gets `progress=` if that is given. It replaces a waiting call of its topic."""
+        """`work` must pickle, and gets `progress=` if given. It replaces a waiting call of its topic."""
         if topic is not None:
             self._waiting = deque(call for call in self._waiting if call.topic != topic)
         self._waiting.append(_Call(work, done, failed, progress, topic))

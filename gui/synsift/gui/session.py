@@ -1,5 +1,6 @@
 """What all screens share: the home, its settings and state, the helpers, and the means to tell the user."""
 
+import contextlib
 import dataclasses
 import tempfile
 import time
@@ -10,10 +11,11 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 
+from synsift.errors import SettingsError
 from synsift.gui.helpers import Failure, Helper
 from synsift.operations import attending
 from synsift.operations.attending import Look
-from synsift.operations.daemon import start_daemon, stop_daemon
+from synsift.operations.daemon import DaemonState, start_daemon, stop_daemon
 from synsift.operations.status import Status
 from synsift.settings import Home, load_settings
 from synsift.settings.loading import saved_values
@@ -21,6 +23,7 @@ from synsift.settings.loading import saved_values
 LOOK_MILLISECONDS = 1000
 PROBE_SECONDS = 30
 PROBE_AGAIN_SECONDS = 5
+REBUILD_STARTS_SECONDS = 15.0
 
 
 class Session(QObject):
@@ -46,8 +49,8 @@ class Session(QObject):
         self.settings_problem = ""
         self.status: Status | None = None
         self.switching = ""
-        """"Starting" or "Stopping", while the daemon is."""
-        self.reader, self.writer, self._watcher = Helper(self), Helper(self), Helper(self)
+        """What the daemon is doing, if it is starting or stopping."""
+        self.reader, self.writer, self.watcher = Helper(self), Helper(self), Helper(self)
         self.teacher, self.previewer = Helper(self, heavy=True), Helper(self, heavy=True, rest_seconds=300)
         self.evaluator = Helper(self, heavy=True, rest_seconds=0)
         self.errands = Helper(self, heavy=True, rest_seconds=10)
@@ -56,13 +59,18 @@ class Session(QObject):
             helper.failed.connect(self.failed)
         self._drops = tempfile.TemporaryDirectory(prefix="synsift-drops-")
         self._probed = 0.0
-        self._wants_rebuild = False
+        self._changes = self._changes_rebuilt = 0
+        self._rebuild_started = -REBUILD_STARTS_SECONDS
         self._timer = QTimer(self, interval=LOOK_MILLISECONDS)
         self._timer.timeout.connect(self.look)
 
     @property
     def drops_folder(self) -> Path:
         return Path(self._drops.name)
+
+    @property
+    def is_starting_rebuild(self) -> bool:
+        return time.monotonic() - self._rebuild_started < REBUILD_STARTS_SECONDS
 
     def start(self) -> None:
         self.look()
@@ -77,13 +85,14 @@ class Session(QObject):
         self._drops.cleanup()
 
     def look(self) -> None:
-        if self._watcher.is_busy:
+        if self.watcher.is_busy:
             return
         probe = self.status and self.status.next_hop_probe
         pause = PROBE_SECONDS if probe and probe.reachable else PROBE_AGAIN_SECONDS
         known = probe if time.monotonic() - self._probed < pause else None
-        work = partial(attending.look, self.home, self.overrides, self.settings, known, self._wants_rebuild)
-        self._watcher.call(work, partial(self._seen, known is None), self._unseen)
+        rebuild = self._changes > self._changes_rebuilt
+        work = partial(attending.look, self.home, self.overrides, self.settings, known, rebuild)
+        self.watcher.call(work, partial(self._seen, known is None, self._changes), self._unseen)
 
     def say(self, text: str, undo: Callable[[], None] | None = None) -> None:
         self.said.emit(text, undo)
@@ -97,7 +106,7 @@ class Session(QObject):
 
     def note_change(self) -> None:
         """Something was changed here, so see that a rebuild follows even without a daemon."""
-        self._wants_rebuild = True
+        self._changes += 1
         self.look()
 
     def save(
@@ -113,7 +122,8 @@ class Session(QObject):
         self.writer.call(partial(attending.change_settings, self.home, dict(changes)), saved, failed)
 
     def reload_settings(self) -> None:
-        self.settings, self.saved = load_settings(self.home, self.overrides), saved_values(self.home)
+        with contextlib.suppress(SettingsError):  # The next look names a file that was broken meanwhile.
+            self.settings, self.saved = load_settings(self.home, self.overrides), saved_values(self.home)
         self._probed = 0.0
         self.settings_changed.emit()
         self.note_change()
@@ -122,24 +132,25 @@ class Session(QObject):
         def ended(outcome: object) -> None:
             self.switching, self._probed = "", 0.0
             if isinstance(outcome, Failure):
-                self.failed.emit(Failure(outcome.text))
+                self.failed.emit(outcome)
             elif self.status:
-                self.status = dataclasses.replace(self.status, daemon=outcome if on else None)  # type: ignore[arg-type]
+                daemon = outcome if isinstance(outcome, DaemonState) else None
+                self.status = dataclasses.replace(self.status, daemon=daemon, next_hop_probe=None)
             self.looked.emit()
 
         if not self.switching:
             self.switching = "Starting" if on else "Stopping"
             self.looked.emit()
             work = partial(start_daemon, self.home, self.overrides) if on else partial(stop_daemon, self.home)
-            self._watcher.call(work, ended, ended)
+            self.watcher.call(work, ended, ended)
 
-    def _seen(self, probed: bool, look: Look) -> None:
+    def _seen(self, probed: bool, changes: int, look: Look) -> None:
         before, self.status = self.status, look.status
         self.settings_problem = look.settings_problem
         if probed:
             self._probed = time.monotonic()
         if look.started_rebuild:
-            self._wants_rebuild = False
+            self._changes_rebuilt, self._rebuild_started = changes, time.monotonic()
         if not look.settings_problem and look.saved != self.saved and self._is_current(look):
             self.settings, self.saved = look.settings, look.saved
             self.settings_changed.emit()

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import QObject, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QFontMetrics, QIcon, QIconEngine, QPainter, QPalette, QPixmap
+from PySide6.QtGui import QColor, QFontInfo, QIcon, QIconEngine, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
@@ -33,6 +33,8 @@ COLORS = {
     "spam": ("#c5343f", "#f6838b"),
     "unscanned": ("#697182", "#9ea5b4"),
 }
+# Areas need less contrast than letters do, and look muddy with as much.
+_FILLS = {"ham": "#2a9d8f", "unsure": "#e9a93a", "spam": "#dd5560"}
 SERIES = ("accent", "ham", "unsure", "spam", "muted")
 _SIZES = {"small": 0.9, "heading": 1.15, "figure": 1.75, "title": 1.65}
 
@@ -98,9 +100,13 @@ def color(name: str, opacity: float = 1.0) -> QColor:
     return found
 
 
+def fill(name: str) -> QColor:
+    return QColor(_FILLS[name]) if name in _FILLS else color(name)
+
+
 def em(count: float) -> int:
-    """A length that grows with the user's font."""
-    return round(count * QFontMetrics(QApplication.font()).height())
+    """A length in lines of the user's font."""
+    return round(count * 1.25 * QFontInfo(QApplication.font()).pixelSize())
 
 
 def icon(name: str, tone: str = "muted") -> QIcon:

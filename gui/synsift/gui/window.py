@@ -28,12 +28,12 @@ from synsift.gui.widgets.basic import (
     button,
     column,
     label,
+    menu_button,
     navigation,
     panel,
     row,
     rule,
     scrolling,
-    tooltip,
 )
 from synsift.text import printable
 from synsift.version import __version__
@@ -160,11 +160,11 @@ class Window(QMainWindow):
         self.session.close()
 
     def _sidebar(self) -> QWidget:
-        self.screens = navigation("Screens")
+        self.screens = navigation("Screens", (f" {name.title()}" for name in SCREENS), 2.2)
         self.screens.setIconSize(QSize(em(1.15), em(1.15)))
-        for number, name in enumerate(SCREENS, 1):
-            item = QListWidgetItem(icon(name), f" {name.title()}", self.screens)
-            item.setToolTip(tooltip(f"Ctrl+{number}"))
+        for number, name in enumerate(SCREENS):
+            self.screens.item(number).setIcon(icon(name))
+            self.screens.item(number).setToolTip(f"Ctrl+{number + 1}")
         self.screens.currentRowChanged.connect(self._chosen)
         self.screens.itemClicked.connect(self._clicked)
         logo = label()
@@ -173,7 +173,7 @@ class Window(QMainWindow):
         setup, looks = button(" Set-up", lambda: self.go_to(SETUP), "nav"), button(" Appearance", kind="nav")
         setup.setIcon(icon("setup"))
         looks.setIcon(icon("theme"))
-        looks.setMenu(self._appearances())
+        menu_button(looks, self._appearances())
         sidebar = panel(
             column(
                 row(logo, label("Synsift", "heading"), STRETCH, gap=9, margin=8),
@@ -187,7 +187,7 @@ class Window(QMainWindow):
             )
         )
         sidebar.setObjectName("sidebar")
-        sidebar.setFixedWidth(em(11.5))
+        sidebar.setFixedWidth(em(11))
         return sidebar
 
     def _chosen(self, number: int) -> None:

@@ -1,10 +1,15 @@
 """Numbers, times and verdicts as the window writes them."""
 
+import re
 import time
 from datetime import date, datetime
+from typing import Any, cast
 
+from synsift.mail.headers import shown_score
 from synsift.mail.verdict import Verdict
-from synsift.store.history import DAY
+from synsift.store.history import DAY, Scan
+
+_ADDRESS = re.compile(r"[^\s<>()]+@[^\s<>()]+")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -33,12 +38,15 @@ def points(score: float) -> str:
     return f"{score:.1f}".replace("-", "−")
 
 
-def scored(label: str, score: float) -> str:
-    return label if label == "unscanned" else f"{label} {points(score)}"
-
-
 def verdict_text(verdict: Verdict | None) -> str:
-    return scored(verdict.label, verdict.score) if verdict else ""
+    """Rounding never takes a score across the threshold."""
+    if verdict is None or verdict.label == "unscanned":
+        return verdict.label if verdict else ""
+    return f"{verdict.label} {points(shown_score(verdict) if verdict.score > 0 else verdict.score)}"
+
+
+def scan_text(scan: Scan) -> str:
+    return verdict_text(Verdict(cast(Any, scan.verdict), scan.score, scan.threshold))
 
 
 def subject_text(subject: str) -> str:
@@ -47,4 +55,4 @@ def subject_text(subject: str) -> str:
 
 def sender_text(sender: str) -> str:
     """The address, which a narrow column would cut off after the name."""
-    return sender.rpartition("<")[2].strip(" >") or sender
+    return match[0] if (match := _ADDRESS.search(sender[:500].rpartition("<")[2])) else sender

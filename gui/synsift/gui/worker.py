@@ -4,6 +4,7 @@ Calls and replies are pickles between two processes of one user, each after its 
 the call at its next report of progress. The end of the input ends the program.
 """
 
+import logging
 import os
 import pickle
 import signal
@@ -73,6 +74,7 @@ if __name__ == "__main__":
     # A group of its own, so that ending it also ends the processes of an evaluation.
     os.setpgrp()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.disable()  # The window shows what is wrong, and would otherwise log it at every look.
     os.nice(int(sys.argv[1]))
     with os.fdopen(os.dup(1), "wb") as pipe:
         os.dup2(2, 1)  # Whatever a library prints must not get among the replies.

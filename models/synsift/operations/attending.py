@@ -109,7 +109,7 @@ def try_the_filter(home: Home, overrides: Mapping[str, Any], recipient: str) -> 
             f"The filter is running, but {error}. Check that the mail server listens on {daemon.relay} "
             "and knows that recipient."
         ) from error
-    return f"It works. The next hop took the message ({reply}). Look for it in that mailbox, marked as spam."
+    return f"The next hop took the message ({reply}). Look for it in that mailbox, marked as spam."
 
 
 def read_folders(home: Home, settings: Settings) -> int:

@@ -24,7 +24,7 @@ def evaluate_and_save(home: Home, source: CorpusSource, plan: Plan, progress: Pr
 
 
 def cell_messages(home: Home, evaluation_id: str, number: int, truth: str, given: str) -> CellMessages:
-    """The messages of one cell of a run's confusion matrix, those that score most like another class first."""
+    """One cell of a run's confusion matrix. Those that score most like the other class come first."""
     tested = judged(
         saved.load_evaluation(home, evaluation_id), saved.load_details(home, evaluation_id), number
     )

@@ -13,12 +13,13 @@ from msgspec.structs import replace
 from synsift.errors import ModelError
 from synsift.lexicon import SYNSETS, load_lexicon
 from synsift.settings import Home, PipelineSettings
-from synsift.store.messages import open_store
+from synsift.store.messages import Label, open_store
 
 if TYPE_CHECKING:
     from synsift.esdrs.report import Group
 
 MOST_GROUPS = 300
+EXAMPLES = 5
 
 
 class Concept(NamedTuple):
@@ -36,7 +37,8 @@ class ConceptGroup(NamedTuple):
     """One feature. A message counts once, however many of its synsets it holds."""
 
     name: str
-    kind_of: str
+    examples: list[str]
+    """Its most frequent members."""
     ham: int
     spam: int
     size: int
@@ -63,7 +65,9 @@ class _Counted(NamedTuple):
     synsets: int
 
 
-def preview_groups(home: Home, pipeline: PipelineSettings, search: str = "") -> Preview:
+def preview_groups(
+    home: Home, pipeline: PipelineSettings, search: str = "", mostly: Label | None = None
+) -> Preview:
     if "concepts" not in pipeline.features.views:
         raise ModelError("The model reads no concepts. Add them to features.views.")
     if pipeline.reduction.method != "esdrs":
@@ -77,7 +81,8 @@ def preview_groups(home: Home, pipeline: PipelineSettings, search: str = "") -> 
     groups, before = _grouped(home, revision, pipeline)
     words = search.casefold().strip()
     senses = set(load_lexicon().senses(words)) if words else set()
-    ranked = [(rank, group) for group in groups if (rank := _rank(group, words, senses)) is not None]
+    wanted = [g for g in groups if mostly in (None, "spam" if g.spam > g.ham else "ham")]
+    ranked = [(rank, group) for group in wanted if (rank := _rank(group, words, senses)) is not None]
     ranked.sort(key=lambda pair: pair[0])
     shown = [_described(group, words, senses) for _, group in ranked[:MOST_GROUPS]]
     merged = sum(len(group.members) > 1 for group in groups)
@@ -100,9 +105,8 @@ def _counted(home: Home, revision: int, pipeline: PipelineSettings) -> _Counted:
     from synsift.operations.dataset import load_dataset
     from synsift.stages import document_counts
 
-    data = load_dataset(home, pipeline)
-    matrix = data.matrix[:, :SYNSETS]
-    return _Counted(matrix, data.is_spam, int((document_counts(matrix) > 0).sum()))
+    data = load_dataset(home, pipeline, width=SYNSETS)
+    return _Counted(data.matrix, data.is_spam, int((document_counts(data.matrix) > 0).sum()))
 
 
 def _rank(group: "Group", words: str, senses: set[int]) -> int | None:
@@ -131,7 +135,6 @@ def _described(group: "Group", words: str, senses: set[int]) -> ConceptGroup:
         matches = bool(words) and (synset in senses or words in name.casefold())
         return Concept(name, *counts.get(synset, (0, 0)), matches, list(map(concept, children[synset])))
 
-    above = int(lexicon.parents[group.root])
-    kind_of = lexicon.name(above) if above >= 0 else ""
+    examples = [lexicon.name(synset) for synset in counts if synset != group.root][:EXAMPLES]
     tree = concept(group.root)
-    return ConceptGroup(tree.name, kind_of, group.ham, group.spam, len(group.members), tree)
+    return ConceptGroup(tree.name, examples, group.ham, group.spam, len(group.members), tree)

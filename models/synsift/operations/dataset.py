@@ -32,13 +32,15 @@ class Dataset:
         return np.array([message.label == "spam" for message in self.messages], bool)
 
 
-def load_dataset(home: Home, pipeline: PipelineSettings, progress: Progress = silent) -> Dataset:
-    """Every stored message, with features from the cache where it has them."""
+def load_dataset(
+    home: Home, pipeline: PipelineSettings, progress: Progress = silent, width: int = WIDTH
+) -> Dataset:
+    """Every stored message, with features from the cache where it has them: the first `width` columns."""
     try:
-        return _load(home, pipeline, progress)
+        return _load(home, pipeline, progress, width)
     except DamagedError:
         (home.path / feature_cache.FILE_NAME).unlink(missing_ok=True)
-        return _load(home, pipeline, progress)
+        return _load(home, pipeline, progress, width)
 
 
 def tidy_cache(home: Home, pipeline: PipelineSettings, messages: list[Stored]) -> None:
@@ -48,7 +50,7 @@ def tidy_cache(home: Home, pipeline: PipelineSettings, messages: list[Stored]) -
             cache.keep_only((message.identity, message.size) for message in messages)
 
 
-def _load(home: Home, pipeline: PipelineSettings, progress: Progress) -> Dataset:
+def _load(home: Home, pipeline: PipelineSettings, progress: Progress, width: int) -> Dataset:
     extractor = Extractor(pipeline)
     with open_store(home.path) as store, open_cache(home.path, extractor.signature) as cache:
         revision, listed = store.listing()
@@ -71,10 +73,13 @@ def _load(home: Home, pipeline: PipelineSettings, progress: Progress) -> Dataset
                 )
             chunk = [one for one in chunk if one.identity in rows]
             part = Counts.from_packed([rows[one.identity] for one in chunk])
+            if width < WIDTH:
+                kept = np.flatnonzero(part.keys < width)
+                part = Counts(kept.searchsorted(part.indptr), part.keys[kept], part.counts[kept])
             keys += part.keys.data
             counts += part.counts.astype(np.float32).data
             sizes += np.diff(part.indptr).tolist()
             messages += chunk
     indptr = np.cumsum(sizes, dtype=np.int32 if sum(sizes) < 2**31 else np.int64)
     arrays = (np.frombuffer(counts, np.float32), np.frombuffer(keys, np.int32), indptr)
-    return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), WIDTH)))
+    return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)))

@@ -87,7 +87,7 @@ def check_drop(home: Home, settings: Settings, paths: Sequence[str], progress: P
 
 
 def keep(dropped: Sequence[str] | bytes, folder: Path) -> list[str]:
-    """Paths that will last. Pasted text, and a mail client's temporary `.eml` files, get a copy in `folder`."""
+    """Paths that last: pasted text and a mail client's temporary `.eml` files get a copy in `folder`."""
     if isinstance(dropped, bytes):
         pasted = Path(tempfile.mkdtemp(dir=folder)) / "pasted text"
         pasted.write_bytes(dropped)

@@ -14,7 +14,8 @@ from synsift.operations.stored import stored_messages
 from synsift.scoring import Evidence
 from synsift.settings import Home, Settings
 
-STRONGEST = 40
+STRONGEST = 30
+STRONGEST_CONCEPTS = 12
 LONGEST_PHRASE = 3
 
 _WORD = re.compile(r"(?:[^\W_]|\$)+")
@@ -92,7 +93,8 @@ def find_marks(text: str, evidence: Sequence[Evidence]) -> list[Mark]:
 
 def _read(home: Home, settings: Settings, raw: bytes) -> Reading:
     verdict, message, evidence, note = Judge(home, settings).explain(raw)
-    evidence = evidence[:STRONGEST]
+    concepts = [item for item in evidence if item.view == "concepts"][:STRONGEST_CONCEPTS]
+    evidence = [item for rank, item in enumerate(evidence) if rank < STRONGEST or item in concepts]
     marks = find_marks(message.subject, evidence), find_marks(message.text, evidence)
     return Reading(
         message.sender, message.subject, message.text, message.links, verdict, note, evidence, *marks

@@ -19,9 +19,10 @@ class EvaluatePage(Page):
         self.setFocusProxy(self.parts)
 
     def go_to(self, place: str) -> None:
-        """ "results", "new", or the name of a study to prepare."""
+        """A tab, or the name of a study to prepare."""
         self.parts.setCurrentIndex(int(place == "results"))
-        self.planning.study.select(place)
+        if place in self.planning.studies:
+            self.planning.studies[place].setChecked(True)
 
     def unfinished(self) -> str:
         return "An evaluation is running, and would be cancelled." if self.session.evaluator.is_busy else ""

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from synsift.evaluation.results import Evaluation, FeatureReport, FeatureRow
@@ -33,20 +34,26 @@ from synsift.gui.widgets.tables import Column, Table
 from synsift.operations import comparisons
 
 BAND_EDGES = (0, 25, 50, 75, 100)
-RIVALS = {"information_gain": "Information gain", "gini": "Gini index", "odds_ratio": "Odds ratio"}
+BANDS = {"r": "high", "m": "middle", "lr": "low", "ir": "lowest"}
+LABELS = {"RL": "relevant", "MD": "moderate", "LRL": "less relevant", "IRL": "irrelevant"}
+RIVALS = {"information_gain": "information gain", "gini": "the Gini index", "odds_ratio": "the odds ratio"}
+KEY = (
+    "X is the class's share of the feature's occurrences, Y the feature's share of the class's, and Z the "
+    "class's messages that have it. " + ", ".join(f"{code} {name}" for code, name in LABELS.items()) + "."
+)
 _SHORT = {"information_gain": "IG", "gini": "Gini", "odds_ratio": "OR"}
 
 COLUMNS: list[Column[FeatureRow]] = [
     Column("Feature", lambda f: f.name),
     Column("Class", lambda f: f.class_name, 4.4, muted=True),
-    Column(">X", lambda f: f"{f.x:.1f}", 3.3, lambda f: f.x),
+    Column(">X", lambda f: f"{f.x:.1f}", 3.5, lambda f: f.x),
     Column(">Y", lambda f: f"{f.y:.2f}", 3.3, lambda f: f.y),
     Column(">Z", lambda f: f"{f.z:,g}", 3.3, lambda f: f.z),
     Column("Label", lambda f: f.label, 3.5),
     Column(
         "Chosen by",
         lambda f: " ".join(["fuzzy"] * f.chosen + [_SHORT.get(name, name) for name in f.also_chosen_by]),
-        8,
+        8.4,
         lambda f: (f.chosen, len(f.also_chosen_by)),
         muted=True,
     ),
@@ -70,16 +77,26 @@ class FeaturesPage(Page):
         left = column(
             (
                 card(
-                    row(label("Decision matrix", "strong"), STRETCH, label("chosen of seen", "small")),
+                    row(
+                        label("Decision matrix", "strong"), STRETCH, label("features chosen / seen", "small")
+                    ),
                     (self.matrix, 1),
                     gap=0,
                     margin=10,
                 ),
                 1,
             ),
-            (card(row(label("Bands", "strong"), STRETCH, dots), (self.chart, 1), gap=0, margin=10), 1),
+            (
+                card(
+                    row(label("X and Y, with their bands", "strong"), STRETCH, dots),
+                    (self.chart, 1),
+                    gap=0,
+                    margin=10,
+                ),
+                1,
+            ),
         )
-        panes = split(session.memory, "features", (panel(left), 2), (self._table_card(), 3))
+        panes = split(session.memory, "features", (panel(left), 4), (self._table_card(), 5))
         self.parts = tabs(
             "Parts of the report", {"Report": panes, "Against IG, Gini and odds ratio": self._rivals()}
         )
@@ -90,6 +107,7 @@ class FeaturesPage(Page):
         self.arrange(
             "Features", "What fuzzy selection keeps, and why.", (self.content, 1), tools=(self._tools,)
         )
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
         self.follow(session.evaluations_changed)
 
     def refresh(self) -> None:
@@ -103,7 +121,7 @@ class FeaturesPage(Page):
 
     def _table_card(self) -> QWidget:
         self.search, self.table, self.count = (
-            Search("Find a feature"),
+            Search("Find"),
             Table("Features", COLUMNS),
             label(kind="small"),
         )
@@ -114,14 +132,11 @@ class FeaturesPage(Page):
             choice.setSizeAdjustPolicy(choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             choice.setMinimumContentsLength(6)
         self.found = OrEmpty(self.table, "search")
-        filters = row((self.search, 5), (self.cell, 4), (self.label, 3), (self.class_name, 3), gap=6)
-        return card(filters, (self.found, 1), self.count, margin=10)
+        filters = row((self.search, 1), (self.cell, 1), (self.label, 1), (self.class_name, 1), gap=6)
+        return card(filters, (self.found, 1), self.count, label(KEY, "small", wrap=True), margin=10)
 
     def _rivals(self) -> QWidget:
-        self.overlaps = {
-            method: Figure(f"Shared with {name.lower() if ' ' in name else name}")
-            for method, name in RIVALS.items()
-        }
+        self.overlaps = {method: Figure(f"Shared with {name}") for method, name in RIVALS.items()}
         self.scores = Table("Macro F1 by method of selection", sorts=False)
         self._scored = OrEmpty(self.scores, "evaluate")
         tiles = row(*((card(figure, margin=12), 1) for figure in self.overlaps.values()), gap=GAP)
@@ -155,14 +170,16 @@ class FeaturesPage(Page):
             return
         order = range(len(report.bands))[::-1]
         self.matrix.show_cells(
-            [f"X {report.bands[x]}" for x in order],
-            [f"Y {report.bands[y]}" for y in order],
+            [f"X {BANDS[report.bands[x]]}" for x in order],
+            [f"Y {BANDS[report.bands[y]]}" for y in order],
             [[_cell(report, x, y) for y in order] for x in order],
         )
         bands = report.bands[::-1]
-        self.cell.offer([("Any cell", None), *((f"X {x}, Y {y}", (x, y)) for x in bands for y in bands)])
+        self.cell.offer(
+            [("Any cell", None), *((f"X {BANDS[x]}, Y {BANDS[y]}", (x, y)) for x in bands for y in bands)]
+        )
         labels = dict.fromkeys(report.labels[x][y] for x in order for y in order)
-        self.label.offer([("Any label", None), *((name, name) for name in labels)])
+        self.label.offer([("Any label", None), *((f"{name} {LABELS[name]}", name) for name in labels)])
         self.class_name.offer(
             [("Any class", None), *((name, name) for name in self.which.value.corpus.classes)]
         )
@@ -214,7 +231,10 @@ class FeaturesPage(Page):
 
     def _draw(self) -> None:
         marks = [(edge, str(edge)) for edge in BAND_EDGES]
-        self.chart.frame((-3, 103), (-5, 105), marks, marks)
+        names = zip(BAND_EDGES, reversed(BANDS.values()), strict=False)
+        self.chart.frame(
+            (-3, 103), (-5, 105), [*marks, *((edge + 12.5, name) for edge, name in names)], marks
+        )
         for edge in BAND_EDGES:
             self.chart.rule(edge, upright=True)
         for chosen, tone, symbol in ((False, "faint", "x"), (True, "accent", "o")):
@@ -231,7 +251,7 @@ def _cell(report: FeatureReport, x: int, y: int) -> Cell:
     seen, chosen = report.counts[x][y], report.chosen[x][y]
     return Cell(
         report.labels[x][y],
-        f"{chosen:,} of {seen:,}",
+        f"{chosen:,} / {seen:,}",
         "accent" if chosen else "muted",
         0.7 * chosen / (seen or 1),
     )

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 from synsift.gui import wording
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
-from synsift.gui.widgets.basic import button, card, label, row
+from synsift.gui.widgets.basic import button, card, label, menu_button, row
 from synsift.gui.widgets.tables import Column, Table
 from synsift.operations import attending
 from synsift.operations.folders import Root, watched_roots
@@ -62,8 +62,7 @@ class Folders(Pane):
 
         menu.addAction("A folder or Maildir…", lambda: add(QFileDialog.getExistingDirectory(self, title)))
         menu.addAction("An mbox file…", lambda: add(QFileDialog.getOpenFileName(self, title)[0]))
-        made.setMenu(menu)
-        return made
+        return menu_button(made, menu)
 
     def _remark(self, root: Root) -> str:
         problems = self.session.status.problems if self.session.status else ()

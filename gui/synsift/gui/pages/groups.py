@@ -18,9 +18,10 @@ from synsift.gui import wording
 from synsift.gui.helpers import Failure
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
-from synsift.gui.theme import GAP, color, em
+from synsift.gui.theme import GAP, em, fill
 from synsift.gui.widgets.basic import (
     STRETCH,
+    Choice,
     Figure,
     Meter,
     OrEmpty,
@@ -38,7 +39,7 @@ from synsift.gui.widgets.tables import PADDING, Index, Role
 from synsift.operations.concepts import Concept, Preview, preview_groups
 from synsift.settings.catalogue import catalogue
 
-TITLES = ("Group", "Kind of", "Synsets", "Messages", "Ham", "", "Spam")
+TITLES = ("Group", "Such as", "Synsets", "Messages", "Ham", "", "Spam")
 NUMBERS = (2, 3, 4)
 BAR = 5
 MOST_OPENED = 3
@@ -47,14 +48,16 @@ MOST_OPENED = 3
 class _Node(QTreeWidgetItem):
     """Its children are made when it is opened."""
 
-    def __init__(self, concept: Concept, ham: int, spam: int, kind_of: str = "", size: int = 0) -> None:
+    def __init__(self, concept: Concept, ham: int, spam: int, examples: str = "", size: int = 0) -> None:
         total = ham + spam
         counts = [f"{total:,}", f"{ham / total:.0%}", "", f"{spam / total:.0%}"] if total else []
-        super().__init__([concept.name, kind_of, f"{size:,}" if size else "", *counts])
+        super().__init__([concept.name, examples, f"{size:,}" if size else "", *counts])
         self.concept = concept
         self.setData(BAR, Role.UserRole, spam / total if total else None)
         for number in NUMBERS:
             self.setTextAlignment(number, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        if total:
+            self.setData(0, Role.AccessibleDescriptionRole, f"{ham:,} ham, {spam:,} spam")
         if concept.children:
             self.setChildIndicatorPolicy(self.ChildIndicatorPolicy.ShowIndicator)
         if concept.matches:
@@ -65,6 +68,9 @@ class _Node(QTreeWidgetItem):
     def grow(self) -> None:
         if not self.childCount():
             self.addChildren([_Node(child, child.ham, child.spam) for child in self.concept.children])
+
+        if self.childCount() == 1 and (only := self.child(0)):
+            only.setExpanded(True)
 
     def open_matches(self) -> None:
         if any(map(_holds_match, self.concept.children)):
@@ -87,8 +93,8 @@ class _Shares(QStyledItemDelegate):
         if (share := index.data(Role.UserRole)) is not None:
             area = QRectF(option.rect.adjusted(PADDING, 0, -PADDING, 0))
             area.adjust(0, area.height() * 0.36, 0, -area.height() * 0.36)
-            painter.fillRect(area.adjusted(0, 0, -area.width() * share, 0), color("ham", 0.85))
-            painter.fillRect(area.adjusted(area.width() * (1 - share), 0, 0, 0), color("spam", 0.85))
+            painter.fillRect(area.adjusted(0, 0, -area.width() * share, 0), fill("ham"))
+            painter.fillRect(area.adjusted(area.width() * (1 - share), 0, 0, 0), fill("spam"))
 
 
 class Groups(Pane):
@@ -114,11 +120,11 @@ class Groups(Pane):
             self._working,
         )
         left = card(scrolling(panel(controls)))
-        left.setFixedWidth(em(18))
+        left.setFixedWidth(em(17))
         self.setLayout(row(left, (self._browser(), 1), gap=GAP))
         self.md.valueChanged.connect(lambda value: draft.set("esdrs.md", value))
         self.rs.valueChanged.connect(lambda value: draft.set("esdrs.rs", value / 100))
-        self.follow(draft.changed, self.search.settled, session.labels_changed)
+        self.follow(draft.changed, self.search.settled, self.leaning.chosen, session.labels_changed)
         QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.setFocus)
 
     def refresh(self) -> None:
@@ -129,11 +135,12 @@ class Groups(Pane):
             slider.blockSignals(False)
         self._md_value.setText(str(settings.esdrs.md))
         self._rs_value.setText(f"{settings.esdrs.rs * 100:g}%")
-        asked = settings.pipeline, self.search.text(), status and (status.ham, status.spam)
+        wanted = settings.pipeline, self.search.text(), self.leaning.value
+        asked = wanted, status and (status.ham, status.spam)
         if asked != self._asked:
             self._asked = asked
             self._working.report("Grouping your mail's concepts")
-            work = partial(preview_groups, self.session.home, settings.pipeline, self.search.text())
+            work = partial(preview_groups, self.session.home, *wanted)
             self.session.previewer.call(work, self._show, self._failed, topic=self)
 
     def _control(self, name: str, key: str, slider: QSlider, value: QWidget) -> QWidget:
@@ -145,6 +152,7 @@ class Groups(Pane):
 
     def _browser(self) -> QWidget:
         self.search, self._count = Search("Find a word or concept"), label(kind="small")
+        self.leaning = Choice("Class", {"All groups": None, "Mostly ham": "ham", "Mostly spam": "spam"})
         tree = self.tree = QTreeWidget(uniformRowHeights=True, columnCount=len(TITLES))
         tree.setAccessibleName("Groups of concepts")
         tree.setHeaderLabels(TITLES)
@@ -152,16 +160,16 @@ class Groups(Pane):
         tree.setItemDelegateForColumn(BAR, _Shares(tree))
         header = tree.header()
         header.setStretchLastSection(False)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for number, width in enumerate((8, 4.4, 5.2, 3.4, 5.5, 3.6), 1):
+        for number, width in enumerate((14, 8, 4.2, 5, 3.2, 4.4, 3.4)):
             header.resizeSection(number, em(width))
+        header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         for number in NUMBERS:
             tree.headerItem().setTextAlignment(
                 number, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
             )
         tree.itemExpanded.connect(lambda node: node.grow())
         self.found = OrEmpty(tree, "model")
-        return card(self.search, (self.found, 1), self._count, margin=10)
+        return card(row((self.search, 1), self.leaning), (self.found, 1), self._count, margin=10)
 
     def _show(self, preview: Preview) -> None:
         self.preview = preview
@@ -172,7 +180,7 @@ class Groups(Pane):
             f"{wording.counted(preview.merged, 'group')} of several synsets, from "
             f"{preview.ham:,} ham and {preview.spam:,} spam."
         )
-        nodes = [_Node(g.tree, g.ham, g.spam, g.kind_of, g.size) for g in preview.groups]
+        nodes = [_Node(g.tree, g.ham, g.spam, ", ".join(g.examples), g.size) for g in preview.groups]
         self.tree.clear()
         self.tree.addTopLevelItems(nodes)
         for node in nodes[:MOST_OPENED]:

@@ -1,5 +1,6 @@
 """Scanned mail as it arrives, the review queue, and corrections at one key."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -25,6 +26,8 @@ from synsift.store.messages import Label
 
 MOST_AT_ONCE = 1000
 REVIEWED = 200
+TITLES: dict[Label, str] = {"ham": "Not spam", "spam": "Spam"}
+KEYS: dict[Label, str] = {"ham": "H", "spam": "S"}
 LISTS = {"all": "All mail", "unsure": "To review", "doubtful": "Doubtful labels"}
 FILTERS = {"Any verdict": ()} | {name.title(): (name,) for name in ("ham", "unsure", "spam", "unscanned")}
 
@@ -33,9 +36,7 @@ UNSURE: list[Column[Unsure]] = [
     Column("From", lambda u: wording.sender_text(u.scan.author or u.scan.sender), 8, muted=True),
     Column("Subject", lambda u: wording.subject_text(u.scan.subject)),
     Column(">Copies", lambda u: f"{u.copies:,}", 4, lambda u: u.copies),
-    Column(
-        ">Points", lambda u: "" if u.score is None else wording.points(u.score), 4, lambda u: u.score or 0
-    ),
+    Column(">Points", lambda u: "" if u.score is None else f"{u.score:.2f}", 4, lambda u: u.score or 0),
 ]
 DOUBTFUL: list[Column[Suspect]] = [
     Column("Taught", lambda s: s.label, 4.4, pill=lambda s: s.label),
@@ -56,6 +57,7 @@ class HistoryPage(Page):
         }
         self.holders = {name: OrEmpty(table, "mail") for name, table in self.tables.items()}
         self._opened: object = None
+        self._corrections_made = self._undecided = 0
         self.search, self.verdicts = (
             Search("Search sender, recipient, subject"),
             Choice("Verdict", dict(FILTERS)),
@@ -74,7 +76,7 @@ class HistoryPage(Page):
             cards[LISTS[name]] = card(label(hint, "muted", wrap=True), (self.holders[name], 1), margin=10)
         self.lists = tabs("Lists", dict(cards))
         self.message = MessageView(session, *self._corrections())
-        panes = split(session.memory, "history", (self.lists, 3), (card(self.message), 2))
+        panes = split(session.memory, "history", (self.lists, 8), (card(self.message), 5))
         self.arrange("History", "Press S for spam, H for not spam, and Ctrl+Z to take it back.", (panes, 1))
         self.setFocusProxy(self.tables["all"])
         self._connect()
@@ -95,7 +97,9 @@ class HistoryPage(Page):
             work: Callable[[], list[Any]] = partial(review.suspect_labels, session.home, REVIEWED)
             if name == "unsure":
                 work = partial(review.unsure_mail, session.home, session.settings, REVIEWED)
-            session.errands.call(work, partial(self._show_queue, name), self._unread, topic=self)
+            session.errands.call(
+                work, partial(self._show_queue, name, self._corrections_made), self._unread, topic=self
+            )
         self._open(again=True)
 
     def correct(self, label: Label) -> None:
@@ -109,11 +113,12 @@ class HistoryPage(Page):
         if None in (chosen := table.selected()):
             session.say("Those rows are still being read. Try again in a moment.")
             return
-        work = partial(browsing.learn_stored, session.home, session.settings, label, [
-            item.identity for item in chosen
-        ]) if name == "doubtful" else partial(
-            learn_from_history, session.home, session.settings, label, [item.scan.id for item in chosen]
-        )  # fmt: skip
+        lesson = session.home, session.settings, label
+        if name == "doubtful":
+            work = partial(browsing.learn_stored, *lesson, [item.identity for item in chosen])
+        else:
+            work = partial(learn_from_history, *lesson, [item.scan.id for item in chosen])
+        self._corrections_made += 1
         session.writer.call(work, partial(self._corrected, label))
         if name != "all":
             # Off the queue at once, so that the next key is for the next message.
@@ -122,13 +127,12 @@ class HistoryPage(Page):
             table.pick(first)
 
     def _corrections(self) -> list[QWidget]:
-        self.buttons = {}
-        keys: dict[Label, tuple[str, str]] = {"ham": ("Not spam", "H"), "spam": ("Spam", "S")}
-        for name, (title, key) in keys.items():
-            self.buttons[name] = button(title, partial(self.correct, name), tip=f"Key: {key}")
-            self.buttons[name].setIcon(icon(name, name))
-            shortcut = QShortcut(QKeySequence(key), self, autoRepeat=False)
-            shortcut.activated.connect(partial(self.correct, name))
+        self.buttons = {
+            name: button(TITLES[name], partial(self.correct, name), tip=f"Key: {key}")
+            for name, key in KEYS.items()
+        }
+        for name, made in self.buttons.items():
+            made.setIcon(icon(name, name))
         return list(self.buttons.values())
 
     def _connect(self) -> None:
@@ -136,12 +140,18 @@ class HistoryPage(Page):
         self.search.returnPressed.connect(self._enter_list)
         self.verdicts.chosen.connect(self._search)
         self.lists.currentChanged.connect(self.refresh)
+        self.lists.tabBarClicked.connect(self._enter_list, Qt.ConnectionType.QueuedConnection)
         self.rows.counted.connect(self._show_count)
         self.rows.filled.connect(self._open)
         self.rows.failed.connect(self._unread)
         self.rows.rowsInserted.connect(self._keep_place, Qt.ConnectionType.QueuedConnection)
         for table in self.tables.values():
             table.picked.connect(self._open)
+        # Only there, so that a letter typed into a filter or the sidebar teaches nothing.
+        for place, (name, key) in itertools.product([*self.tables.values(), self.message], KEYS.items()):
+            within = Qt.ShortcutContext.WidgetWithChildrenShortcut
+            shortcut = QShortcut(QKeySequence(key), place, context=within, autoRepeat=False)
+            shortcut.activated.connect(partial(self.correct, name))
         QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self._find)
         self.session.looked.connect(self._poll)
         self.follow(self.session.labels_changed, self.session.model_changed, self.session.settings_changed)
@@ -152,11 +162,15 @@ class HistoryPage(Page):
         self.search.selectAll()
 
     def _enter_list(self) -> None:
-        self.tables["all"].setFocus(Qt.FocusReason.TabFocusReason)
+        self.tables[self.showing].setFocus()
 
     def _poll(self) -> None:
+        counts = self.session.status.last_day if self.session.status else {}
+        before, self._undecided = self._undecided, counts.get("unsure", 0) + counts.get("unscanned", 0)
         if self.isVisible() and self.showing == "all":
             self.rows.update()
+        elif self.isVisible() and self.showing == "unsure" and before != self._undecided:
+            self.refresh()
 
     def _search(self) -> None:
         self.rows.search(Query(self.search.text(), self.verdicts.value))
@@ -189,10 +203,13 @@ class HistoryPage(Page):
         if focus is None or self.isAncestorOf(focus):
             table.setFocus()
 
-    def _show_queue(self, name: str, items: list[Any]) -> None:
+    def _show_queue(self, name: str, corrections_made: int, items: list[Any]) -> None:
+        if corrections_made != self._corrections_made:
+            return  # It would bring back what has just been labelled. A newer list follows.
         table, before = self.tables[name], self.tables[name].current()
-        table.show_rows(items)
-        table.pick_first(lambda item: before and _name(item) == _name(before))
+        if sorted(map(_name, items)) != sorted(map(_name, table.source.rows)):
+            table.show_rows(items)
+            table.pick_first(lambda item: before and _name(item) == _name(before))
         empty = {
             "unsure": ("Nothing to review", "Mail that the filter is unsure of waits here for your word."),
             "doubtful": (
@@ -228,15 +245,13 @@ class HistoryPage(Page):
         def undo() -> None:
             session.writer.call(partial(teaching.undo, session.home, session.settings, report.taught), undone)
 
-        said = f"Taught {wording.counted(len(report.taught), 'message')} as {'spam' if label == 'spam' else 'not spam'}."
-        if report.unreadable:
-            said = (
-                said * bool(report.taught)
-                + f" The text of {len(report.unreadable):,} is no longer kept. Drop the mail on Teach instead."
-            )
-        session.say(said.strip(), undo if report.taught else None)
+        taught = wording.counted(len(report.taught), "message")
+        said = [f"Taught {taught} as {TITLES[label].lower()}."] if report.taught else []
+        if gone := len(report.unreadable):
+            said.append(f"The text of {gone:,} is no longer kept. Drop that mail on Teach instead.")
+        session.say(" ".join(said), undo if report.taught else None)
         session.note_teaching()
 
 
-def _name(item: Any) -> object:
+def _name(item: Any) -> Any:
     return item.identity if isinstance(item, Suspect) else item.scan.id

@@ -20,17 +20,17 @@ BLOCK = 100
 MOST_BLOCKS = 60
 
 COLUMNS: list[Column[Entry]] = [
-    Column("Time", lambda e: wording.moment(e.scan.time), 6.4, lambda e: e.scan.time, muted=True),
+    Column("Time", lambda e: wording.moment(e.scan.time), 6.2, lambda e: e.scan.time, muted=True),
     Column(
         "Verdict",
-        lambda e: wording.scored(e.scan.verdict, e.scan.score),
-        6.6,
+        lambda e: wording.scan_text(e.scan),
+        6.2,
         lambda e: e.scan.score,
         pill=lambda e: e.scan.verdict,
     ),
-    Column("From", lambda e: wording.sender_text(e.scan.author or e.scan.sender), 7.5, muted=True),
+    Column("From", lambda e: wording.sender_text(e.scan.author or e.scan.sender), 7.2, muted=True),
     Column("Subject", lambda e: wording.subject_text(e.scan.subject)),
-    Column("Taught", lambda e: e.taught or "", 4, pill=lambda e: e.taught or "muted"),
+    Column("Taught", lambda e: e.taught or "", 3.7, pill=lambda e: e.taught or "muted"),
 ]
 
 

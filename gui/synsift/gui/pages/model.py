@@ -14,6 +14,8 @@ TITLES = {
     "preset": "Preset",
     "classifier.kind": "Classifier",
     "ifs.measure": "Measure",
+    "ifs.weights": "Weights",
+    "ifs.search": "Search",
     "ifs.r": "r",
     "ifs.r_star": "r*",
 }
@@ -67,6 +69,11 @@ class ModelPage(Page):
         purpose = "Try a change and see its effect. Nothing changes until you apply it."
         self.arrange("Model", purpose, (self.parts, 1), self.bar)
         self.setFocusProxy(self.parts)
+        for signal in (self.parts.currentChanged, self.draft.changed):
+            signal.connect(self._offer_bar)
+
+    def _offer_bar(self) -> None:
+        self.bar.setVisible(bool(self.draft.changes) or not self.versions.isVisible())
 
     def go_to(self, place: str) -> None:
         self.parts.setCurrentIndex(list(self._panes).index(place))

@@ -176,10 +176,12 @@ class OverviewPage(Page):
         restyle(self.switch, "kind", "primary" if now.kind == "stopped" else "")
 
     def _show_attention(self) -> None:
-        session, told = self.session, condition(self.session).kind
-        found = [
-            (p.kind, p.cause) for p in (session.status.problems if session.status else ()) if p.kind != told
-        ]
+        session = self.session
+        problems = {(p.kind, p.cause): p.kind for p in (session.status.problems if session.status else ())}
+        needless: set[str] = {condition(session).kind}
+        if session.is_starting_rebuild or "model" in problems.values():
+            needless.add("due")
+        found = [problem for problem, kind in problems.items() if kind not in needless]
         if session.settings_problem:
             found.insert(0, ("file", session.settings_problem))
         if found == self._attended:

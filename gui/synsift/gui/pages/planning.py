@@ -3,8 +3,8 @@
 from functools import partial
 from typing import get_args
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QRadioButton, QSpinBox, QWidget
 
 from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan
 from synsift.evaluation.studies import STUDIES
@@ -34,10 +34,10 @@ from synsift.settings.presets import PresetName
 
 # For a corpus whose layout leaves a doubt: the field of `CorpusSource`, its name, and what holds if empty.
 HINTS = {
-    "text_column": ("Text column", "found by itself"),
-    "label_column": ("Label column", "found by itself"),
-    "spam_labels": ("Spam labels", "such as junk, phishing"),
-    "ham_labels": ("Ham labels", "such as inbox, work"),
+    "text_column": ("Text column", "automatic"),
+    "label_column": ("Label column", "automatic"),
+    "spam_labels": ("Spam labels", "junk, phishing"),
+    "ham_labels": ("Ham labels", "inbox, work"),
     "encoding": ("Encoding", "utf-8"),
 }
 
@@ -51,7 +51,9 @@ class Planning(Pane):
         self.path = ""
         self.meter, self.note = Meter(self._cancel), label(wrap=True)
         self.run = button("Run the evaluation", self._run, "primary")
-        self._choices = panel(row((self._corpus_card(), 1), (self._plan_card(), 1), gap=GAP))
+        self._choices = panel(
+            row((column((self._corpus_card(), 1), self._protocol_card()), 1), (self._plan_card(), 1), gap=GAP)
+        )
         self.setLayout(column((self._choices, 1), row((self.note, 1), (self.meter, 1), self.run, gap=GAP)))
         self.follow(session.looked)
 
@@ -62,13 +64,10 @@ class Planning(Pane):
         self._corpus_remark.setText("It is only read. Nothing of it is taught." if self.path else counts)
         self.use_own.setVisible(bool(self.path))
         self._hints.setVisible(bool(self.path))
-        study = STUDIES.get(self.study.value)
-        self._about.setText(study.summary if study else "Tick none to evaluate your present settings.")
-        self._presets.setEnabled(study is None)
         self.folds.setEnabled(self.protocol.value in ("kfold", None))
 
     def _corpus_card(self) -> QWidget:
-        hint = "A folder with ham and spam, or one for each class; a CSV file; an archive"
+        hint = "A folder for each class, a CSV file, or an archive"
         self.target = DropTarget("Drop a corpus", hint, "folder", "accent")
         self.target.received.connect(self._received)
         self.target.refused.connect(lambda _: self._received(b""))
@@ -80,29 +79,40 @@ class Planning(Pane):
             self.hints[field] = QLineEdit(placeholderText=hint)
             grid.addWidget(named(name, self.hints[field]), place // 2, place % 2 * 2)
             grid.addWidget(self.hints[field], place // 2, place % 2 * 2 + 1)
-        self._hints = panel(grid)
+        self._hints = panel(column(label("Only if the layout leaves a doubt:", "small"), grid, gap=4))
         chosen = row((column(self.corpus, self._corpus_remark, gap=1), 1), self.use_own)
         return card(label("Corpus", "heading"), chosen, (self.target, 1), self._hints)
 
     def _plan_card(self) -> QWidget:
-        self.study = Choice("What", {"Compare presets": ""} | {f"Study: {name}": name for name in STUDIES})
+        self.studies = {name: QRadioButton(name or "Compare presets") for name in ("", *STUDIES)}
+        self.presets = {name: QCheckBox(name) for name in get_args(PresetName)}
+        boxes, grid = QGridLayout(), QGridLayout()
+        boxes.setContentsMargins(em(1.4), 0, 0, 0)
+        for place, box in enumerate(self.presets.values()):
+            boxes.addWidget(box, place // 3, place % 3)
+        boxes.addWidget(
+            label("With none ticked, your present settings are evaluated.", "small", True), 2, 0, 1, 3
+        )
+        self._presets = panel(boxes)
+        grid.setColumnStretch(1, 1)
+        grid.setHorizontalSpacing(em(1))
+        grid.setVerticalSpacing(em(0.7))
+        for place, (name, study) in enumerate(STUDIES.items()):
+            self.studies[name].setAccessibleDescription(study.summary)
+            grid.addWidget(self.studies[name], place, 0, Qt.AlignmentFlag.AlignTop)
+            grid.addWidget(label(study.summary, "muted", wrap=True), place, 1)
+        self.studies[""].setChecked(True)
+        self.studies[""].toggled.connect(self._presets.setEnabled)
+        presets = label("What to try", "heading"), self.studies[""], self._presets
+        return card(*presets, rule(), label("Or run a study", "muted"), grid, STRETCH, gap=10)
+
+    def _protocol_card(self) -> QWidget:
         titles = {title[0].upper() + title[1:]: name for name, title in PROTOCOLS.items()}
         self.protocol = Choice("Protocol", {"What suits the corpus": None} | titles)
-        self.presets = {name: QCheckBox(name) for name in get_args(PresetName)}
-        self.folds, self.seed = QSpinBox(minimum=2, maximum=100, value=10), QSpinBox(maximum=2**31 - 1)
-        self._about, grid = label(kind="muted", wrap=True), QGridLayout()
-        grid.setContentsMargins(0, 0, 0, 0)
-        for place, box in enumerate(self.presets.values()):
-            grid.addWidget(box, place // 3, place % 3)
-        self._presets = panel(grid)
-        form = QFormLayout()
-        form.setHorizontalSpacing(em(1))
-        for name, control in {"&Protocol": self.protocol, "&Folds": self.folds, "&Seed": self.seed}.items():
-            form.addRow(named(name, control), control)
-        for choice in (self.study, self.protocol):
-            choice.currentIndexChanged.connect(self.refresh)
-        what = label("What to try", "heading"), self.study, self._presets, self._about
-        return card(*what, rule(), label("How to test", "heading"), form, STRETCH, gap=10)
+        self.folds, self.seed = QSpinBox(minimum=2, maximum=100, value=10), QSpinBox(maximum=999_999)
+        self.protocol.chosen.connect(self.refresh)
+        numbers = named("&Folds", self.folds), (self.folds, 1), named("&Seed", self.seed), (self.seed, 1)
+        return card(row(label("How to test", "heading"), (self.protocol, 1), gap=GAP), row(*numbers))
 
     def _received(self, what: list[str] | bytes) -> None:
         if isinstance(what, bytes) or len(what) > 1:
@@ -132,7 +142,7 @@ class Planning(Pane):
         )
 
     def _run(self) -> None:
-        study = self.study.value
+        study = next(name for name, choice in self.studies.items() if choice.isChecked())
         plan = Plan(
             presets=() if study else tuple(name for name, box in self.presets.items() if box.isChecked()),
             study=study,

@@ -55,6 +55,7 @@ def _standing(item: SavedRun) -> str:
 _TONES = {"best": "ham", "leaks": "spam", "worse": "unsure"}
 CORPUS: Column[SavedRun] = Column("Corpus", lambda item: item.evaluation.corpus.name, 8, muted=True)
 COLUMNS: list[Column[SavedRun]] = [
+    Column(">#", lambda item: str(item.run.number), 2.6, lambda item: item.run.number, muted=True),
     Column("Run", lambda item: item.run.name),
     _figure(">Ham flagged", 6.3, lambda f: f.ham_flagged, ","),
     _figure(">Spam missed", 6.3, lambda f: f.spam_missed, ","),
@@ -63,7 +64,7 @@ COLUMNS: list[Column[SavedRun]] = [
     _figure(">Kappa", 4.2, lambda f: f.kappa, ".4f"),
     _figure(">Features", 5, lambda f: f.features_after, ","),
     _figure(">Train s", 4, lambda f: f.train_seconds, ".1f"),
-    Column("Against the best", _standing, 7.8, pill=lambda item: _TONES.get(_standing(item), "muted")),
+    Column("Against the best", _standing, 9.4, pill=lambda item: _TONES.get(_standing(item), "muted")),
 ]
 
 

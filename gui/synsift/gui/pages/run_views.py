@@ -71,7 +71,7 @@ class HeatMaps(OrEmpty):
             Choice("Heat map"),
             label(kind="small"),
         )
-        self._about.setText("Kappa, and the features left. Darker is better.")
+        self._about.setText("Kappa, and the features left. The stronger the colour, the better.")
         super().__init__(
             panel(column(row((self._about, 1), self._which), (self.matrix, 1), gap=0)), "features"
         )

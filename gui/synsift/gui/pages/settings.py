@@ -1,7 +1,6 @@
 """Every setting, by its table in the file or by search."""
 
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QListWidgetItem
 
 from synsift.gui.pages.page import Page
 from synsift.gui.session import Session
@@ -24,11 +23,9 @@ class SettingsPage(Page):
         modelling = {GENERAL, *PipelineSettings.__struct_fields__}
         self._titles = dict(sorted(titles.items(), key=lambda pair: pair[0] in modelling))
         self.draft = Draft(session, self)
-        self.sections, self.search = navigation("Tables of settings"), Search("Search settings")
-        self.sections.setFixedWidth(em(10))
-        self.sections.setStyleSheet("QListView::item { padding: 3px 8px; }")
-        for name in self._titles:
-            QListWidgetItem(_NAMES.get(name, name.title()), self.sections)
+        names = (_NAMES.get(name, name.title()) for name in self._titles)
+        self.sections, self.search = navigation("Tables of settings", names, 1.6), Search("Search settings")
+        self.sections.setFixedWidth(em(9))
         self.search.setFixedWidth(em(16))
         self.form, self.heading, self.about = (
             Form(self.draft),

@@ -14,7 +14,9 @@ from synsift.gui.theme import GAP, em
 from synsift.gui.widgets.basic import (
     STRETCH,
     Choice,
+    Glyph,
     Meter,
+    OrEmpty,
     Part,
     Pill,
     button,
@@ -22,7 +24,7 @@ from synsift.gui.widgets.basic import (
     column,
     label,
     named,
-    restyle,
+    panel,
     row,
     scrolling,
 )
@@ -34,6 +36,17 @@ from synsift.store.messages import Label
 
 STEPS = ("Your mail", "Addresses", "Mail server", "Test")
 ADDRESSES = {"proxy.listen": "Listen on", "proxy.relay": "Next hop", "proxy.protocol": "Protocol"}
+
+
+def _stop(name: str, glyph: str, tone: str) -> QWidget:
+    return panel(
+        column(
+            row(STRETCH, Glyph(glyph, tone, 3), STRETCH),
+            row(STRETCH, label(name, "strong"), STRETCH),
+            gap=4,
+            margin=8,
+        )
+    )
 
 
 class SetupPage(Page):
@@ -108,8 +121,21 @@ class SetupPage(Page):
     def _address_step(self) -> QWidget:
         self.form = Form(self.draft, ADDRESSES)
         self.form.show_keys(ADDRESSES)
-        about = "Your mail server hands mail to Synsift, which marks it and hands it back. The defaults suit Postfix on this machine."
-        return self._card("Set the addresses", about, (scrolling(self.form), 1))
+        self._route = label(kind="muted"), label(kind="muted")
+        route = (
+            _stop("Mail server", "mail", "muted"), self._route[0], _stop("Synsift", "ham", "accent"),
+            self._route[1], _stop("Next hop", "folder", "muted"),
+        )  # fmt: skip
+        about = (
+            "Your mail server hands mail to Synsift, which marks it and hands it back. "
+            "The defaults suit Postfix on this machine."
+        )
+        return self._card(
+            "Set the addresses",
+            about,
+            row(STRETCH, *route, STRETCH, margin=em(1.5)),
+            (scrolling(self.form), 1),
+        )
 
     def _server_step(self) -> QWidget:
         self.server = Choice("Mail server", {server.title: name for name, server in SERVERS.items()})
@@ -128,15 +154,16 @@ class SetupPage(Page):
         )
 
     def _test_step(self) -> QWidget:
-        self.recipient, self.outcome = QLineEdit("postmaster@localhost"), label(wrap=True)
+        self.recipient, self.outcome = QLineEdit("postmaster@localhost"), OrEmpty(QWidget(), "mail")
+        self.outcome.explain("Not sent yet", "The result appears here.")
         self.recipient.setFixedWidth(em(17))
         self.send = button("Send a test message", self._send)
         about = (
             "It holds the standard test string, so it is marked as spam even before there is a model, "
             "and it goes on to the next hop like any other mail."
         )
-        line = row(named("&To", self.recipient), self.recipient, self.send, STRETCH)
-        return self._card("Send a test message", about, line, self.outcome, STRETCH)
+        line = row(named("&Recipient", self.recipient), self.recipient, self.send, STRETCH)
+        return self._card("Send a test message", about, line, (self.outcome, 1))
 
     def _go(self, step: int) -> None:
         self.steps.setCurrentIndex(step)
@@ -151,6 +178,9 @@ class SetupPage(Page):
 
     def _check(self) -> None:
         problem = self.draft.problem if self.step == STEPS.index("Addresses") else ""
+        proxy = self.draft.settings.proxy
+        for arrow, address in zip(self._route, (next(iter(proxy.listen), "off"), proxy.relay), strict=True):
+            arrow.setText(f"→  {address[-30:]}  →")
         self.problem.setText(problem)
         self.next.setEnabled(not problem)
 
@@ -212,13 +242,14 @@ class SetupPage(Page):
     def _send(self) -> None:
         def ended(outcome: str | Failure) -> None:
             self.send.setEnabled(True)
-            self.outcome.setText(outcome.text if isinstance(outcome, Failure) else outcome)
-            restyle(self.outcome, "kind", "error" if isinstance(outcome, Failure) else "strong")
+            if isinstance(outcome, Failure):
+                self.outcome.explain("That did not work", outcome.text, ("warning", "spam"))
+            else:
+                self.outcome.explain("It works", outcome, ("ham", "ham"))
             self.session.look()
 
         self.send.setEnabled(False)
-        self.outcome.setText("Sending…")
-        restyle(self.outcome, "kind", "muted")
+        self.outcome.explain("", "Sending…")
         work = partial(
             attending.try_the_filter, self.session.home, self.session.overrides, self.recipient.text().strip()
         )

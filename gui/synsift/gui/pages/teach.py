@@ -74,7 +74,7 @@ _ABOUT: list[Column[Dropped]] = [
     ),
 ]
 TAUGHT = [_RESULT, *_ABOUT, _verdict_column("Before", "before"), _verdict_column("After", "after")]
-CHECKED = [_RESULT, *_ABOUT, _verdict_column("Verdict", "before")]
+CHECKED = [_verdict_column("Verdict", "before"), *_ABOUT]
 
 
 class TeachPage(Page):
@@ -145,12 +145,12 @@ class TeachPage(Page):
 
     def _failed(self, failure: Failure) -> None:
         self._ended()
-        self.report.explain("That drop was not finished", failure.text)
+        self.report.explain("That drop was not finished", failure.text, ("warning", "unsure"))
         self.session.note_teaching()
 
     def _refused(self, reason: str) -> None:
         self.go_to("drop")
-        self.report.explain("That cannot be used", reason)
+        self.report.explain("That cannot be used", reason, ("warning", "unsure"))
 
     def _show(self, label: Label | None, drop: Drop) -> None:
         self._ended()

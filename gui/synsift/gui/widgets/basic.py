@@ -14,6 +14,8 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QListWidget,
+    QListWidgetItem,
+    QMenu,
     QProgressBar,
     QPushButton,
     QScrollArea,
@@ -24,7 +26,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from synsift.gui.theme import GAP, color, draw_icon, em, icon
+from synsift.gui.theme import GAP, color, draw_icon, em, fill, icon
 from synsift.text import printable
 
 STRETCH = None
@@ -144,11 +146,19 @@ def split(memory: QSettings, name: str, *parts: tuple[QWidget, int], down: bool 
     return made
 
 
-def navigation(name: str) -> QListWidget:
+def navigation(name: str, titles: Iterable[str], lines: float) -> QListWidget:
+    """A list to move about by, whose entries are that many lines high."""
     made = QListWidget()
     made.setProperty("kind", "nav")
     made.setAccessibleName(name)
     made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    for title in titles:
+        QListWidgetItem(title, made).setSizeHint(QSize(0, em(lines)))
+    return made
+
+
+def menu_button(made: QPushButton, menu: QMenu) -> QPushButton:
+    made.clicked.connect(lambda: menu.popup(made.mapToGlobal(made.rect().bottomLeft())))
     return made
 
 
@@ -176,6 +186,8 @@ class Choice(QComboBox):
         self._values = [value for _, value in pairs]
         self.addItems([printable(text) for text, _ in pairs])
         self.select(before)
+        widest = max((self.fontMetrics().horizontalAdvance(text) for text, _ in pairs), default=0)
+        self.view().setMinimumWidth(min(widest + em(2), em(36)))
 
     def select(self, value: Any) -> None:
         if value in self._values:
@@ -220,7 +232,7 @@ class Glyph(QWidget):
             if self._name:
                 draw_icon(painter, self.rect().adjusted(inset, inset, -inset, -inset), self._name, self._tone)
             else:
-                painter.setBrush(color(self._tone))
+                painter.setBrush(fill(self._tone))
                 painter.drawEllipse(self.rect().adjusted(inset, inset, -inset, -inset))
 
 
@@ -312,6 +324,7 @@ class OrEmpty(QStackedWidget):
         self.title.setAlignment(CENTER)
         self.text.setAlignment(CENTER)
         self.text.setMaximumWidth(em(28))
+        self._sign = glyph, "muted"
         self._glyph, self._actions = Glyph(glyph, "muted"), panel(row(STRETCH, *actions, STRETCH))
         middle = row(STRETCH, self._glyph, STRETCH), self.title, row(STRETCH, (self.text, 20), STRETCH)
         self.addWidget(panel(column(STRETCH, *middle, self._actions, STRETCH, gap=6, margin=4)))
@@ -322,7 +335,9 @@ class OrEmpty(QStackedWidget):
     def is_empty(self) -> bool:
         return self.currentIndex() == 0
 
-    def explain(self, title: str, text: str = "") -> None:
+    def explain(self, title: str, text: str = "", sign: tuple[str, str] | None = None) -> None:
+        """`sign` is an icon and a colour to use in place of the usual."""
+        self._glyph.set(*(sign or self._sign))
         self.title.setText(title)
         self.text.setText(text)
         self._glyph.setVisible(bool(title))

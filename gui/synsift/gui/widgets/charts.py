@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
-from synsift.gui.theme import color, em, theme
+from synsift.gui.theme import color, em, fill, theme
 from synsift.gui.widgets.basic import Glyph, Line, label, panel, row
 
 
@@ -77,7 +77,7 @@ class Chart(QWidget):
         floor, drawn = [0.0] * len(xs), []
         for tone, heights in layers.items():
             bars = pg.BarGraphItem(
-                x=xs, y0=floor, height=heights, width=width, brush=color(tone, 0.85), pen=pg.mkPen(None)
+                x=xs, y0=floor, height=heights, width=width, brush=fill(tone), pen=pg.mkPen(None)
             )
             self.plot.addItem(bars)
             drawn.append(bars)

@@ -1,5 +1,6 @@
 """Editors for any settings, made from the settings' own descriptions, and the unsaved changes behind them."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -182,6 +183,21 @@ class Form(QWidget):
                 self.fields[key] = Field(self._draft, catalogue()[key], self._titles.get(key, ""))
             if self._column.indexOf(self.fields[key]) != place:
                 self._column.insertWidget(place, self.fields[key])
+        self._order_tab_stops()
+
+    def _order_tab_stops(self) -> None:
+        """A widget that is made late would come after everything else in the window."""
+        first = self.previousInFocusChain()
+        while first and first is not self and not _is_tab_stop(first):
+            first = first.previousInFocusChain()
+        inside = (widget for key in self.keys for widget in self.fields[key].findChildren(QWidget))
+        stops = [w for w in (first, *inside) if w and _is_tab_stop(w) and w.window() is self.window()]
+        for before, after in itertools.pairwise(stops):
+            QWidget.setTabOrder(before, after)
+
+
+def _is_tab_stop(widget: QWidget) -> bool:
+    return bool(widget.focusPolicy() & Qt.FocusPolicy.TabFocus) and not widget.focusProxy()
 
 
 def _editor(setting: Setting, edited: Callable[[Any], None]) -> tuple[QWidget, Callable[[Any], None]]:

@@ -98,7 +98,8 @@ class _Tiles(QStyledItemDelegate):
         painter.drawText(area.translated(0, -line / 2), CENTER, cell.text)
         if line:
             font = QFont(option.font)
-            font.setPointSizeF(font.pointSizeF() * 0.85)
+            fitting = (area.width() - 6) / option.fontMetrics.horizontalAdvance(cell.remark)
+            font.setPointSizeF(font.pointSizeF() * max(0.6, min(0.85, fitting)))
             painter.setFont(font)
             painter.setPen(color("text", 0.75))
             painter.drawText(area.translated(0, line / 2), CENTER, cell.remark)

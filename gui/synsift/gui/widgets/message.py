@@ -7,16 +7,17 @@ links are only shown.
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QFont, QPainter, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QDialog, QTextEdit, QWidget
 
 from synsift.gui import wording
 from synsift.gui.helpers import Failure, Helper
 from synsift.gui.session import Session
-from synsift.gui.theme import color, em, theme
+from synsift.gui.theme import color, em, fill, theme
 from synsift.gui.widgets.basic import (
     STRETCH,
+    Choice,
     Line,
     OrEmpty,
     Pill,
@@ -34,7 +35,12 @@ from synsift.scoring import Evidence
 from synsift.text import printable
 
 LONGEST_SUBJECT = 400
-_KINDS = {"concepts": "concept", "words": "word", "headers": "header", "links": "links", "structure": "form"}
+KINDS = {
+    "All evidence": None,
+    "Concepts": ("concepts",),
+    "Other words": ("words",),
+    "Headers and form": ("headers", "links", "structure"),
+}
 _GUI_NOTES = {"untrained": "There is no model yet, so mail passes unscanned."}
 
 
@@ -54,16 +60,20 @@ class MessageView(OrEmpty):
         self.body.document().setDocumentMargin(0)
         columns: list[Column[Evidence]] = [
             Column("Evidence", lambda item: item.label),
-            Column("Kind", lambda item: _KINDS.get(item.view, item.view), 4.4, muted=True),
-            Column("Ham | spam", _tone, 5.6, lambda item: item.points, draw=self._draw_bar),
+            Column("Towards", _tone, 5.4, lambda item: item.points, draw=self._draw_bar),
             Column(
                 ">Points", lambda item: f"{item.points:+.2f}".replace("-", "−"), 3.9, lambda item: item.points
             ),
         ]
-        self.evidence = Table("Evidence", columns)
+        self.evidence = Table("Evidence", columns, sorts=False)
+        self.evidence.horizontalHeader().hide()
+        self.kind = Choice("Kind of evidence", dict(KINDS))
+        self.kind.chosen.connect(self._chart)
+        key = row(self.kind, STRETCH, label("← ham   spam →", "small"), label("points", "small"), gap=em(1))
+        self._weighing = panel(column(key, (self.evidence, 1), gap=4))
         self.evidence.verticalHeader().setDefaultSectionSize(em(1.5))
         self.evidence.picked.connect(self._point_out)
-        panes = split(session.memory, "message", (self.body, 5), (self.evidence, 4), down=True)
+        panes = split(session.memory, "message", (self.body, 5), (self._weighing, 5), down=True)
         top = row(self.verdict, STRETCH, *actions)
         super().__init__(panel(column(top, self.sender_line, self.note, rule(), (panes, 1), gap=8)), "mail")
         self._session = session
@@ -85,7 +95,7 @@ class MessageView(OrEmpty):
         (helper or self._session.reader).call(work, shown, shown, topic=self)
 
     def _show(self, asked: int, reading: Reading | Failure) -> None:
-        if asked != self._asked:
+        if asked != self._asked or reading == self.reading:
             return
         if isinstance(reading, Failure):
             self.reading = None
@@ -100,10 +110,14 @@ class MessageView(OrEmpty):
         self.verdict.setToolTip(tooltip("What the filter would say if this message arrived now."))
         self.note.setText(_GUI_NOTES.get(verdict.reason if verdict else "", reading.note))
         self.note.setVisible(bool(self.note.text()))
-        self.evidence.show_rows(reading.evidence)
-        self.evidence.setVisible(bool(reading.evidence))
+        self._chart()
+        self._weighing.setVisible(bool(reading.evidence))
         self._write()
         self.fill()
+
+    def _chart(self) -> None:
+        kinds, evidence = self.kind.value, self.reading.evidence if self.reading else ()
+        self.evidence.show_rows([item for item in evidence if kinds is None or item.view in kinds])
 
     def _write(self) -> None:
         if (reading := self.reading) is None:
@@ -176,11 +190,11 @@ class MessageView(OrEmpty):
         self.body.setExtraSelections(selections)
 
     def _draw_bar(self, painter: QPainter, area: QRectF, evidence: Evidence) -> None:
-        strongest = abs(self.reading.evidence[0].points) if self.reading else 1
+        strongest = abs(self.evidence.source.rows[0].points)
         middle, length = area.center(), area.width() / 2 * evidence.points / strongest
         painter.fillRect(QRectF(middle.x() - 0.5, area.top(), 1, area.height()), color("edge"))
         bar = QRectF(middle.x(), middle.y() - em(0.3), length, em(0.6)).normalized()
-        painter.fillRect(bar, color(_tone(evidence), 0.85))
+        painter.fillRect(bar, fill(_tone(evidence)))
 
 
 def _safe(text: str) -> str:
@@ -194,4 +208,4 @@ class Sheet(QDialog):
         super().__init__(parent)
         self.setWindowTitle(printable(title))
         self.setLayout(column(content, margin=16))
-        self.resize(min(em(width), parent.window().width()), min(em(34), parent.window().height()))
+        self.resize(QSize(em(width), em(36)).boundedTo(self.screen().availableSize()))

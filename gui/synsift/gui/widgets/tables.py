@@ -234,7 +234,8 @@ class Table(QTableView):
             mode = QHeaderView.ResizeMode
             header.setSectionResizeMode(number, mode.Interactive if column.width else mode.Stretch)
             if column.width:
-                header.resizeSection(number, em(column.width))
+                title = self.fontMetrics().horizontalAdvance(column.title.removeprefix(">"))
+                header.resizeSection(number, max(em(column.width), round(0.92 * title) + 2 * PADDING + 2))
 
     def _offer_sorting(self, place: QPoint) -> None:
         """The headers take no keys, so the Menu key sorts."""

@@ -1,0 +1,117 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QTextDocument
+from PySide6.QtWidgets import QLabel
+
+from support.gui import cells, choose, click, press, record, settle, type_into, wait
+from support.teaching import mail, sample, stored_counts
+from synsift.operations.reading import Mark, find_marks
+from synsift.scoring import Evidence
+
+MANY = 3000
+MARKUP = '<img src="file:///picture.png"><b>bold</b>'
+
+
+@pytest.fixture(scope="module")
+def filled(window):
+    record(window.session.home, [mail("text", f"note {number}") for number in range(MANY)])
+
+
+@pytest.fixture
+def page(window, filled):
+    shown = window.go_to("history", "all")
+    shown.search.clear()
+    shown.search.settled.emit()
+    settle(window)
+    return shown
+
+
+def subject(page, row):
+    return wait(lambda: page.rows.at(row)).scan.subject
+
+
+def show_newest(window, page, raw):
+    count = page.rows.rowCount()
+    record(window.session.home, [raw])
+    page.rows.update()
+    wait(lambda: page.rows.rowCount() > count)
+    page.tables["all"].pick(0)
+    settle(window)
+    return page.message
+
+
+def test_any_row_is_reached_without_reading_the_others(page):
+    last = page.rows.rowCount() - 1
+    assert [subject(page, last), subject(page, last - 1500)] == ["note 0", "note 1500"]
+    assert len(page.rows._entries) <= 500
+
+
+def test_new_mail_moves_neither_the_choice_nor_the_view(window, page):
+    table = page.tables["all"]
+    table.pick(1000)
+    settle(window)
+    chosen, top, count = table.current(), subject(page, table.rowAt(0)), page.rows.rowCount()
+    record(window.session.home, [mail("text", f"late {number}") for number in range(150)])
+    wait(lambda: page.rows.rowCount() == count + 150)
+    settle(window)
+    assert (table.current(), subject(page, table.rowAt(0))) == (chosen, top)
+    assert [subject(page, row) for row in (0, 149)] == ["late 149", "late 0"]
+
+
+def test_searching_and_filtering_teach_nothing(window, page):
+    before = stored_counts(window.session.home)
+    type_into(page.search, "NOTE 2999")
+    wait(lambda: page.count.text() == "1 message")
+    assert subject(page, 0) == "note 2999"
+    for widget in (page.search, page.verdicts):
+        widget.setFocus()
+        press(window, Qt.Key.Key_S)
+    wait(lambda: page.holders["all"].title.text() == "Nothing matches")
+    choose(page.verdicts, ())
+    settle(window)
+    assert stored_counts(window.session.home) == before
+
+
+def test_evidence_is_marked_in_place(window, page):
+    view = show_newest(window, page, mail("\U0001f600 Zebra JACKPOT casino and the agenda"))
+    document = view.body.document()
+    looks = {word: document.find(word).charFormat() for word in ("JACKPOT", "agenda", "Zebra")}
+    assert looks["JACKPOT"].fontUnderline()
+    assert "jackpot" in looks["JACKPOT"].toolTip()
+    assert not looks["agenda"].fontUnderline()
+    assert looks["agenda"].background().color() != looks["JACKPOT"].background().color()
+    view.evidence.pick_first(lambda evidence: "jackpot" in evidence.words)
+    assert "JACKPOT" in [one.cursor.selectedText() for one in wait(view.body.extraSelections)]
+
+
+def test_a_phrase_is_marked_whole_and_a_part_of_a_word_is_not():
+    evidence = [Evidence("words", "card", ("card",), 2), Evidence("concepts", "credit", ("credit card",), 1)]
+    assert find_marks("Credit\ncard, cards, CARD", evidence) == [Mark(0, 11, 1), Mark(20, 24, 0)]
+
+
+def test_nothing_from_a_message_is_markup(window, page):
+    view = show_newest(window, page, mail(f"Hello {MARKUP}", MARKUP, f"{MARKUP} <a@example.org>"))
+    assert view.body.toPlainText().count(MARKUP) == 2
+    assert "<img" not in view.body.toHtml()
+    holders = [label for label in window.findChildren(QLabel) if "<img" in label.text()]
+    assert holders
+    assert all(label.textFormat() == Qt.TextFormat.PlainText for label in holders)
+    for tip in (view.sender_line.toolTip(), page.rows.index(0, 3).data(Qt.ItemDataRole.ToolTipRole)):
+        document = QTextDocument()
+        document.setHtml(tip)
+        assert MARKUP in document.toPlainText()
+
+
+def test_the_review_queue_empties_key_by_key(window, page):
+    session = window.session
+    ham, spam = stored_counts(session.home)
+    session.save({"verdict.threshold": 900, "verdict.unsure": 0}, lambda: None)
+    wait(lambda: session.settings.verdict.threshold == 900)
+    record(session.home, [sample("spam", 900), sample("spam", 901)], "unsure", 4.0)
+    window.go_to("history", "unsure")
+    wait(lambda: len(cells(page.tables["unsure"], "Subject")) == 2)
+    page.tables["unsure"].setFocus()
+    press(window, Qt.Key.Key_S)
+    wait(lambda: page.buttons["ham"].isVisible())
+    click(page.buttons["ham"])
+    wait(lambda: stored_counts(session.home) == (ham + 1, spam + 1) and page.holders["unsure"].is_empty)

@@ -1,0 +1,89 @@
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+
+from support.gui import LEFT, cells, choose, click, record, settle, type_into, wait
+from support.teaching import mail
+from synsift.operations.models import list_models
+from synsift.settings import load_settings
+from synsift.settings.loading import saved_values
+
+
+def names(concept):
+    return {concept.name}.union(*map(names, concept.children))
+
+
+def test_md_and_rs_are_previewed_and_only_then_applied(window):
+    page, home = window.go_to("model", "Concepts"), window.session.home
+    groups, remaining = page.groups, {}
+    for key in (Qt.Key.Key_Home, Qt.Key.Key_End):
+        QTest.keyClick(groups.md, key)
+        settle(window)
+        remaining[groups.md.value()] = groups.preview.after
+    assert remaining[8] < remaining[1] <= groups.preview.before
+    assert groups.remaining.value.text() == str(remaining[8])
+    assert "esdrs.md" not in saved_values(home)
+    type_into(groups.search, "casinos")
+    wait(lambda: groups.tree.topLevelItemCount() == 1)
+    assert "casino" in names(groups.preview.groups[0].tree)
+    assert groups.tree.topLevelItem(0).text(6) == "100%"
+    groups.rs.setValue(90)
+    click(page.bar.save)
+    wait(lambda: not page.draft.changes)
+    assert (load_settings(home).esdrs.md, load_settings(home).esdrs.rs) == (8, 0.9)
+
+
+def test_the_ifs_matcher_brings_its_own_controls(window):
+    page = window.go_to("model", "Classifier")
+    fields = page.classifier.form.fields
+    choose(fields["classifier.kind"].editor, "ifs")
+    assert not fields["classifier.c"].isVisible()
+    choose(fields["ifs.measure"].editor, "vlachos_sergiadis")
+    type_into(fields["ifs.r_star"].editor, "2")
+    assert not page.bar.save.isEnabled()
+    assert "ifs.r_star" in page.bar.note.text()
+    type_into(fields["ifs.r_star"].editor, "0.5")
+    assert (page.draft.settings.ifs.measure, page.draft.settings.ifs.r_star) == ("vlachos_sergiadis", 0.5)
+    click(page.bar.revert)
+    assert fields["classifier.kind"].editor.value == "linear_svm"
+
+
+def test_dragging_the_threshold_lists_what_would_change(window):
+    for name, label, score in (("low", "ham", 0.0), ("near", "spam", 6.0), ("far", "spam", 12.0)):
+        record(window.session.home, [mail("text", name)], label, score)
+    page = window.go_to("model", "Threshold")
+    pane = page.thresholds
+    wait(lambda: pane.lines)
+    settle(window)
+    view = pane.chart.view
+
+    def at(points):
+        return view.mapFromScene(pane.chart.plot.vb.mapViewToScene(QPointF(points, 0.2)))
+
+    for step, points in (("move", 5), ("press", 5), ("move", 7), ("move", 8), ("release", 8)):
+        QTest.qWait(30)  # pyqtgraph drops mouse moves that come faster than a hand's.
+        if step == "move":
+            QTest.mouseMove(view.viewport(), at(points))
+        else:
+            (QTest.mousePress if step == "press" else QTest.mouseRelease)(
+                view.viewport(), LEFT, pos=at(points)
+            )
+    assert abs(pane.boxes["threshold"].value() - 8) <= 0.1
+    assert (cells(pane.table, "Subject"), cells(pane.table, "Would be")) == (["near"], ["unsure"])
+    pane.boxes["unsure"].setValue(9)
+    assert not page.bar.save.isEnabled()
+    click(page.bar.revert)
+    assert cells(pane.table, "Subject") == []
+
+
+def test_rebuilding_rolling_back_and_activating(window):
+    versions, home = window.go_to("model", "Versions").versions, window.session.home
+    click(versions.rebuild)
+    wait(lambda: cells(versions.table, "State") == ["active", ""])
+    click(versions.roll_back)
+    wait(lambda: cells(versions.table, "State") == ["", "held"])
+    assert list_models(home)[1:] == (1, True)
+    assert versions.release.isVisible()
+    versions.table.pick(0)
+    wait(versions.activate.isEnabled)
+    click(versions.activate)
+    wait(lambda: list_models(home)[1:] == (2, False))

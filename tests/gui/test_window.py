@@ -1,0 +1,128 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QApplication,
+    QHeaderView,
+    QLabel,
+    QMessageBox,
+    QScrollArea,
+    QSplitter,
+    QTabWidget,
+)
+
+from support.gui import CONTROL, click, opened, press, settle, type_into, wait
+from synsift.gui.theme import COLORS, color, theme
+from synsift.gui.window import SCREENS, SETUP
+from synsift.settings import load_settings
+from synsift.settings.catalogue import catalogue
+
+
+def each_tab(page):
+    tabs = page.findChild(QTabWidget)
+    for number in range(tabs.count() if tabs else 1):
+        if tabs:
+            tabs.setCurrentIndex(number)
+        QApplication.processEvents()
+        yield number
+
+
+@pytest.mark.parametrize("screen", [*SCREENS, SETUP])
+def test_a_screen_fits_is_named_and_is_reached_by_tab(window, screen, monkeypatch):
+    monkeypatch.setattr(window.session.previewer, "call", lambda *_, **__: None)
+    page = window.go_to(screen)
+    for _ in each_tab(page):
+        settle(window)
+        holder = page.parentWidget().parentWidget()
+        assert isinstance(holder, QScrollArea)
+        assert holder.horizontalScrollBar().maximum() == holder.verticalScrollBar().maximum() == 0
+        stops = set()
+        for _ in range(80):
+            press(window, Qt.Key.Key_Tab)
+            stops.add(window.focusWidget())
+        assert window.current == screen
+        for view in page.findChildren(QAbstractItemView):
+            if view.isVisible() and not isinstance(view, QHeaderView):
+                assert view.accessibleName()
+                assert view in stops
+    guessing = [label for label in page.findChildren(QLabel) if label.textFormat() != Qt.TextFormat.PlainText]
+    assert guessing == []
+
+
+def test_control_and_a_number_open_a_screen(window):
+    press(window, Qt.Key.Key_3, CONTROL)
+    assert window.current == "teach"
+
+
+@pytest.mark.parametrize("choice", ["light", "dark"])
+def test_text_has_contrast_in_both_themes(window, choice):
+    def luminance(name):
+        parts = color(name).getRgbF()[:3]
+        linear = [part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4 for part in parts]
+        return 0.05 + sum(
+            weight * part for weight, part in zip((0.2126, 0.7152, 0.0722), linear, strict=True)
+        )
+
+    theme().choose(choice)
+    assert window.grab().toImage().pixelColor(1275, 3).name() == COLORS["window"][choice == "dark"]
+    for name in ("text", "muted", "accent", "ham", "unsure", "spam", "unscanned"):
+        pair = luminance(name), luminance("surface")
+        assert max(pair) / min(pair) >= 4.5, name
+
+
+def test_every_setting_is_offered_with_its_own_help(window):
+    page, seen = window.go_to("settings"), {}
+    for number in range(page.sections.count()):
+        page.sections.setCurrentRow(number)
+        seen |= {key: page.form.fields[key].editor.accessibleDescription() for key in page.form.keys}
+    assert seen == {key: setting.description for key, setting in catalogue().items()}
+    assert page.draft.changes == {}
+
+
+def test_a_setting_is_checked_saved_beside_comments_and_reset(window, monkeypatch):
+    file, page = window.session.home.settings_file, window.go_to("settings", "history")
+    file.write_text("# Mine.\n[history]\ndays = 30  # a month\n[retrain]\nenabled = false\n")
+    field = page.form.fields["history.days"]
+    wait(lambda: field.editor.text() == "30")
+    type_into(field.editor, "soon")
+    assert "history.days" in page.bar.note.text()
+    assert not page.bar.save.isEnabled()
+    type_into(field.editor, "45")
+    monkeypatch.setattr(QMessageBox, "question", lambda *_, **__: QMessageBox.StandardButton.No)
+    assert not window.close()
+    press(window, Qt.Key.Key_S, CONTROL)
+    wait(lambda: not page.draft.changes)
+    assert load_settings(window.session.home).history.days == 45
+    assert all(comment in file.read_text() for comment in ("# Mine.", "# a month"))
+    click(field.reset)
+    click(page.bar.save)
+    wait(lambda: not page.draft.changes)
+    assert "days" not in file.read_text()
+
+
+def test_a_file_broken_meanwhile_is_named_and_left_alone(window):
+    file, page = window.session.home.settings_file, window.go_to("overview")
+    good = file.read_text()
+    file.write_text("[history")
+    wait(lambda: any("not valid TOML" in label.text() for label in page.attention.findChildren(QLabel)))
+    window.session.save({"history.days": 3}, lambda: None)
+    assert "not valid TOML" in wait(lambda: window.failures).pop().text
+    window.notice.close()
+    assert file.read_text() == "[history"
+    file.write_text(good)
+
+
+def test_the_layout_is_remembered(window, tmp_path):
+    home, memory = window.session.home, tmp_path / "layout.ini"
+    with opened(home, memory) as first:
+        first.resize(780, 590)
+        divider = first.go_to("history").findChild(QSplitter)
+        QApplication.processEvents()
+        divider.moveSplitter(divider.sizes()[0] + 15, 1)
+        state = divider.saveState()
+        first.appearances.actions()[2].trigger()
+        first.close()
+    theme().choose("light")
+    with opened(home, memory) as second:
+        assert (second.current, second.height(), theme().is_dark) == ("history", 590, True)
+        assert second.session.memory.value("splitters/history") == state
