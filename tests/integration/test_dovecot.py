@@ -28,16 +28,7 @@ listen = 127.0.0.1
 ssl = no
 postmaster_address = postmaster@example.org
 sendmail_path = /bin/false
-mail_location = maildir:~/Maildir
 mail_fsync = never
-passdb {{
-  driver = static
-  args = password=secret
-}}
-userdb {{
-  driver = static
-  args = uid={user.pw_uid} gid={user.pw_gid} home={folder}/mail/%n allow_all_users=yes
-}}
 service imap-login {{
   inet_listener imap {{
     port = {port}
@@ -54,13 +45,47 @@ namespace inbox {{
   }}
 }}
 protocol imap {{
-  mail_plugins = $mail_plugins imap_zlib
+  mail_plugins = notify
+}}
+!include {folder}/synsift/{server}.conf
+"""
+BY_VERSION = {
+    "dovecot": """
+mail_location = maildir:~/Maildir
+passdb {{
+  driver = static
+  args = password=secret
+}}
+userdb {{
+  driver = static
+  args = uid={user.pw_uid} gid={user.pw_gid} home={folder}/mail/%n allow_all_users=yes
 }}
 plugin {{
   sieve = file:~/sieve;active=~/own.sieve
 }}
-!include {folder}/synsift/dovecot.conf
-"""
+""",
+    "dovecot-2.4": """
+dovecot_config_version = 2.4.0
+dovecot_storage_version = 2.4.0
+mail_driver = maildir
+mail_path = ~/Maildir
+passdb static {{
+  password = secret
+}}
+userdb static {{
+  allow_all_users = yes
+  fields {{
+    uid = {user.pw_uid}
+    gid = {user.pw_gid}
+    home = {folder}/mail/%{{user}}
+  }}
+}}
+sieve_script personal {{
+  path = ~/sieve
+  active_path = ~/own.sieve
+}}
+""",
+}
 NUMBERS = itertools.count()
 
 
@@ -68,6 +93,7 @@ NUMBERS = itertools.count()
 def site():
     dovecot, sievec, _ = program("dovecot"), program("sievec"), program("spamc")
     synsift_as("daemon")
+    server = "dovecot" if run(dovecot, "--version").stdout.startswith(b"2.3") else "dovecot-2.4"
     with open_folder() as folder:
         home = Home.open(folder_of("daemon", folder / "home"))
         spamd = folder_of("daemon", folder / "run", 0o755) / "spamd.sock"
@@ -78,11 +104,15 @@ def site():
             "--set=proxy.listen=",
         ]
         assert (
-            invoke("init", "dovecot", "--into", folder / "synsift", "--home", home.path, *settings).exit_code
+            invoke("init", server, "--into", folder / "synsift", "--home", home.path, *settings).exit_code
             == 0
         )
         port, configuration = free_port(), folder / "dovecot.conf"
-        configuration.write_text(CONFIGURATION.format(folder=folder, port=port, user=pwd.getpwnam("nobody")))
+        configuration.write_text(
+            (BY_VERSION[server] + CONFIGURATION).format(
+                server=server, folder=folder, port=port, user=pwd.getpwnam("nobody")
+            )
+        )
         assert not run(sievec, "-c", configuration, folder / "synsift").stderr
         with serving(home, "daemon"), running(dovecot, "-F", "-c", configuration):
             wait_until(lambda: _accepts(port))
@@ -209,6 +239,6 @@ def test_a_move_succeeds_while_the_daemon_is_away(site):
 
 def test_the_sites_own_plugins_stay(site):
     listed = run(
-        program("doveconf"), "-c", site.folder / "dovecot.conf", "-f", "protocol=imap", "-h", "mail_plugins"
+        program("doveconf"), "-c", site.folder / "dovecot.conf", "-f", "protocol=imap", "mail_plugins"
     )
-    assert listed.stdout.split() == [b"imap_zlib", b"imap_sieve"]
+    assert b"notify" in listed.stdout and b"imap_sieve" in listed.stdout

@@ -3,6 +3,8 @@
 import io
 import os
 import signal
+import socketserver
+import threading
 import time
 
 import pytest
@@ -143,3 +145,30 @@ def test_delivery_agents_file_spam_into_junk(trained, tmp_path, name, deliver):
         deliver(rules, inbox, raw)
     assert [our_verdict(raw) for raw in mail_in(inbox)] == ["ham"]
     assert [our_verdict(raw) for raw in mail_in(junk)] == ["spam"]
+
+
+class _Pop3(socketserver.StreamRequestHandler):
+    """A mailbox of one message."""
+
+    def handle(self):
+        message = (FORGED * 5 + SPAM).replace(b"\n", b"\r\n")
+        listings = {b"UIDL": b"1 one\r\n", b"LIST": b"1 %d\r\n" % len(message), b"RETR": message}
+        self.wfile.write(b"+OK\r\n")
+        for line in self.rfile:
+            listing = listings.get(line[:4].upper())
+            self.wfile.write(b"+OK 1 1\r\n" + (listing + b".\r\n" if listing else b""))
+
+
+def test_getmail_delivers_tagged_mail(trained, tmp_path):
+    getmail, sink = program("getmail"), tmp_path / "delivered"
+    with socketserver.TCPServer(("127.0.0.1", 0), _Pop3) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        (tmp_path / "getmailrc").write_text(
+            f"[retriever]\ntype = SimplePOP3Retriever\nserver = 127.0.0.1\nport = {server.server_address[1]}\n"
+            "username = user\npassword = secret\n"
+            f"[destination]\ntype = MDA_external\npath = /usr/bin/tee\narguments = ('{sink}',)\n"
+            "allow_root_commands = true\n"
+            f"{invoke('init', 'getmail', '--home', trained.path).stdout}allow_root_commands = true\n"
+        )
+        run(getmail, "--getmaildir", tmp_path)
+    assert our_verdict(sink.read_bytes()) == "spam" and b"score=-99" not in sink.read_bytes()

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import msgspec
 
 from synsift.doctor.findings import Finding, fault, ok, warning
+from synsift.errors import SynsiftError
 from synsift.operations.daemon import daemon_state, probe_next_hop, relay_tls_context
 from synsift.proxy.session import server_tls_context
 from synsift.settings import Home, Settings
@@ -31,7 +32,14 @@ def ports(home: Home, settings: Settings) -> Iterator[Finding]:
     elif addresses := (*settings.proxy.listen, *settings.spamd.listen):
         server_tls_context(settings.proxy)
         relay_tls_context(settings.proxy)
-        close_listeners(open_listeners(settings, {}).values())
+        try:
+            close_listeners(open_listeners(settings, {}).values())
+        except SynsiftError as error:
+            if not isinstance(error.__cause__, PermissionError | FileNotFoundError):
+                raise
+            raise SynsiftError(
+                f"{error} The systemd unit brings low ports and /run/synsift: `systemctl start synsift`."
+            ) from error
         yield warning(
             f"The daemon is not running, but could listen on {', '.join(addresses)}. "
             "Start it with `systemctl start synsift` or `synsift serve`."

@@ -171,6 +171,7 @@ def _teaching_values(home: Home, settings: Settings) -> dict[str, str]:
     return {
         SPAMD_SOCKET: shlex.quote(socket.path),
         f"groups = {SOCKET_GROUP}": f"groups = {settings.spamd.socket_group}",
+        f"  {SOCKET_GROUP} = yes": f"  {settings.spamd.socket_group} = yes",
     }
 
 
@@ -233,10 +234,13 @@ SERVERS = {
         "Postfix, in front of Dovecot", ("postfix-lmtp.main.cf",), _needs_lmtp, _lmtp_values
     ),
     "exim": Server("Exim", ("exim.conf",), _needs_spamd, _spamd_values),
-    "haraka": Server("Haraka", ("haraka.ini",), _needs_spamd, _spamd_values),
+    "haraka": Server("Haraka", ("haraka/spamassassin.ini", "haraka/synsift.js"), _needs_spamd, _spamd_values),
     "spamass-milter": Server("spamass-milter", ("spamass-milter",), _needs_spamd, _spamd_values),
     "spamc": Server("procmail, through spamc", ("procmailrc-spamc",), _needs_spamd, _spamd_values),
     "dovecot": Server("Dovecot 2.3", ("dovecot/dovecot.conf", *_SIEVE), _needs_teaching, _teaching_values),
+    "dovecot-2.4": Server(
+        "Dovecot 2.4", ("dovecot/dovecot-2.4.conf", *_SIEVE), _needs_teaching, _teaching_values
+    ),
     "sieve": Server("Sieve", _SIEVE[:1], _needs_nothing, _no_values),
     "procmail": Server("procmail", ("procmailrc",), _needs_nothing, _shell_values),
     "maildrop": Server("maildrop", ("mailfilter",), _needs_nothing, _shell_values),

@@ -1,0 +1,61 @@
+import runpy
+import shlex
+import socket
+import sysconfig
+
+import pytest
+
+from support.site import PATH, ROOT, SYNSIFT, program, run, running
+from support.smtp import PATIENCE
+from synsift.cli import COMMANDS
+
+PACKAGING = ROOT / "packaging"
+UNIT = (PACKAGING / "synsift.service").read_text()
+SCRIPTS = sysconfig.get_path("scripts")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    runpy.run_path(str(PACKAGING / "manuals.py"))["main"](folder)
+    return folder
+
+
+def test_systemd_accepts_the_unit(tmp_path):
+    unit = tmp_path / "synsift.service"
+    unit.write_text(UNIT.replace("/usr/bin/synsift", f"{SCRIPTS}/synsift").replace("/bin/kill", "/bin/true"))
+    done = run(program("systemd-analyze"), "verify", "--man=no", unit)
+    assert b"synsift.service" not in done.stderr
+
+
+def test_the_units_command_reports_that_it_is_ready(tmp_path):
+    command = next(line for line in UNIT.splitlines() if line.startswith("ExecStart="))
+    words = shlex.split(command.replace("/var/lib/synsift", shlex.quote(str(tmp_path))))[1:]
+    cheap = ["--listen=127.0.0.1:0", f"--relay=unix:{tmp_path}/none", "--set=proxy.workers=1"]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind("")
+        manager.settimeout(PATIENCE)
+        environment = {"NOTIFY_SOCKET": "@" + manager.getsockname()[1:].decode()}
+        with running(*SYNSIFT, *words, *cheap, env=environment) as daemon:
+            assert manager.recv(100) == b"READY=1"
+    assert daemon.returncode == 0
+
+
+def test_the_desktop_entry_is_valid_and_has_its_icon():
+    done = run(program("desktop-file-validate"), PACKAGING / "synsift.desktop")
+    assert not done.stdout and (PACKAGING / "synsift.svg").read_text().startswith("<svg")
+
+
+def test_the_man_page_describes_every_command(prefix):
+    done = run(program("man"), "--warnings", "-l", prefix / "share/man/man1/synsift.1", env={"PATH": PATH})
+    lines = [line.strip() for line in done.stdout.decode().splitlines()]
+    assert not done.stderr and {*COMMANDS, "--into DIRECTORY"} <= set(lines)
+
+
+def test_bash_completes_from_the_commands(prefix):
+    script = f"""source {prefix}/share/bash-completion/completions/synsift
+        COMP_WORDS=(synsift init dov) COMP_CWORD=2; _synsift_completion synsift
+        echo "${{COMPREPLY[@]}}"; complete -p synsift"""
+    done = run(program("bash"), "-c", script, env={"PATH": f"{SCRIPTS}:{PATH}"})
+    offered, registered = done.stdout.decode().splitlines()
+    assert offered == "dovecot dovecot-2.4" and "-o default" in registered
