@@ -101,10 +101,11 @@ def test_standard_input(monkeypatch):
     [
         (b"PK\x03\x04", "zip archive"),
         (b"!BDN", "Outlook"),
+        (b"\x7fELF\2\1\1\0\0", "binary file"),
         (gzip.compress(ONE)[:-12], "cut short"),
         (gzip.compress(TWO + bytes(300_000)), "message of over"),
     ],
-    ids=["zip", "pst", "broken gzip", "too large"],
+    ids=["zip", "pst", "program", "broken gzip", "too large"],
 )
 def test_what_is_not_mail_is_named(data, why, tmp_path, monkeypatch):
     monkeypatch.setattr(mailboxes, "MAX_MESSAGE_BYTES", 200_000)

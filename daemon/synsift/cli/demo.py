@@ -44,8 +44,8 @@ def demo(site: Site, gui: bool, as_json: bool) -> None:
     from synsift.demo.sandbox import Sandbox
 
     # The daemon would outlive this process, so these too must unwind the sandbox.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with contextlib.ExitStack() as resources:
         with progress_bar() as progress:
             sandbox = resources.enter_context(Sandbox(site.overrides, progress))
@@ -97,7 +97,9 @@ def _send_samples(sandbox: "Sandbox", as_json: bool) -> None:
 
 
 def _reasons(explanation: "Explanation") -> "list[Evidence]":
-    """The strongest evidence for the verdict, concepts first."""
+    """The strongest concepts behind the verdict, with one that gathers several words if there is any."""
     sign = 1 if explanation.verdict.label == "spam" else -1
     agreeing = [item for item in explanation.evidence if item.points * sign > 0]
-    return sorted(agreeing, key=lambda item: item.view != "concepts")[:_REASONS]
+    concepts = [item for item in agreeing if item.view == "concepts"]
+    gathering = [item for item in concepts if len(item.words) > 1][:1]
+    return sorted(list(dict.fromkeys(gathering + concepts + agreeing))[:_REASONS], key=agreeing.index)

@@ -177,6 +177,8 @@ def _split(stream: IO[bytes]) -> Iterator[bytes]:
         raise InputError(
             f"it is {next(kind for sign, kind in _OTHER_FORMATS.items() if data.startswith(sign))}"
         )
+    if b"\0" in data[:200].partition(b"\n")[0] and not _STARTS_AS_MAIL.match(data):
+        raise InputError("it is a binary file, not mail")
     is_mbox = data.startswith(b"From ") and not data.startswith(b"From :")
     held = bytearray()
     while data:
