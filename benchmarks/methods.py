@@ -46,7 +46,8 @@ def coevolution(classes, documents=5000, terms=50_000, words=300):
     clusterer = TermClusterer(CoevolutionSettings(clusters=100), "tfidf1")
     _, seconds = timed(lambda: clusterer.fit(X, np.arange(documents) % classes))
     print(
-        f"Coevolution, {X.shape[0]:,} x {X.shape[1]:,}, {classes} classes, {len(clusterer.owners_)} clusters: {seconds:.1f} s"
+        f"Coevolution, {X.shape[0]:,} x {X.shape[1]:,}, {classes} classes, "
+        f"{len(clusterer.owners_)} clusters: {seconds:.1f} s"
     )
 
 

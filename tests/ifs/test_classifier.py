@@ -98,9 +98,10 @@ def test_a_terms_contribution_is_what_the_margin_loses_without_it(name):
         assert found == pytest.approx(expected, abs=1e-9)
 
 
-def test_the_search_finds_the_best_point_of_its_grid():
+def test_the_search_finds_the_best_point_of_its_grid(monkeypatch):
+    monkeypatch.setattr(search, "SURVIVORS", (100, 100, 1))
     _, X, labels = random_counts(90, terms=8)
-    names = ["li_cheng", "ye_cosine", "iancu_s1", "iancu_s5", "hung_yang_pk2"]
+    names = ["li_cheng", "ye_cosine"]
     start = IfsSettings(p=20.0, r=0.2, r_star=0.9, search=True)
     together = search.best_settings(X, labels, start, names)
     splits = list(StratifiedKFold(search.FOLDS, shuffle=True, random_state=0).split(X, labels))
@@ -115,8 +116,15 @@ def test_the_search_finds_the_best_point_of_its_grid():
         tried = [score(replace(start, measure=name, **point)) for point in [{}, *search.GRID[grid]]]
         assert score(together[name]) == pytest.approx(max(tried))
         assert max(tried) > tried[0]
-    for name in names:
-        assert IFSClassifier(replace(start, measure=name)).fit(X, labels).settings_ == together[name]
+
+
+def test_searching_measures_together_chooses_what_each_would_alone():
+    _, X, labels = random_counts(90, terms=8)
+    start = IfsSettings(search=True)
+    together = search.best_settings(X, labels, start, ["iancu_s1", "iancu_s5", "hung_yang_pk2"])
+    for name, chosen in together.items():
+        assert IFSClassifier(replace(start, measure=name)).fit(X, labels).settings_ == chosen
+    assert (together["iancu_s1"].r, together["iancu_s1"].r_star) != (start.r, start.r_star)
 
 
 def test_a_class_too_small_to_validate_on_keeps_the_given_parameters():

@@ -42,8 +42,8 @@ CHANGES = {
     f"{SDRS} sdrs.evaluations=160": "sdrs.seconds=0.000001",
     f"{WORDS} selection.method=fuzzy": "selection.share=0.5 selection.count=5 selection.per_class=true "
     "selection.z=share",
-    CLUSTERS: "seed=1 coevolution.rounds=0 coevolution.generations=40 coevolution.held_out=true coevolution.population=30 "
-    "coevolution.bits=3 coevolution.local_search=true",
+    CLUSTERS: "seed=1 coevolution.rounds=0 coevolution.generations=40 coevolution.held_out=true "
+    "coevolution.population=30 coevolution.bits=3 coevolution.local_search=true",
     f"{WORDS} classifier.kind=naive_bayes": "classifier.smoothing=5",
     f"{WORDS} classifier.kind=polynomial_svm": "classifier.degree=3 classifier.max_features=10",
     f"{WORDS} classifier.kind=random_forest classifier.trees=3": "classifier.trees=4",

@@ -5,12 +5,18 @@ import random
 from support.teaching import mail
 from synsift.mail import parse
 
-_HAM = """meeting report agenda lunch budget review teacher garden violin cello piano guitar flute kitchen oak pine
-maple cat dog horse doctor nurse lawyer bank river""".split()  # noqa: SIM905
-_SPAM = """prize lottery casino pill viagra aspirin drug jackpot loan mortgage bargain winner cash poker roulette
-diamond ruby gold silver watch whisky vodka wine bank money""".split()  # noqa: SIM905
-_EITHER = """The the was Was a of offering offered offers went go mice won't will not asap fyi plz please wow hmmm 😀 :-)
-Today today people house letter number table chair truck car bus apple""".split()  # noqa: SIM905
+_HAM = """
+meeting report agenda lunch budget review teacher garden violin cello piano guitar flute kitchen oak
+pine maple cat dog horse doctor nurse lawyer bank river
+""".split()  # noqa: SIM905
+_SPAM = """
+prize lottery casino pill viagra aspirin drug jackpot loan mortgage bargain winner cash poker roulette
+diamond ruby gold silver watch whisky vodka wine bank money
+""".split()  # noqa: SIM905
+_EITHER = """
+The the was Was a of offering offered offers went go mice won't will not asap fyi plz please wow hmmm 😀
+:-) Today today people house letter number table chair truck car bus apple
+""".split()  # noqa: SIM905
 
 
 def varied_mail(count, seed=0):

@@ -1,5 +1,6 @@
 """The pattern matcher as a scikit-learn classifier."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -35,8 +36,8 @@ class IFSClassifier(ClassifierMixin, BaseEstimator):
     def using(self, settings: IfsSettings) -> Self:
         """A fitted copy that shares the patterns, and matches with another measure, r or r*."""
         check_is_fitted(self)
-        other = type(self)()
-        vars(other).update(vars(self), settings=settings, settings_=settings)
+        other = copy.copy(self)
+        other.settings = other.settings_ = settings
         return other
 
     def dissimilarities(self, X: Any, exact: bool = False) -> Floats:

@@ -60,7 +60,7 @@ Kernel = Callable[[Pair, IfsSettings], list[Floats]]
 def quotient(numerator: Any, denominator: Any, otherwise: float) -> Floats:
     """The quotient, and `otherwise` where the denominator is 0."""
     result = np.full(np.broadcast(numerator, denominator).shape, otherwise, np.float64)
-    return np.divide(numerator, denominator, out=result, where=denominator != 0)
+    return np.asarray(np.divide(numerator, denominator, out=result, where=denominator != 0))
 
 
 # The four classic distances, for an order k of 1 or 2.
@@ -146,7 +146,11 @@ def _divergence(s: Floats, t: Floats, alpha: float) -> Floats:
     """The Jensen difference of the entropy of order alpha, which at 1 is Shannon's."""
 
     def convex(value: Floats) -> Floats:
-        return value * np.log(maximum(value, 1e-300)) if alpha == 1 else value**alpha / (alpha - 1)
+        if alpha == 1:
+            return value * np.log(maximum(value, 1e-300))
+        # numpy squares many times faster than it takes any other power.
+        square = value * value
+        return (square * square * square if alpha == 6 else square ** (alpha / 2)) / (alpha - 1)
 
     return (convex(s) + convex(t)) / 2 - convex((s + t) / 2)
 
@@ -160,4 +164,6 @@ def _frank(s: Floats, t: Floats, lam: float) -> Floats:
         return maximum(s + t - 1, 0)
     log = float(np.log(lam))
     # For a tiny lambda the argument, whose least value is lambda, can round to 0.
-    return np.log(maximum(1 + np.expm1(s * log) * np.expm1(t * log) / (lam - 1), min(lam, 1))) / log
+    return np.asarray(
+        np.log(maximum(1 + np.expm1(s * log) * np.expm1(t * log) / (lam - 1), min(lam, 1))) / log
+    )

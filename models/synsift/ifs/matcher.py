@@ -102,8 +102,8 @@ class Matcher:
         """Means by classes by documents."""
         if self._measure.by_maximum:
             present = _reduce_rows(np.maximum, self._weighted(columns, values), indptr)
-            return np.maximum(present, self._largest_absent(indptr, columns))
-        return self.empty_means + _reduce_rows(np.add, self.changes(columns, values), indptr)
+            return np.asarray(np.maximum(present, self._largest_absent(indptr, columns)))
+        return np.asarray(self.empty_means + _reduce_rows(np.add, self.changes(columns, values), indptr))
 
     def _largest_absent(self, indptr: Indices, columns: Indices) -> Floats:
         """The value at the first rank that a document does not hold."""

@@ -4,6 +4,7 @@ Only what can change a measure's decisions is tried. In 39 of the 62, the gaps i
 non-membership are r and -r* times one number, so that r, r*, a, b, c, u and v all give the same order.
 """
 
+import heapq
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +21,9 @@ from synsift.ifs.measures import MEASURES
 from synsift.ifs.patterns import learn_patterns
 from synsift.settings.classifiers import INFINITE_LAMBDA, IfsSettings, MeasureName
 
-FOLDS = 3
+# Successive halving: how many of a measure's candidates are left after each fold.
+SURVIVORS = (6, 3, 1)
+FOLDS = len(SURVIVORS)
 _R = (0.1, 0.325, 0.55, 0.775, 1.0)
 GRID: dict[str, list[dict[str, float]]] = {
     "r": [{"r": r, "r_star": r_star} for r in _R for r_star in _R],
@@ -41,18 +44,23 @@ def best_settings(
     X = sparse.csr_array(X)
     _, labels, sizes = np.unique(y, return_inverse=True, return_counts=True)
     trials = {name: _candidates(replace(start, measure=name, search=False)) for name in measures}
-    families: dict[object, list[IfsSettings]] = defaultdict(list)
-    for name, candidates in trials.items():
-        for candidate in candidates if len(candidates) > 1 else []:
-            families[MEASURES[name].kernel, replace(candidate, measure=start.measure)].append(candidate)
+    if sizes.min() < FOLDS or all(len(candidates) == 1 for candidates in trials.values()):
+        return {name: candidates[0] for name, candidates in trials.items()}
     scores: dict[IfsSettings, float] = defaultdict(float)
-    if families and sizes.min() >= FOLDS:
-        for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(X, labels):
-            fold = _Fold(learn_patterns(X[train], labels[train], start.weights), X[test])
-            for family in families.values():
-                for candidate, predicted in zip(family, fold.predict(family), strict=True):
-                    scores[candidate] += _macro_f1(labels[test], predicted, len(sizes))
-    return {name: max(candidates, key=scores.__getitem__) for name, candidates in trials.items()}
+    splits = StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(X, labels)
+    for (train, test), survivors in zip(splits, SURVIVORS, strict=True):
+        fold = _Fold(learn_patterns(X[train], labels[train], start.weights), X[test])
+        families: dict[object, list[IfsSettings]] = defaultdict(list)
+        for name, candidates in trials.items():
+            for candidate in candidates if len(candidates) > 1 else []:
+                families[MEASURES[name].kernel, replace(candidate, measure=start.measure)].append(candidate)
+        for family in families.values():
+            for candidate, predicted in zip(family, fold.predict(family), strict=True):
+                scores[candidate] += _macro_f1(labels[test], predicted, len(sizes))
+        trials = {
+            name: heapq.nlargest(survivors, tried, scores.__getitem__) for name, tried in trials.items()
+        }
+    return {name: best for name, (best,) in trials.items()}
 
 
 def _candidates(start: IfsSettings) -> list[IfsSettings]:

@@ -32,10 +32,10 @@ class TermSelector(ColumnMapper):
 
     def fit(self, X: Any, y: Any) -> Self:
         totals = ClassTotals(X, y)
-        seen = totals.documents.any(axis=0)
+        seen = totals.documents.sum(axis=0) > 0
         # Rounded first, because 0.07 * 100 is a little over 7.
         wanted = self.count or math.ceil(round(self.share * int(seen.sum()), 6))
-        kept = np.zeros(len(seen), bool)
+        kept = np.zeros_like(seen)
         for ranking in self._class_rankings(totals) if self.per_class else [self._ranking(totals)]:
             kept[ranking[seen[ranking]][:wanted]] = True
         self._keep(kept)

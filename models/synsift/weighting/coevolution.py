@@ -54,7 +54,7 @@ def coevolve(
             for fitness, genes in found:
                 if fitness > best_fitness:
                     best, best_fitness = genes, fitness
-    return best / top
+    return np.asarray(best / top)
 
 
 class _Contest:
