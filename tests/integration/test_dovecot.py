@@ -140,6 +140,12 @@ class User:
         state, (count,) = self.imap.select(mailbox)
         return int(count) if state == "OK" else 0
 
+    def write_script(self, text):
+        self.count("INBOX")  # which makes the user's home
+        script = self.site.folder / "mail" / self.name / "own.sieve"
+        script.write_text(text)
+        script.chmod(0o644)
+
     def move(self, source, target):
         self.imap.create(f'"{target}"')
         assert self.count(source) == 1
@@ -190,14 +196,26 @@ def test_deleting_from_junk_teaches_nothing(site, user, target):
     assert label_of(site, raw) is None
 
 
+def test_uploading_into_junk_teaches_nothing(site, user):
+    raw = mail("Migrated from another server.")
+    user.imap.create("Junk")
+    user.imap.append("Junk", None, None, raw)
+    assert (user.count("Junk"), label_of(site, raw)) == (1, None)
+
+
+def test_a_users_own_script_cannot_teach(site):
+    user = User(site)
+    user.write_script('require ["vnd.dovecot.pipe", "copy"]; pipe :copy "synsift-learn" ["spam"];')
+    raw = user.receive("ham", 1.0)
+    assert (user.count("INBOX"), label_of(site, raw)) == (1, None)
+    user.imap.logout()
+
+
 def test_spamtest_reaches_ten_at_the_threshold(site, user):
-    script = site.folder / "mail" / user.name / "own.sieve"
-    user.count("INBOX")
-    script.write_text(
+    user.write_script(
         'require ["spamtest", "fileinto", "mailbox", "variables"];\n'
         'if spamtest :matches "*" { fileinto :create "level${1}"; }'
     )
-    script.chmod(0o644)
     user.receive("ham", -2.0)
     user.receive("unsure", 4.99)
     user.receive("unsure", 4.0, threshold=8.0)

@@ -164,8 +164,8 @@ def test_getmail_delivers_tagged_mail(trained, tmp_path):
     with socketserver.TCPServer(("127.0.0.1", 0), _Pop3) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()
         (tmp_path / "getmailrc").write_text(
-            f"[retriever]\ntype = SimplePOP3Retriever\nserver = 127.0.0.1\nport = {server.server_address[1]}\n"
-            "username = user\npassword = secret\n"
+            "[retriever]\ntype = SimplePOP3Retriever\nserver = 127.0.0.1\n"
+            f"port = {server.server_address[1]}\nusername = user\npassword = secret\n"
             f"[destination]\ntype = MDA_external\npath = /usr/bin/tee\narguments = ('{sink}',)\n"
             "allow_root_commands = true\n"
             f"{invoke('init', 'getmail', '--home', trained.path).stdout}allow_root_commands = true\n"

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support.site import FORGED, PATH, invoke, mail_in, maildir, open_folder, folder_of, program, run, serving
+from support.site import FORGED, PATH, folder_of, invoke, mail_in, maildir, open_folder, program, run, serving
 from support.smtp import free_port
 from support.teaching import sample
 from synsift.mail import parse
@@ -26,9 +26,11 @@ host_lookup =
 spool_directory = {folder}/spool
 log_file_path = {folder}/%slog
 {spamd_address}
-acl_smtp_rcpt = accept
+acl_smtp_rcpt = rcpt
 acl_smtp_data = data
 begin acl
+rcpt:
+  accept add_header = :at_start:Authentication-Results: mx.example.org; spf=pass smtp.mailfrom=example.com
 data:
 {snippet}
   accept
@@ -48,6 +50,7 @@ mailbox:
 @pytest.fixture(scope="module")
 def home(trained, tmp_path_factory):
     home = Home.open(shutil.copytree(trained.path, tmp_path_factory.mktemp("spamd") / "home", symlinks=True))
+    save_settings(home, {"lists.allow": "example.com", "lists.authserv_ids": "mx.example.org"})
     save_settings(home, {"proxy.listen": [], "spamd.listen": f"127.0.0.1:{free_port()}"})
     with serving(home):
         yield home
@@ -96,6 +99,12 @@ def test_exim_tags_as_the_proxy_does(home, raw, label, status):
         b"%s, score=%s required=5.0 tests=SYNSIFT_MODEL" % (status, score)
     ]
     assert stars == b"*" * int(float(score))
+
+
+def test_exims_own_results_verify_an_allowed_sender(home):
+    raw = re.sub(rb"From: .*", b"From: sender@example.com", SPAM)
+    delivered = through_exim(invoke("init", "exim", "--home", home.path).stdout, raw)
+    assert header_values(delivered, "X-Synsift-Verdict") == [b"ham; reason=allowed"]
 
 
 def test_exim_delivers_while_the_daemon_is_away(tmp_path):
