@@ -15,10 +15,10 @@ from watchdog.observers.api import BaseObserver
 
 from support.teaching import put, sample, stored_counts, teach, verdict_on, wait_until
 from synsift.operations.folders import Root
+from synsift.operations.rebuilds import retrainer_runs
 from synsift.retrainer import loop, watching
 from synsift.retrainer.schedule import Schedule
 from synsift.settings.learning import RetrainSettings
-from synsift.store.locks import is_locked
 from synsift.store.versions import Versions
 
 # With the timer out of the way, only an event can explain what is learned.
@@ -130,7 +130,7 @@ def test_the_process_rebuilds_after_a_correction_and_ends_on_sigterm(trained):
     )
     process = subprocess.Popen([sys.executable, "-c", program, str(trained.path)])
     try:
-        wait_until(lambda: is_locked(Versions(trained.models).retrainer_lock))
+        wait_until(lambda: retrainer_runs(trained))
         process.send_signal(signal.SIGHUP)
         put(trained.spam / "1", sample("spam", 100))
         wait_until(lambda: Versions(trained.models).last_rebuild().revision > 80, 300)
@@ -163,3 +163,11 @@ def test_a_linked_folder_and_a_lone_mbox_are_watched(home, tmp_path):
         with box.open("ab") as file:
             file.write(entry(1))
         wait_for_counts(home, 2, 2)
+
+
+def test_a_home_that_serves_a_copied_models_folder_keeps_its_corrections(trained, home):
+    teach(trained, "spam", [sample("ham", 100)])
+    shutil.copytree(trained.models, home.models, symlinks=True, dirs_exist_ok=True)
+    with running(home):
+        wait_until((home.path / "messages.db").exists)
+    assert verdict_on(home, sample("ham", 100)).reason == "correction"

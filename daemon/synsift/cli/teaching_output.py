@@ -8,7 +8,7 @@ import click
 
 from synsift.cli.output import print_json, print_table
 from synsift.mail.verdict import Verdict
-from synsift.operations.teaching import Action, Report, Taught
+from synsift.operations.teaching import PICKED_OUT, Action, Report, Taught
 from synsift.text import printable
 
 MOST_NAMED = 20
@@ -44,7 +44,8 @@ def warn_of_losses(report: Report) -> None:
         click.echo(
             f"{len(report.unreadable) - MOST_NAMED:,} more are unreadable; --json names all.", err=True
         )
-    if report.dropped:
+    # A full store drops a message for each correction, which is no news.
+    if report.dropped > PICKED_OUT:
         click.echo(
             f"The store is full, so {report.dropped:,} older messages were dropped. "
             "store.max_messages and store.max_megabytes set its size.",

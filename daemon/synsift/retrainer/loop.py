@@ -15,7 +15,7 @@ from typing import Any
 
 from synsift.errors import SynsiftError
 from synsift.operations.folders import Root, drop_unwatched, reconcile, watched_roots
-from synsift.operations.rebuilds import pipeline_values, start_rebuild, why_due
+from synsift.operations.rebuilds import pipeline_values, retrainer_lock, start_rebuild, why_due
 from synsift.operations.teaching import Report, settle
 from synsift.progress import Cancelled
 from synsift.retrainer.schedule import Schedule
@@ -73,7 +73,7 @@ class Retrainer:
         """Of several daemons on one home, one retrains and the others wait to take over."""
         with (
             contextlib.suppress(Cancelled),
-            locked(self._versions.retrainer_lock, self._stand_by),
+            locked(retrainer_lock(self.home), self._stand_by),
             contextlib.closing(Watcher(self._wake)) as watcher,
         ):
             try:
@@ -102,7 +102,9 @@ class Retrainer:
         if time.monotonic() >= self._next_tidy:
             self._next_tidy = time.monotonic() + TIDY_SECONDS
             with self._chore("The store cannot be tidied"), open_store(self.home.path) as store:
-                settle(store, self.home, self.settings, Report())
+                # A home that was never taught may serve another home's models folder, corrections included.
+                if store.revision().latest:
+                    settle(store, self.home, self.settings, Report())
                 drop_unwatched(self.home, self.settings)
             if (self.home.path / history.FILE_NAME).exists():
                 with self._chore("History cannot be expired"), history.open_history(self.home.path) as scans:

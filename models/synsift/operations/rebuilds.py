@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from synsift.settings import Home, Settings
@@ -42,8 +43,13 @@ def why_due(home: Home, settings: Settings) -> str:
     return ""
 
 
+def retrainer_lock(home: Home) -> Path:
+    # Not in the models folder, which several homes may share.
+    return home.path / ".retrainer.lock"
+
+
 def retrainer_runs(home: Home) -> bool:
-    return is_locked(Versions(home.models).retrainer_lock)
+    return is_locked(retrainer_lock(home))
 
 
 def start_rebuild(home: Home, overrides: Mapping[str, Any] | None = None) -> subprocess.Popen[bytes]:

@@ -119,8 +119,9 @@ def _words(text: str) -> tuple[int, ...]:
     if text.isascii():
         pieces = map(bytes.strip, text.encode().split(), itertools.repeat(_PUNCTUATION.encode()))
         return tuple(map(crc32, filter(bytes.isalpha, pieces)))
-    words = map(str.strip, _WORD_OR_IDEOGRAPH.findall(text), itertools.repeat(_PUNCTUATION))
-    return tuple(_hash(word) for word in words if word.isalpha() or not word.isascii())
+    stripped = " ".join(map(str.strip, _WORD_OR_IDEOGRAPH.findall(text), itertools.repeat(_PUNCTUATION)))
+    words = stripped.encode(errors="replace").split()
+    return tuple([crc32(word) for word in words if not word.isascii() or word.isalpha()])
 
 
 def _subject(message: Message) -> tuple[int, ...]:

@@ -60,7 +60,6 @@ class Versions:
         self.active_link = folder / "active"
         self.rebuild_lock = folder / ".rebuild.lock"
         self.train_lock = folder / ".train.lock"
-        self.retrainer_lock = folder / ".retrainer.lock"
         self._held = folder / "held"
         self._unusable = folder / "unusable"
 
