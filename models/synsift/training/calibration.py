@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from synsift.scoring.info import SPAM_POINTS, Calibration
 
 HAM_FLAGGED = 0.001
+# Models of two thirds of the mail overstate the errors, but five folds take twice as long.
+_MOST_FOR_FIVE_FOLDS = 6000
 
 
 def folds(
     is_spam: NDArray[Any], groups: NDArray[Any] | None = None, seed: int = 0
 ) -> list[NDArray[np.bool_]]:
     """For each fold, which messages it holds out. Each class is spread evenly, and a group stays together."""
-    count = 3 if len(is_spam) > 1000 else 5
+    count = 3 if len(is_spam) > _MOST_FOR_FIVE_FOLDS else 5
     _, group_of = np.unique(np.arange(len(is_spam)) if groups is None else groups, return_inverse=True)
     sizes = np.bincount(group_of)
     mostly_spam = np.bincount(group_of, is_spam) > sizes / 2
@@ -61,6 +63,6 @@ def _mislabelled(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> int:
     like_typical_spam = np.count_nonzero(ham >= typical_spam)
     in_gap = np.count_nonzero(ham >= (typical_ham + typical_spam) / 2) - like_typical_spam
     is_separated = typical_ham + 0.7 * (typical_spam - typical_ham) < low_spam < typical_spam
-    if not is_separated or in_gap > 2 * like_typical_spam + 2 + 0.003 * len(ham):
+    if not is_separated or in_gap > 2 * like_typical_spam + 2 + 0.015 * len(ham):
         return 0
     return int(np.count_nonzero(ham >= low_spam) / 0.9)
