@@ -1,5 +1,6 @@
 """The log, the metrics and the health endpoint."""
 
+import fcntl
 import http.client
 import json
 import os
@@ -63,6 +64,17 @@ def test_each_message_has_one_json_line_in_the_file_and_sighup_opens_it_anew(ser
 
 def test_a_log_that_cannot_be_written_stops_no_mail(serve):
     assert send(serve({"log.file": "/dev/full"}).address).startswith(b"250")
+
+
+def test_a_log_that_nobody_reads_stops_no_mail_and_owns_up_to_the_gap(serve, tmp_path):
+    os.mkfifo(tmp_path / "log")
+    with open(os.open(tmp_path / "log", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:  # noqa: PTH123
+        fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+        address = serve({"log.file": tmp_path / "log"}).address
+        assert all(send(address).startswith(b"250") for _ in range(30))
+        fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 65536)
+        send(address)
+        assert b"lines could not be written" in reader.read()
 
 
 def test_metrics_add_up_over_workers_and_outlive_them(serve, hop):

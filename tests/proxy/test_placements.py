@@ -122,6 +122,12 @@ def test_starttls_on_both_sides(serve, hop, certificates, protocol, hello):
     assert '"level": "error"' not in daemon.log_text
 
 
+def test_a_client_that_falls_silent_after_the_handshake_is_dismissed(serve, certificates):
+    with Client(serve(tls_certificate=certificates.chain, idle_seconds=1).address) as client:
+        client.start_tls(certificates.client)
+        assert client.reply() == Failure.CLIENT_SILENT.smtp_reply
+
+
 def test_a_failed_handshake_ends_only_its_own_connection(serve, certificates):
     daemon = serve(tls_certificate=certificates.chain, max_connections=1)
     for after in (b"not TLS at all\r\n", b""):

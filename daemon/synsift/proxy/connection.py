@@ -8,8 +8,10 @@ that touches its private names, which is why pyproject.toml pins its version.
 import asyncio
 import collections
 import logging
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
+import aiosmtpd.smtp
 from aiosmtpd.proxy_protocol import get_proxy
 from aiosmtpd.smtp import SMTP, TLSSetupException
 
@@ -38,9 +40,13 @@ class _Inert:
 
 _INERT: Any = _Inert()
 
+# aiosmtpd would log each command, and it prepares that line twice even when its log is off.
+aiosmtpd.smtp.log.disabled = True
+aiosmtpd.smtp.sanitized_log = lambda *_: None
+
 
 class Connection(SMTP):
-    """A subclass lists its `smtp_*` methods in `__dir__`. They may raise `Failed` to end the connection."""
+    """A subclass hands its commands to `accept`. They may raise `Failed` to end the connection."""
 
     line_length_limit = 64 * 1024  # how much is buffered; the lines of a message may have any length
     command_size_limit = MAX_COMMAND
@@ -54,8 +60,14 @@ class Connection(SMTP):
         self._load_balancers = load_balancers
         self._timeout_handle = _INERT
         self._serving: asyncio.Task[None] | None = None
-        self._is_open = True
         self._replies = 0
+
+    def __dir__(self) -> list[str]:
+        """Nothing for aiosmtpd to inspect, and so none of its own commands, such as AUTH."""
+        return []
+
+    def accept(self, commands: Mapping[str, Callable[[str | None], Awaitable[None]]]) -> None:
+        self._smtp_methods.update(commands)
 
     @property
     def is_between_messages(self) -> bool:
@@ -63,7 +75,7 @@ class Connection(SMTP):
 
     @property
     def is_open(self) -> bool:
-        return self._is_open and self.transport is not None
+        return self.transport is not None
 
     @property
     def is_secure(self) -> bool:
@@ -77,6 +89,7 @@ class Connection(SMTP):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
+        self.silent = 0.0 if self._serving else None  # it is called again after a TLS handshake
         # The session learns of a lost client from its next read, and never in the middle of a delivery.
         self._serving, self._handler_coroutine = self._serving or self._handler_coroutine, _INERT
 
@@ -93,12 +106,17 @@ class Connection(SMTP):
             await self._writer.drain()
         elif not self._replies % _REPLIES_A_TURN:
             await asyncio.sleep(0)  # a long pipeline of commands must leave others their turn
-        self._write(status if isinstance(status, bytes) else status.encode(errors="replace"))
+        reply = status if isinstance(status, bytes) else status.encode(errors="replace")
+        if reply.startswith(b"421"):  # RFC 5321 3.8
+            self.close(reply)
+        elif (transport := self.transport) and not transport.is_closing():
+            transport.write(reply + b"\r\n")  # type: ignore[attr-defined]
 
     async def read_message(self, spool: Spool) -> None:
         """Read what follows a 354, in bulk."""
         reader, decoder = self._reader, Decoder()
-        reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]  # so that an empty message ends like any other
+        # With the command's line end put back, an empty message ends like any other.
+        reader._buffer[:0] = b"\r\n"  # type: ignore[attr-defined]
         while True:
             try:
                 wire = await reader.readuntil(END_OF_DATA)
@@ -114,19 +132,16 @@ class Connection(SMTP):
             self.close(failed.failure.smtp_reply)
 
     def close(self, last_reply: bytes = b"") -> None:
-        if last_reply:
-            self._write(last_reply)
-        if self.is_open:
-            self._is_open = False
-            hang_up(cast(asyncio.Transport, self.transport))
-            if not self._reader._waiter:  # type: ignore[attr-defined]
-                self._reader._buffer.clear()  # type: ignore[attr-defined]  # commands pipelined behind the last
-            self._reader.set_exception(ConnectionResetError())
+        if transport := cast("asyncio.Transport | None", self.transport):
+            self.transport = None  # which ends aiosmtpd's loop, whatever is pipelined behind
+            if last_reply and not transport.is_closing():
+                transport.write(last_reply + b"\r\n")
+            hang_up(transport)
 
     async def handle_exception(self, error: Exception) -> str:
         if isinstance(error, TLSSetupException):
             log.warning("The TLS handshake with %s failed: %s", self.client, error.__cause__)
-            self._is_open = False
+            self.close()
         elif isinstance(error, Failed):
             self.dismiss(error)
         elif isinstance(error, EOFError) or error is self._reader.exception() or not self.is_open:
@@ -139,10 +154,6 @@ class Connection(SMTP):
     def _reset_timeout(self, duration: float | None = None) -> None:
         """aiosmtpd calls this when it has read a command, and from then on the client waits for us."""
         self.silent = None
-
-    def _write(self, reply: bytes) -> None:
-        if self._is_open and (transport := self.transport) and not transport.is_closing():
-            transport.write(reply + b"\r\n")  # type: ignore[attr-defined]
 
     async def _handle_client(self) -> None:
         try:

@@ -29,11 +29,6 @@ HEADER_ALLOWANCE = 1024
 
 # Left out on purpose: AUTH and XCLIENT, which would grant rights at the next hop, and CHUNKING.
 _MIRRORED = (b"PIPELINING", b"8BITMIME", b"SMTPUTF8", b"DSN", b"ENHANCEDSTATUSCODES", b"XFORWARD")
-_COMMANDS = [
-    f"smtp_{verb}"
-    for verb in ("MAIL", "RCPT", "DATA", "RSET", "NOOP", "QUIT", "VRFY", "XFORWARD", "STARTTLS")
-]
-_COMMANDS_OF = {"smtp": [*_COMMANDS, "smtp_EHLO", "smtp_HELO"], "lmtp": [*_COMMANDS, "smtp_LHLO"]}
 _MAX_XFORWARDS = 100
 _ADDRESS = re.compile(r'[^:]*:\s*(?:<((?:"(?:[^"\\]|\\.)*+"|[^>])*+)>|(\S*))')
 _SIZE = re.compile(r"(?i) SIZE=([0-9]{1,20})(?!\S)")
@@ -73,10 +68,22 @@ class Session(Connection):
         self._has_delivered = False
         self._forget_message()
         super().__init__(proxy.desk, proxy.load_balancers, **proxy.options)
-
-    def __dir__(self) -> list[str]:
-        """Where aiosmtpd looks for the commands that it is to accept."""
-        return _COMMANDS_OF[self._settings.protocol]
+        self.accept(
+            {"LHLO": self.smtp_EHLO} if self._is_lmtp else {"EHLO": self.smtp_EHLO, "HELO": self.smtp_HELO}
+        )
+        self.accept(
+            {
+                "MAIL": self.smtp_MAIL,
+                "RCPT": self.smtp_RCPT,
+                "DATA": self.smtp_DATA,
+                "RSET": self.smtp_RSET,
+                "NOOP": self.smtp_NOOP,
+                "VRFY": self.smtp_VRFY,
+                "QUIT": self.smtp_QUIT,
+                "XFORWARD": self.smtp_XFORWARD,
+                "STARTTLS": self.smtp_STARTTLS,
+            }
+        )
 
     @property
     def is_between_messages(self) -> bool:
@@ -98,8 +105,6 @@ class Session(Connection):
             offers_tls = self.tls_context is not None and not self.is_secure
             await self.push(_extensions(self.hostname, offered, self._settings.max_size, offers_tls))
 
-    smtp_LHLO = smtp_EHLO
-
     async def smtp_STARTTLS(self, arg: str | None) -> None:
         if self.is_secure:
             await self.push(b"503 5.5.1 TLS is already active")
@@ -112,7 +117,7 @@ class Session(Connection):
     async def smtp_XFORWARD(self, arg: str | None) -> None:
         if self._sender is not None or self._relay.commands >= _MAX_XFORWARDS:
             await self.push(b"503 5.5.1 XFORWARD comes before MAIL")
-        elif (await self._forward("XFORWARD", arg)).startswith(b"2"):
+        elif await self._forward("XFORWARD", arg):
             self._forwarded |= {name.upper(): value for name, value in _FORWARDED.findall(arg or "")}
 
     async def smtp_MAIL(self, arg: str | None) -> None:
@@ -123,7 +128,7 @@ class Session(Connection):
             await self.push(b"503 5.5.1 Nested MAIL command")
         elif size and int(size[1]) > self._settings.max_size:
             await self.push(self._noted(Failed(Failure.TOO_LARGE, "see proxy.max_size_mb")))
-        elif (await self._forward("MAIL", arg)).startswith(b"2"):
+        elif await self._forward("MAIL", arg):
             self._sender = _address(arg)
 
     async def smtp_RCPT(self, arg: str | None) -> None:
@@ -131,7 +136,7 @@ class Session(Connection):
             await self.push(b"503 5.5.1 Send MAIL first")
         elif len(self._recipients) >= self._settings.max_recipients:
             await self.push(self._noted(Failed(Failure.TOO_MANY_RECIPIENTS, "see proxy.max_recipients")))
-        elif (await self._forward("RCPT", arg)).startswith(b"2"):
+        elif await self._forward("RCPT", arg):
             self._recipients.append(_address(arg))
 
     async def smtp_DATA(self, arg: str | None) -> None:
@@ -139,14 +144,17 @@ class Session(Connection):
             await self.push(b"503 5.5.1 No valid recipients")
         elif arg:
             await self.push(b"501 5.5.4 DATA takes no parameter")
-        elif (await self._pass_on(DATA)).startswith(b"354"):
+        elif not (reply := await self._relay.command(DATA)).startswith(b"354"):
+            await self.push(reply)
+        else:
+            await self.push(reply)
             with self.desk.spool() as spool:
                 await self.read_message(spool)
                 replies = await self._filter(spool)
             self._relay.release()
             self._forget_message()
             self._has_delivered = True
-            await self._answer(b"\r\n".join(replies))
+            await self.push(b"\r\n".join(replies))
 
     async def smtp_RSET(self, arg: str | None) -> None:
         await self._reset()
@@ -195,28 +203,18 @@ class Session(Connection):
         self._helo, self._protocol = hostname, protocol + "S" * (self.is_secure and protocol != "SMTP")
         return True
 
-    async def _forward(self, verb: str, arg: str | None) -> bytes:
-        """Pass a command on if it may be, and return the reply that the client got."""
+    async def _forward(self, verb: str, arg: str | None) -> bool:
+        """Pass a command on if it may be, and answer the client. Whether the command was accepted."""
         if not self._helo:
-            refusal = b"503 5.5.1 Say hello first"
+            reply = b"503 5.5.1 Say hello first"
         elif self._settings.tls_required and not self.is_secure:
-            refusal = b"530 5.7.0 Must issue a STARTTLS command first"
+            reply = b"530 5.7.0 Must issue a STARTTLS command first"
         elif not arg or "\r" in arg or "\0" in arg:  # a bare CR could start a second command at the next hop
-            refusal = b"501 5.5.4 Syntax error in parameters"
+            reply = b"501 5.5.4 Syntax error in parameters"
         else:
-            return await self._pass_on(f"{verb} {arg}\r\n".encode(errors="surrogateescape"))
-        await self.push(refusal)
-        return refusal
-
-    async def _pass_on(self, line: bytes) -> bytes:
-        reply = await self._relay.command(line)
-        await self._answer(reply)
-        return reply
-
-    async def _answer(self, reply: bytes) -> None:
+            reply = await self._relay.command(f"{verb} {arg}\r\n".encode(errors="surrogateescape"))
         await self.push(reply)
-        if reply.startswith(b"421"):
-            self.close()
+        return reply.startswith(b"2")
 
     async def _reset(self) -> None:
         await self._relay.reset()

@@ -9,6 +9,8 @@ import json
 import logging
 import os
 import re
+import select
+import stat
 import time
 import traceback
 from collections.abc import Mapping
@@ -17,6 +19,7 @@ from synsift.errors import SynsiftError
 from synsift.settings.serving import LogSettings
 from synsift.text import printable
 
+_PATIENCE_SECONDS = 0.5
 _MAX_VALUE = 300
 _MAX_EVENT = 3000  # with its prefix, still within what a pipe takes in one piece
 _NEEDS_QUOTES = re.compile(r"[^!#-<>-\[\]-~]")
@@ -38,12 +41,13 @@ class Log(logging.Handler):
             )
         except OSError as error:
             raise SynsiftError(f"Cannot write to log.file, {settings.file}: {error.strerror}.") from error
+        self._dropped = 0
+        self._can_fill = not stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
 
     def install(self) -> None:
         """Become the process's only log, and close the one before."""
         logging.basicConfig(handlers=[self], force=True)
         logging.getLogger("synsift").setLevel(logging.INFO)
-        logging.getLogger("mail.log").disabled = True  # aiosmtpd's, which repeats every command
         logging.captureWarnings(True)
 
     def close(self) -> None:
@@ -87,10 +91,18 @@ class Log(logging.Handler):
         return self._stamp
 
     def _write(self, line: str) -> None:
-        try:  # noqa: SIM105
+        """A pipe that nobody reads is waited for once, and then loses its lines."""
+        try:
+            patience = 0 if self._dropped else _PATIENCE_SECONDS
+            if self._can_fill and not select.select([], [self._file], [], patience)[1]:
+                raise BlockingIOError
             self._file.write(f"{line}\n".encode())
         except OSError:
-            pass
+            self._dropped += 1
+        else:
+            if dropped := self._dropped:
+                self._dropped = 0
+                logging.getLogger(__name__).warning("%d lines could not be written to the log", dropped)
 
 
 def _quoted(value: str) -> str:

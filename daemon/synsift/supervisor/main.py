@@ -20,6 +20,7 @@ from synsift.errors import SynsiftError
 from synsift.operations.daemon import DaemonState, LoggedError, publishing_state
 from synsift.service.counters import ROWS, Counters
 from synsift.settings import Home, load_settings
+from synsift.store.versions import Versions
 from synsift.supervisor.children import Child, unblock
 from synsift.supervisor.crew import Crew
 from synsift.supervisor.listeners import close_listeners
@@ -45,7 +46,7 @@ class Supervisor:
         self._problems, self._problems_in = _pipe()
         self._lifeline, self._lifeline_in = os.pipe()
         self._errors: deque[LoggedError] = deque(maxlen=_RECENT_ERRORS)
-        self._retrainer = Child("retrainer", self._retrain, longest_pause=60)
+        self._retrainer = self._new_retrainer()
         self._running: dict[int, Child] = {}
         self._published: DaemonState | None = None
         self._loaded_stamp = self._last_stamp = self._settings_stamp()
@@ -60,6 +61,8 @@ class Supervisor:
         with contextlib.ExitStack() as stack:
             stack.callback(self._stop)
             self._begin()
+            if not Versions(self._home.models).active_link.exists():
+                log.info("There is no model yet, so mail passes unscanned. Teach with `synsift train`.")
             try:
                 publish = stack.enter_context(publishing_state(self._home))
             except OSError as error:
@@ -162,7 +165,11 @@ class Supervisor:
         if self._crew is not old:
             old.dismiss(gently=True)
             close_listeners(sock for key, sock in old.listeners.items() if key not in self._crew.listeners)
-            self._retrainer.signal(signal.SIGHUP)
+            if settings.log != old.settings.log or (forced and settings.log.file):
+                self._retrainer.signal(signal.SIGTERM)  # only a new one writes to the new log
+                self._retrainer = self._new_retrainer()
+            elif forced:
+                self._retrainer.signal(signal.SIGHUP)
             self._begin()
         self._systemd.say("READY=1")
 
@@ -204,6 +211,9 @@ class Supervisor:
     def _forget(self) -> None:
         for descriptor in (self._signals, self._signals_in, self._problems, self._lifeline_in):
             os.close(descriptor)
+
+    def _new_retrainer(self) -> Child:
+        return Child("retrainer", self._retrain, longest_pause=60)
 
     def _retrain(self, child: Child) -> None:
         self._crew.forget()
