@@ -109,6 +109,7 @@ def test_a_postfix_that_hands_mail_back_and_its_remedy(faults, postfix):
         run(postconf, *shlex.split(remedy(faults(**values)["loops"]).partition("&&")[0])[1:])
         os.utime(postfix / "master.cf", (0, 0))
         assert faults(**values) == {}
+        assert "bounces" in faults(**values, proxy__reject_score=9)["loops"]
 
 
 def test_an_open_home_and_its_remedy(home, faults):

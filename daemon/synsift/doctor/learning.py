@@ -35,4 +35,4 @@ def lists(home: Home, settings: Settings) -> Iterator[Finding]:
             f'Set lists.authserv_ids, or write "{waiting[0]} {UNVERIFIED}" and let anyone forge it.'
         )
     elif allow or block:
-        yield ok(f"{len(allow):,} senders are allowed and {len(block):,} blocked.")
+        yield ok(f"Entries: {len(allow):,} to allow, {len(block):,} to block.")

@@ -94,6 +94,16 @@ def loops(home: Home, settings: Settings) -> Iterator[Finding]:
             )
             return
     yield ok(f"Postfix's service {service} does not hand mail back to Synsift.")
+    uses = [line.partition(" =")[0] for line in (*_postconf("-Px"), *_postconf("-nx")) if is_ours(line)]
+    if not uses:
+        yield warning(
+            "Nothing in main.cf or master.cf sends mail to Synsift. `synsift init postfix` shows how."
+        )
+    elif proxy.reject_score and not all(use.endswith("smtpd_proxy_filter") for use in uses):
+        yield fault(
+            "Postfix has already accepted the mail that it passes to Synsift, so refused spam bounces to "
+            "forged senders. Run `synsift settings proxy.reject_score=0`, or filter before the queue."
+        )
 
 
 def _answers(service: str, text: str, question: bytes, answer: bytes) -> Finding:

@@ -8,6 +8,7 @@ from typing import Any
 
 from synsift.errors import SynsiftError
 from synsift.files import replacing
+from synsift.operations.daemon import daemon_state
 from synsift.operations.snippets import SERVERS, Snippet, snippet
 from synsift.settings import Home, load_settings
 from synsift.settings.catalogue import flatten
@@ -34,11 +35,13 @@ def initialise(
         raise SynsiftError("Choose one placement for Postfix: each would scan the same mail.")
     is_new = not os.path.lexists(home.settings_file)
     changes, snippets = dict(overrides), []
-    if is_new and any(s.scans for s in chosen) and not any(s.uses_proxy for s in chosen):
-        changes.setdefault("proxy.listen", ())
     for name in dict.fromkeys(servers):
         snippets.append(snippet(name, home, load_settings(home, changes), folder))
         changes |= snippets[-1].needs
+    needs_no_proxy = any(s.scans for s in chosen) and not any(s.uses_proxy for s in chosen)
+    # A daemon that is running must keep something to serve.
+    if is_new and needs_no_proxy and (changes.get("spamd.listen") or not daemon_state(home)):
+        changes.setdefault("proxy.listen", ())
     wanted, saved = flatten(load_settings(home, changes)), flatten(load_settings(home))
     changes = {key: wanted[key] for key in changes if is_new or wanted[key] != saved[key]}
     written, kept = _write_files(snippets, folder) if folder else ([], [])
