@@ -4,18 +4,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import normalize
-from sklearn.utils.validation import check_is_fitted
 
 from synsift.stages.classes import ClassTotals
+from synsift.stages.scored import ScoredClassifier
 
 Floats = NDArray[np.float64]
 
 
-class _LinearClassifier(ClassifierMixin, BaseEstimator):
-    """As in scikit-learn, two classes share one row of `coef_`. A tie goes to the earlier class."""
+class _LinearClassifier(ScoredClassifier):
+    """As in scikit-learn, two classes share one row of `coef_`."""
 
     def fit(self, X: Any, y: Any) -> Self:
         totals = ClassTotals(X, y)
@@ -24,16 +23,8 @@ class _LinearClassifier(ClassifierMixin, BaseEstimator):
         self.coef_, self.intercept_ = (np.diff(part, axis=0) if len(part) == 2 else part for part in parts)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        scores: Floats = X @ self.coef_.T + self.intercept_
-        return scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        scores = self.decision_function(X)
-        return np.asarray(
-            self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
-        )
+    def _scores(self, X: Any) -> Floats:
+        return np.asarray(X @ self.coef_.T + self.intercept_)
 
     def _learn(self, totals: ClassTotals) -> tuple[Floats, Floats]:
         """Each class's coefficients and intercept."""

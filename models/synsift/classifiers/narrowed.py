@@ -5,17 +5,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.validation import check_is_fitted
 
 from synsift.selection import TermSelector
+from synsift.stages.scored import ScoredClassifier
 
 _ORDERS = 6
 _STEPS = 400
 
 
-class Narrowed(ClassifierMixin, BaseEstimator):
+class Narrowed(ScoredClassifier):
     """`estimator` on the `max_features` terms with the most information gain, or at 0 on all."""
 
     def __init__(self, estimator: Any, max_features: int = 2000) -> None:
@@ -28,16 +28,11 @@ class Narrowed(ClassifierMixin, BaseEstimator):
         self.classes_, self.n_features_in_ = self.estimator_.classes_, X.shape[1]
         return self
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self)
-        return np.asarray(self.estimator_.predict(self._narrow(X)))
-
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def _scores(self, X: Any) -> NDArray[np.float64]:
         """The estimator's own, or else from its class probabilities."""
-        check_is_fitted(self)
         X, estimator = self._narrow(X), self.estimator_
         if hasattr(estimator, "decision_function"):
-            return np.asarray(estimator.decision_function(X))
+            return np.asarray(estimator.decision_function(X)).reshape(X.shape[0], -1)
         probabilities = estimator.predict_proba(X).astype(np.float64)
         if isinstance(estimator, DecisionTreeClassifier):
             # Leaves are pure, so only their sizes can grade them: Laplace's estimate.
@@ -47,7 +42,7 @@ class Narrowed(ClassifierMixin, BaseEstimator):
             scores = np.log(
                 probabilities + (0.5 / estimator.n_estimators if hasattr(estimator, "n_estimators") else 1e-7)
             )
-        return np.asarray(scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores)
+        return np.asarray(scores)
 
     def contributions(self, row: sparse.csr_array) -> NDArray[np.float64]:
         """Each stored value's share of one row's margin over an empty row's: its Shapley value, sampled.

@@ -5,18 +5,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
-from sklearn.utils.validation import check_is_fitted
 
+from synsift.arithmetic import ratio
 from synsift.settings.classifiers import Metric
-from synsift.stages.classes import ratio
+from synsift.stages.scored import ScoredClassifier
 
 _PAIRS_AT_ONCE = 2_000_000
 
 
-class NearestNeighbors(ClassifierMixin, BaseEstimator):
+class NearestNeighbors(ScoredClassifier):
     """A plain majority. Of equally near documents the earlier counts; a tied vote goes to the nearest."""
 
     def __init__(self, neighbors: int = 5, metric: Metric = "dice") -> None:
@@ -32,19 +31,11 @@ class NearestNeighbors(ClassifierMixin, BaseEstimator):
         self.squares_ = row_norms(X, squared=True)
         return self
 
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def _scores(self, X: Any) -> NDArray[np.float64]:
         """Votes, graded within one vote by how near each class's nearest document is."""
-        check_is_fitted(self)
         X = sparse.csr_array(X, dtype=np.float32)
         batches = gen_batches(X.shape[0], max(_PAIRS_AT_ONCE // len(self.labels_), 1))
-        scores = np.vstack([self._class_scores(X[batch]) for batch in batches])
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        scores = self.decision_function(X)
-        return np.asarray(
-            self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)]
-        )
+        return np.vstack([self._class_scores(X[batch]) for batch in batches])
 
     def contributions(self, row: sparse.csr_array) -> NDArray[np.float64]:
         """Each neighbour's vote for the second class or the first, shared among the terms in common."""

@@ -4,9 +4,7 @@ import copy
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from synsift.ifs.kernels import Floats
@@ -14,9 +12,10 @@ from synsift.ifs.matcher import Matcher, confidence
 from synsift.ifs.patterns import learn_patterns
 from synsift.ifs.search import best_settings
 from synsift.settings.classifiers import IfsSettings
+from synsift.stages.scored import ScoredClassifier
 
 
-class IFSClassifier(ClassifierMixin, BaseEstimator):
+class IFSClassifier(ScoredClassifier):
     """Learns `patterns_`, and `settings_`: its own settings, or those that the search chose."""
 
     def __init__(self, settings: IfsSettings = IfsSettings(), seed: int = 0) -> None:  # noqa: B008 (it is frozen)
@@ -48,13 +47,9 @@ class IFSClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"X has {X.shape[1]} columns, but {self.n_features_in_} were fitted.")
         return Matcher(self.patterns_, self.settings_).dissimilarities(X.indptr, X.indices, X.data, exact)
 
-    def decision_function(self, X: Any) -> Floats:
-        nearness = -self.dissimilarities(X)
-        return nearness[:, 1] - nearness[:, 0] if len(self.classes_) == 2 else nearness
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        return np.asarray(self.classes_[self.dissimilarities(X).argmin(axis=1)])
-
     def confidence(self, X: Any) -> Floats:
         """Each document's Degree of Confidence. It is not comparable between measures."""
         return confidence(self.dissimilarities(X, exact=True))
+
+    def _scores(self, X: Any) -> Floats:
+        return -self.dissimilarities(X)

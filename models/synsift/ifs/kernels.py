@@ -5,12 +5,13 @@ A kernel returns one array for each sum that its measures need. A and B may have
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import maximum, minimum, sqrt
 from numpy.typing import NDArray
 
+from synsift.arithmetic import ratio
 from synsift.settings.classifiers import INFINITE_LAMBDA, IfsSettings
 
 Floats = NDArray[np.float64]
@@ -55,12 +56,6 @@ class Pair:
 
 
 Kernel = Callable[[Pair, IfsSettings], list[Floats]]
-
-
-def quotient(numerator: Any, denominator: Any, otherwise: float) -> Floats:
-    """The quotient, and `otherwise` where the denominator is 0."""
-    result = np.full(np.broadcast(numerator, denominator).shape, otherwise, np.float64)
-    return np.asarray(np.divide(numerator, denominator, out=result, where=denominator != 0))
 
 
 # The four classic distances, for an order k of 1 or 2.
@@ -139,7 +134,7 @@ def iancu_crossed(g: Pair, s: IfsSettings) -> list[Floats]:
 
 def cosine(a: FuzzySet, b: FuzzySet) -> Floats:
     """Of each term's two (membership, non-membership) vectors; 1 if either is zero."""
-    return quotient(a.mu * b.mu + a.nu * b.nu, sqrt((a.mu**2 + a.nu**2) * (b.mu**2 + b.nu**2)), 1)
+    return ratio(a.mu * b.mu + a.nu * b.nu, sqrt((a.mu**2 + a.nu**2) * (b.mu**2 + b.nu**2)), 1)
 
 
 def _divergence(s: Floats, t: Floats, alpha: float) -> Floats:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synsift.ifs.kernels import Floats, FuzzySet, Pair, quotient
+from synsift.arithmetic import ratio
+from synsift.ifs.kernels import Floats, FuzzySet, Pair
 from synsift.ifs.measures import MEASURES
 from synsift.settings.classifiers import IfsSettings
 
@@ -44,7 +45,7 @@ class Matcher:
     def __init__(self, patterns: Patterns, settings: IfsSettings) -> None:
         self._measure = MEASURES[settings.measure]
         if self._measure.by_maximum:
-            patterns = patterns._replace(weights=quotient(patterns.weights, patterns.weights.max(), 0))
+            patterns = patterns._replace(weights=ratio(patterns.weights, patterns.weights.max(), 0))
         self.patterns, self.settings = patterns, settings
         self.terms = max(int(np.count_nonzero(patterns.weights)), 1)
         self._absent = self._weighted(np.arange(len(patterns.mean)), 0.0)

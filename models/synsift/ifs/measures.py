@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy import maximum, minimum
 
+from synsift.arithmetic import ratio
 from synsift.ifs import kernels
-from synsift.ifs.kernels import Floats, FuzzySet, Kernel, Pair, quotient
+from synsift.ifs.kernels import Floats, FuzzySet, Kernel, Pair
 from synsift.settings.classifiers import IfsSettings
 
 # From the means (along the first axis), the number of terms and the parameters.
@@ -105,12 +106,12 @@ def _three_links(
 
 
 def _first_over_second(means: Floats, n: int, _: IfsSettings) -> Floats:
-    return 1 - quotient(means[0], means[1], 1)
+    return 1 - ratio(means[0], means[1], 1)
 
 
 def _iancu(kernel: Kernel, fraction: Callable[..., tuple[Floats, Floats]]) -> Measure:
     """`fraction` takes the intersection i, then the mean membership and non-membership of A and of B."""
-    return Measure(kernel, lambda means, n, _: 1 - quotient(*fraction(*means), 1), ("r", "lam"))
+    return Measure(kernel, lambda means, n, _: 1 - ratio(*fraction(*means), 1), ("r", "lam"))
 
 
 _HALF_GAPS = _power_mean(lambda g: (g.mu + g.nu) / 2)
@@ -133,7 +134,7 @@ _SIMILARITIES = {
     "liang_shi_s": _power_mean(lambda g: (abs(3 * g.x - g.y) + abs(g.x - 3 * g.y)) / 8),
     "park_kwun_lim": _power_mean(lambda g: (g.mu + g.nu + g.pi) / 2),
     "liu": Measure(kernels.liu, _root, ("p",)),
-    "deng_l5": _power_mean(lambda g: quotient(g.mu + g.nu, g.high, 0), "r"),
+    "deng_l5": _power_mean(lambda g: ratio(g.mu + g.nu, g.high, 0), "r"),
     "zhang_fu": Measure(kernels.zhang_fu, tunable=("r",)),
     "chen_cheng_lan": Measure(kernels.chen_cheng_lan, tunable=("r",)),
     # Two power means.
@@ -153,14 +154,14 @@ _SIMILARITIES = {
         "alpha",
     ),
     # Overlaps and maxima.
-    "hung_yang_w1": Measure(lambda g, _: [1 - quotient(g.low, g.high, 1)], tunable=("r",)),
+    "hung_yang_w1": Measure(lambda g, _: [1 - ratio(g.low, g.high, 1)], tunable=("r",)),
     "hung_yang_pk1": Measure(lambda g, _: [g.low, g.high], _first_over_second, ("r",)),
     "hung_yang_pk2": Measure(
         lambda g, _: [g.mu, g.nu], lambda top, n, _: (top[0] + top[1]) / 2, by_maximum=True
     ),
     "hung_yang_pk3": Measure(
         lambda g, _: [g.mu + g.nu, g.low + g.high],
-        lambda means, n, _: quotient(means[0], means[1], 0),
+        lambda means, n, _: ratio(means[0], means[1], 0),
         ("r",),
     ),
     "hung_yang_new2": Measure(

@@ -3,10 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
-from synsift.ifs.kernels import Floats, quotient
+from synsift.arithmetic import ratio
+from synsift.ifs.kernels import Floats
 from synsift.ifs.matcher import Patterns, degrees
+from synsift.stages.blocks import row_blocks
 from synsift.stages.classes import ClassTotals
 
 # How strongly learned weights are held back, against the summed log loss of all documents.
@@ -17,38 +20,47 @@ _STEPS = 60
 def learn_patterns(X: Any, y: Any, weights: str = "uniform") -> Patterns:
     """The mean and the standard deviation (divisor N - 1) are over all documents, whatever their class."""
     totals = ClassTotals(X, y)
-    (documents, terms), columns = totals.matrix.shape, totals.matrix.indices
-    values = totals.matrix.data.astype(np.float64)
-    mean = np.bincount(columns, values, terms) / documents
-    absent_from = documents - np.bincount(columns, minlength=terms)
-    squares = np.bincount(columns, (values - mean[columns]) ** 2, terms) + absent_from * mean**2
+    documents = len(totals.labels)
+    mean = totals.occurrences.sum(axis=0) / documents
+    # Summed about the mean, in two parts, because the difference of two large sums would lose its digits.
+    squares = totals.summed(lambda X: (X.data - mean[X.indices]) ** 2 * (X.data != 0)).sum(axis=0)
+    squares += (documents - totals.documents.sum(axis=0)) * mean**2
     deviation = np.sqrt(squares / max(documents - 1, 1))
     # A constant's deviation is rounding error, not always 0.
     varies = deviation > 1e-9 * np.abs(mean)
-    scale = quotient(1, deviation * varies, 0)
-    absent, present = degrees(0.0, mean, scale), degrees(values, mean[columns], scale[columns])
-    centres = np.clip(absent + totals.summed(present - absent[columns]) / totals.sizes, 0, 1)
-    importance = _separating_weights(totals, absent, present, centres) if weights == "learned" else varies
-    return Patterns(mean, scale, centres, quotient(importance, importance.sum(), 0))
+    scale = ratio(1, deviation * varies, 0)
+    absent = degrees(0.0, mean, scale)
+
+    def rises(X: sparse.csr_array) -> Floats:
+        """How far each entry raises its term's degree above an absent term's."""
+        return np.asarray(degrees(X.data, mean[X.indices], scale[X.indices]) - absent[X.indices])
+
+    centres = np.clip(absent + totals.summed(rises) / totals.sizes, 0, 1)
+    importance = varies
+    if weights == "learned":
+        risen = np.concatenate([rises(block).astype(np.float32) for _, block in row_blocks(totals.matrix)])
+        matrix = sparse.csr_array((risen, totals.matrix.indices, totals.matrix.indptr), X.shape)
+        importance = _separating_weights(matrix, totals.labels, absent, centres)
+    return Patterns(mean, scale, centres, ratio(importance, importance.sum(), 0))
 
 
-def _separating_weights(totals: ClassTotals, absent: Floats, present: Floats, centres: Floats) -> Floats:
+def _separating_weights(
+    rises: sparse.csr_array, labels: NDArray[np.intp], absent: Floats, centres: Floats
+) -> Floats:
     """The weights w >= 0 under which a softmax of -sum(w * (degree - centre)^2) best predicts the class.
 
-    The square of the degree is the same for every class and drops out, so the logits are linear in how
-    far each sparse entry raises a degree above an absent term's.
+    The square of the degree is the same for every class and drops out, so the logits are linear in
+    the sparse rises.
     """
-    X = totals.matrix
-    rises = sparse.csr_array(((present - absent[X.indices]).astype(np.float32), X.indices, X.indptr), X.shape)
     middle = centres.mean(axis=0)
     offsets = centres - middle
     # The ridge acts on a term's say in the logits, and spares it more the more one-sided the term is,
     # and a little more the commoner. One document's worth of doubt holds back the rarest.
     spread = np.sqrt((offsets**2).mean(axis=0))
-    mean_rise = np.abs(rises.sum(axis=0)) / X.shape[0]
-    unit = spread**0.25 / (mean_rise + 1 / X.shape[0])
+    mean_rise = np.abs(rises.sum(axis=0)) / len(labels)
+    unit = spread**0.25 / (mean_rise + 1 / len(labels))
     slopes, biases = unit * 2 * offsets, unit * offsets * (2 * (absent - middle) - offsets)
-    truth = np.eye(len(centres))[totals.labels]
+    truth = np.eye(len(centres))[labels]
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits = rises @ (slopes * weights).T.astype(np.float32) + biases @ weights

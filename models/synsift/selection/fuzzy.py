@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from synsift.stages.classes import ClassTotals, ratio
+from synsift.arithmetic import ratio
+from synsift.stages.classes import ClassTotals
 
 # Both from least to most relevant.
 BANDS = ("ir", "lr", "m", "r")

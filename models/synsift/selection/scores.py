@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import rel_entr
 
-from synsift.stages.classes import ClassTotals, ratio
+from synsift.arithmetic import ratio
+from synsift.stages.classes import ClassTotals
 
 Scores = NDArray[np.float64]
 

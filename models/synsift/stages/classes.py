@@ -25,12 +25,12 @@ class ClassTotals:
     @functools.cached_property
     def documents(self) -> NDArray[np.float64]:
         """How many of the class's documents have the term."""
-        return self._in_blocks(lambda values: (values != 0).astype(np.float32))
+        return self.summed(lambda X: (X.data != 0).astype(np.float32))
 
     @functools.cached_property
     def occurrences(self) -> NDArray[np.float64]:
         """The sum of the term's values in the class."""
-        return self._in_blocks(lambda values: values.astype(np.float64))
+        return self.summed(lambda X: X.data.astype(np.float64))
 
     @property
     def other_documents(self) -> NDArray[np.float64]:
@@ -46,21 +46,12 @@ class ClassTotals:
         """For each term, the class in which it occurs most per document."""
         return np.asarray(np.abs(self.occurrences / self.sizes).argmax(axis=0))
 
-    def summed(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        """The table of any `values`, given one for each stored entry of the matrix."""
-        return self._table(self.matrix, values, self.labels)
-
-    def _in_blocks(self, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[np.float64]:
-        tables = (self._table(X, convert(X.data), self.labels[rows]) for rows, X in row_blocks(self.matrix))
+    def summed(self, convert: Callable[[sparse.csr_array], NDArray[Any]]) -> NDArray[np.float64]:
+        """The table of what `convert` gives for each stored entry of a block of rows."""
+        tables = (self._table(X, convert(X), self.labels[rows]) for rows, X in row_blocks(self.matrix))
         return functools.reduce(np.add, tables)
 
     def _table(self, X: Any, values: NDArray[Any], labels: NDArray[np.intp]) -> NDArray[np.float64]:
         matrix = sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
         membership = np.eye(len(self.classes), dtype=values.dtype)[labels]
         return np.ascontiguousarray((matrix.T @ membership).T, dtype=np.float64)
-
-
-def ratio(numerator: Any, denominator: Any, otherwise: float = 0.0) -> NDArray[np.float64]:
-    """The quotient, and `otherwise` where the denominator is 0."""
-    quotient = np.full(np.broadcast(numerator, denominator).shape, otherwise)
-    return np.divide(numerator, denominator, out=quotient, where=denominator != 0)

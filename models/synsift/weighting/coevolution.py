@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from synsift.arithmetic import ratio
 from synsift.settings.terms import CoevolutionSettings
-from synsift.stages.classes import ratio
 
 Genes = NDArray[np.int64]
 Floats = NDArray[np.float64]

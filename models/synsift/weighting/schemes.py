@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from synsift.arithmetic import ratio
 from synsift.settings.terms import Frequency, Scheme
-from synsift.stages.classes import ClassTotals, ratio
+from synsift.stages.classes import ClassTotals
 
 Weights = NDArray[np.float64]
 
