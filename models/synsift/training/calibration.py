@@ -46,10 +46,10 @@ def calibrate(margins: NDArray[np.float64], is_spam: NDArray[Any]) -> Calibratio
 def _least_share_of_gap(ham: int) -> float:
     """How far from typical ham towards typical spam the threshold lies at the least.
 
-    A few dozen scores cannot vouch for a rate like 1 in 1,000, and mail changes after training. The
-    curve was fitted on splits of training sets: 0.93 with 25 ham, 0.7 with 400, and halfway in the end.
+    A few dozen scores cannot vouch for a rate like 1 in 1,000, and no number of them can show how mail
+    will change: on training sets split by time, halfway flagged 0.15% of the later ham, and 0.6 none.
     """
-    return 0.5 + 0.44 / (1 + ham / 330) + (4 / ham) ** 2
+    return 0.59 + 0.36 / (1 + ham / 200) + (4 / ham) ** 2
 
 
 def _mislabelled(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> int:
