@@ -1,7 +1,11 @@
+import importlib.metadata
+import re
 import runpy
 import shlex
 import socket
+import sys
 import sysconfig
+import tomllib
 
 import pytest
 
@@ -59,3 +63,21 @@ def test_bash_completes_from_the_commands(prefix):
     done = run(program("bash"), "-c", script, env={"PATH": f"{SCRIPTS}:{PATH}"})
     offered, registered = done.stdout.decode().splitlines()
     assert offered == "dovecot dovecot-2.4" and "-o default" in registered
+
+
+def test_every_imported_library_is_a_declared_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = project["dependencies"] + project["optional-dependencies"]["gui"] + ["distributed", "synsift"]
+    declared = {_canonical(re.match(r"[\w-]+", requirement)[0]) for requirement in wanted}
+    sources = "\n".join(path.read_text() for path in ROOT.glob("*/synsift/**/*.py"))
+    imports = re.findall(r"(?m)^ *(?:from (\w+)[\w.]* import |import (\w+)[\w.]*(?: as \w+)?$)", sources)
+    libraries = {first or second for first, second in imports} - sys.stdlib_module_names
+    providers = importlib.metadata.packages_distributions()
+    assert "numpy" in libraries
+    assert {
+        name for name in libraries if not declared & set(map(_canonical, providers.get(name, [name])))
+    } == set()
+
+
+def _canonical(name):
+    return name.lower().replace("_", "-")

@@ -73,7 +73,7 @@ def flagged_per_column(columns: sparse.csc_array, flagged: NDArray[np.bool_]) ->
 
 def lineages(parents: Nodes, nodes: Nodes) -> Nodes:
     """Row `k` holds the ancestor `k` steps above each of the nodes, or -1 beyond its root."""
-    above = np.append(parents, -1)
+    above = np.append(parents, np.int32(-1))
     rows = [np.asarray(nodes)]
     while ((row := above[rows[-1]]) >= 0).any():
         if len(rows) > len(parents):
