@@ -1,6 +1,7 @@
 import gzip
 import io
 import os
+import shutil
 import time
 
 import pytest
@@ -11,7 +12,7 @@ from synsift.mail.identity import identity
 from synsift.mail.mailboxes import write_mbox
 from synsift.mail.verdict import Verdict
 from synsift.operations.folders import reconcile
-from synsift.settings import load_settings
+from synsift.settings import Home, load_settings
 from synsift.store.history import HistoryEntry, open_history
 from synsift.store.messages import open_store
 
@@ -224,3 +225,53 @@ def test_in_a_mailbox_only_what_goes_against_a_verdict_is_a_correction(home, mai
         identity(archived): False,
         identity(moved): True,
     }
+
+
+@pytest.mark.parametrize("name", ["a.eml", "copy.eml"])
+@pytest.mark.parametrize("action", ["ham", "forget"])
+def test_dropping_a_message_in_again_teaches_it_again(home, action, name):
+    put(home.spam / "a.eml", RAW)
+    look(home)
+    teach(home, action, [RAW])
+    let_the_clock_tick()
+    (home.spam / "a.eml").rename(home.spam / "b.eml")
+    assert not look(home).taught
+    (home.spam / "b.eml").rename(home.spam / "a.eml")
+    assert not look(home).taught
+    put(home.spam / name, RAW)
+    assert counts_after_a_look(home) == (0, 1)
+
+
+@pytest.mark.parametrize("carry", [os.rename, os.symlink, shutil.copytree])
+def test_a_home_that_is_moved_or_restored_keeps_later_decisions(home, tmp_path, carry):
+    raws = samples("spam", 2)
+    for number, raw in enumerate(raws):
+        put(home.spam / str(number), raw)
+    look(home)
+    teach(home, "forget", raws[:1])
+    teach(home, "ham", raws[1:])
+    let_the_clock_tick()
+    carry(home.path, tmp_path / "elsewhere")
+    assert counts_after_a_look(Home(tmp_path / "elsewhere")) == (1, 0)
+
+
+def test_a_label_repeated_in_bulk_is_newer_than_a_file_not_yet_read(home):
+    raws = samples("ham", 30)
+    teach(home, "ham", raws)
+    let_the_clock_tick()
+    put(home.spam / "a", raws[0])
+    teach(home, "ham", raws)
+    assert counts_after_a_look(home) == (30, 0)
+
+
+def test_a_file_that_cannot_be_examined_is_named_and_not_waited_for(home, monkeypatch):
+    path, stat = str(put(home.spam / "a", RAW)), os.stat
+
+    def denying(name, **options):
+        if name == path:
+            raise PermissionError(13, "Permission denied")
+        return stat(name, **options)
+
+    monkeypatch.setattr(os, "stat", denying)
+    found = look(home)
+    assert (found.unreadable, found.unfinished) == ([(path, "Permission denied")], set())

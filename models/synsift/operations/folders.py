@@ -1,7 +1,7 @@
 """Learning from watched folders, by comparing what lies in them with a ledger in the store.
 
-A message teaches when it appears under a label where it was not before. Renaming it, rereading it and
-deleting it teach nothing. Files are only ever read.
+A message teaches when it appears under a label where it was not before, or is dropped into one of the
+home's own folders again. Renaming it, rereading it and deleting it teach nothing. Files are only ever read.
 """
 
 import contextlib
@@ -50,6 +50,14 @@ class _File(NamedTuple):
     root: Root
     path: str
     stamp: str
+    """Its size, modification time and inode."""
+
+    def is_same_as(self, path: str, stamp: str) -> bool:
+        """Whether it is that file, renamed or restored from a backup, rather than written anew."""
+        written, _, inode = stamp.rpartition(" ")
+        return self.stamp.startswith(f"{written} ") and (
+            path == self.path or self.stamp.endswith(f" {inode}")
+        )
 
 
 @dataclass
@@ -92,7 +100,7 @@ def reconcile(
     found, every = Pass(), watched_roots(home, settings)
     covered = [str(home.path), *(root.path for root in every)]
     with locked(home.path / ".folders.lock"), open_store(home.path) as store, contextlib.ExitStack() as stack:
-        ledger = Ledger(store)
+        ledger = Ledger(store, home.path)
         fresh: list[_File] = []
         gone: dict[Root, set[str]] = {}
         for root in every if only is None else only:
@@ -124,7 +132,9 @@ def reconcile(
 def drop_unwatched(home: Home, settings: Settings) -> None:
     """Clear the ledger of folders that are no longer watched. Only the daemon knows which those are."""
     with open_store(home.path) as store, store.writing():
-        Ledger(store).keep_roots([(root.path, root.label) for root in watched_roots(home, settings)])
+        Ledger(store, home.path).keep_roots(
+            [(root.path, root.label) for root in watched_roots(home, settings)]
+        )
 
 
 def _mail_files(root: Root, covered: Iterable[str], found: Report) -> list[str]:
@@ -154,8 +164,11 @@ def _changed_files(
     for path in files:
         try:
             status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
-        except OSError:
+        except FileNotFoundError:
             found.unfinished.add(root)
+            continue
+        except OSError as error:
+            found.note_unreadable(path, error.strerror or str(error))
             continue
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
         if known.pop(path, None) == stamp:
@@ -220,11 +233,14 @@ class _Reader:
 
     def _is_new(self, file: _File, message: RawMessage, name: bytes) -> bool:
         root = file.root
-        was_there = self.ledger.holds(root.path, root.label, name)
+        holders = self.ledger.holders(root.path, root.label, name)
         self.ledger.sight(root.path, root.label, file.path, name)
-        if was_there:
-            self.store.complete(name, message.raw)
-        return not was_there
+        if not holders:
+            return True
+        self.store.complete(name, message.raw)
+        # An mbox is rewritten whenever it gains a message, which says nothing of the others.
+        is_drop = root.is_own and message.source == file.path
+        return is_drop and not any(file.is_same_as(*holder) for holder in holders.items())
 
     def _learn(self, file: _File, message: RawMessage, name: bytes, picked: bool) -> None:
         root, stored = file.root, self.store.labelling(name)

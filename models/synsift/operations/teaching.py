@@ -160,7 +160,10 @@ def record(
             # "Already learned" is no answer to someone who still sees it misjudged.
             outcome, current = "known", current._replace(confirmed=True)
         else:
-            return Taught(source, name, "known", previous, previous)
+            # It is now newer than any other label that still waits in a watched folder.
+            current = previous._replace(time=max(previous.time, current.time))
+            store.relabel(name, current)
+            return Taught(source, name, "known", previous, current)
         store.relabel(name, current)
     if previous or origin != "train":
         _keep_fingerprint(store, name, raw, current)
