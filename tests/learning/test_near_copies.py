@@ -124,11 +124,11 @@ def test_a_mailbox_taught_in_bulk_does_not_push_corrections_out(trained):
     assert verdict_on(trained, sample("ham", 100)).label == "spam"
 
 
-def test_without_a_model_only_gtube_and_the_taught_message_itself_are_spam(home):
+def test_without_a_model_only_gtube_is_flagged(home):
     teach(home, "spam", [mail(OFFER)])
     verdicts = [verdict_on(home, mail(body)) for body in (GTUBE, OFFER, OFFER.replace("spring", "autumn"))]
     assert [(v.label, v.reason) for v in verdicts] == [
-        ("spam", "gtube"), ("spam", "correction"), ("unscanned", "untrained"),
+        ("spam", "gtube"), ("unscanned", "untrained"), ("unscanned", "untrained"),
     ]  # fmt: skip
 
 

@@ -141,16 +141,15 @@ class Judge:
         if GTUBE in message.text:
             return Verdict("spam", GTUBE_POINTS, threshold, "gtube", self.model_name)
         if points is None:
-            verdict = Verdict("unscanned", 0.0, threshold, "error" if self.problem else "untrained", "")
+            if not self.problem:
+                return Verdict("unscanned", 0.0, threshold, "untrained")
+            verdict = Verdict("unscanned", 0.0, threshold, "error")
         else:
             verdict = Verdict(
                 label_for(points, threshold, unsure), points, threshold, "model", self.model_name
             )
         match = self.corrections.overruling(message, verdict.label)
-        # Without a model the filter makes no guess at all, not even about a near copy.
-        if match is None or (verdict.reason == "untrained" and match.likeness < 1):
-            return verdict
-        return self._overruled(match.label, "correction")
+        return self._overruled(match.label, "correction") if match else verdict
 
 
 def label_for(points: float, threshold: float, unsure: float) -> Literal["ham", "unsure", "spam"]:
