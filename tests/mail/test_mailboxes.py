@@ -1,5 +1,6 @@
 import gzip
 import io
+import random
 import sys
 
 import pytest
@@ -102,10 +103,11 @@ def test_standard_input(monkeypatch):
         (b"PK\x03\x04", "zip archive"),
         (b"!BDN", "Outlook"),
         (b"\x7fELF\2\1\1\0\0", "binary file"),
+        (b"GIF89a\n" + random.Random(0).randbytes(500), "binary file"),
         (gzip.compress(ONE)[:-12], "cut short"),
         (gzip.compress(TWO + bytes(300_000)), "message of over"),
     ],
-    ids=["zip", "pst", "program", "broken gzip", "too large"],
+    ids=["zip", "pst", "program", "any other binary", "broken gzip", "too large"],
 )
 def test_what_is_not_mail_is_named(data, why, tmp_path, monkeypatch):
     monkeypatch.setattr(mailboxes, "MAX_MESSAGE_BYTES", 200_000)
@@ -121,3 +123,15 @@ def test_what_is_not_mail_is_named(data, why, tmp_path, monkeypatch):
 def test_a_missing_path_is_an_error(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         raws(tmp_path / "gone")
+
+
+def test_a_message_named_like_a_servers_file_is_read_but_not_half_a_download(tmp_path):
+    mail = ["courier notice", "cyrus.eml", "dovecot-question.eml"]
+    for name in (*mail, "courierimapuiddb", "cyrus.index", "a.eml.part", "a.eml.crdownload"):
+        put(tmp_path / name)
+    assert sources(tmp_path) == [f"{tmp_path}/{name}" for name in mail]
+
+
+@pytest.mark.parametrize("raw", [b"X-1:a\n\n" + bytes(100), "件名のない手紙".encode("iso-2022-jp")])
+def test_control_bytes_in_mail_or_text_do_not_make_it_binary(raw, tmp_path):
+    assert raws(put(tmp_path / "mail", raw)) == [raw]

@@ -31,15 +31,21 @@ _MBOX_SEPARATOR = re.compile(
     rb"|[^ \n]{0,400}+\r?\n[!-9;-~]{1,200}: )"
 )
 _LONGEST_SEPARATOR = 1024
-_STARTS_AS_MAIL = re.compile(rb"\s*+(?:From |[A-Za-z-]+: )")
+_STARTS_AS_MAIL = re.compile(rb"\s*+(?:From |[A-Za-z][\w-]+:[ \t]|[A-Za-z][\w-]+:[ -~]*\r?\n)")
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
 _UNQUOTED_FROM = re.compile(rb"\n(>*From )")
 # What mail programs and desktops keep beside the mail.
 _NOT_MAIL = re.compile(
-    r"\..*|dovecot[-.].*|courier.*|cyrus\..*|maildir(folder|size)|subscriptions|Thumbs\.db|desktop\.ini"
-    r"|msgFilterRules\.dat|popstate\.dat|filterlog\.html|table_of_contents|.*\.(msf|lock|plist)"
+    r"\..*|(dovecot[-.]|courier(imap|pop)|cyrus\.).*(?<!\.eml)|maildir(folder|size)|subscriptions"
+    r"|Thumbs\.db|desktop\.ini|msgFilterRules\.dat|popstate\.dat|filterlog\.html|table_of_contents"
+    r"|.*\.(msf|lock|plist)"
+    # Downloads and uploads that will be renamed once they are whole.
+    r"|.*\.(part|partial|filepart|crdownload)"
 )
+# Bytes that text does not hold. ISO-2022 shifts with SO, SI and ESC.
+_CONTROL = re.compile(rb"[\0-\x08\x10-\x19\x1c-\x1f]")
+_MOST_CONTROLS = 0.02
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive. Unpack it first",
     b"BZh9": "compressed with bzip2. Unpack it first",
@@ -177,7 +183,7 @@ def _split(stream: IO[bytes]) -> Iterator[bytes]:
         raise InputError(
             f"it is {next(kind for sign, kind in _OTHER_FORMATS.items() if data.startswith(sign))}"
         )
-    if b"\0" in data[:200].partition(b"\n")[0] and not _STARTS_AS_MAIL.match(data):
+    if not _STARTS_AS_MAIL.match(data) and _is_binary(data[:4096]):
         raise InputError("it is a binary file, not mail")
     is_mbox = data.startswith(b"From ") and not data.startswith(b"From :")
     held = bytearray()
@@ -194,6 +200,10 @@ def _split(stream: IO[bytes]) -> Iterator[bytes]:
         data = next(pieces, b"")
     if held and not held.isspace():
         yield _out_of_mbox(bytes(held)) if is_mbox else bytes(held)
+
+
+def _is_binary(start: bytes) -> bool:
+    return len(_CONTROL.findall(start)) > _MOST_CONTROLS * len(start)
 
 
 def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
