@@ -1,5 +1,7 @@
+import errno
 import json
 import mailbox
+import os
 import subprocess
 import sys
 
@@ -92,3 +94,26 @@ def test_export_writes_mboxes_that_teach_the_same_again(trained, home, run, tmp_
     assert "40 added" in run(home, "learn", "--spam", stdin=run(trained, "export", "--label", "spam"))
     assert "--force" in run(trained, "export", tmp_path / "out", status=1)
     assert "another folder" in run(trained, "export", trained.ham, status=1)
+    assert "another folder" in run(trained, "export", tmp_path / "b", f"--set=watch.ham={tmp_path}", status=1)
+
+
+def test_a_spam_folder_inside_the_ham_folder_is_spam(home, run, tmp_path, monkeypatch):
+    for number, name in enumerate(["Inbox/1", "Junk/2", "Junk/3", "Junk/Wanted/4", "Junkyard/5"]):
+        put(tmp_path / "Mail" / name, sample("ham", number))
+    monkeypatch.chdir(tmp_path)
+    run(home, "train", "--ham=./Mail/", f"--spam={tmp_path}/Mail/Junk", "--ham=Mail/Junk/Wanted")
+    assert stored_counts(home) == (3, 2)
+
+
+def test_forgetting_under_a_rollback_says_that_the_model_waits(trained, run):
+    run(trained, "models", "rollback", 1)
+    assert "models release" in run(trained, "learn", "--forget", stdin=sample("ham", 1))
+
+
+def test_a_full_disk_is_named_and_leaves_the_active_model(trained, run, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space left on device. Free some" in run(trained, "train", status=1)
+    assert verdict_on(trained, sample("spam", 100)).model == "1"

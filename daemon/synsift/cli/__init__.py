@@ -1,5 +1,6 @@
 """The `synsift` command. A subcommand's module is imported only when it runs, so that each starts fast."""
 
+import errno
 import importlib
 import os
 import sys
@@ -15,6 +16,8 @@ COMMANDS = (
     "demo", "init", "train", "serve", "status", "doctor", "learn", "classify", "explain", "filter",
     "history", "review", "models", "export", "settings", "evaluate", "gui",
 )  # fmt: skip
+# A failed write does not say to which file.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Commands(click.Group):
@@ -33,6 +36,8 @@ class _Commands(click.Group):
         except SynsiftError as error:
             raise click.ClickException("\n".join(map(printable, str(error).splitlines()))) from error
         except OSError as error:
+            if error.errno in _NO_ROOM:
+                raise click.ClickException(f"{error.strerror}. Free some space, and try again.") from error
             if error.filename is None:
                 raise
             raise click.ClickException(printable(f"{error.filename}: {error.strerror}.")) from error

@@ -28,7 +28,7 @@ def export(site: Site, folder: Path | None, label: Label | None, force: bool, as
     if label:
         raise click.UsageError("--label writes to standard output. Give it or a folder, not both.")
     with progress_bar() as progress:
-        written = stored.export(site.home, folder, force, progress)
+        written = stored.export(site.home, site.settings, folder, force, progress)
     for path, count in written.items():
         if as_json:
             print_json({"path": path, "messages": count})

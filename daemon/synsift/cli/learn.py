@@ -12,6 +12,7 @@ from synsift.cli.teaching_output import report_learning
 from synsift.errors import InputError
 from synsift.operations.teaching import Action, learn_paths
 from synsift.progress import silent
+from synsift.store.versions import Versions
 
 
 @click.command()
@@ -41,7 +42,11 @@ def learn(
         places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
         raise InputError(f"There is no message in {places}, so nothing was learned.")
     report_learning({action: report}, as_json)
-    if sys.stderr.isatty():
+    if report.counts["forgotten"] and Versions(site.home.models).held:
+        click.echo(
+            "A rollback is in force, so the model forgets only after `synsift models release`.", err=True
+        )
+    elif sys.stderr.isatty():
         from synsift.operations.rebuilds import retrainer_runs, why_due
 
         if not retrainer_runs(site.home) and why_due(site.home, site.settings):

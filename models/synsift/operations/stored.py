@@ -8,6 +8,7 @@ from synsift.errors import InputError
 from synsift.files import replacing
 from synsift.mail.mailboxes import RawMessage, write_mbox
 from synsift.mail.verdict import Verdict
+from synsift.operations.folders import watched_roots
 from synsift.operations.teaching import batches
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
@@ -57,12 +58,14 @@ def export_label(home: Home, label: Label, file: IO[bytes], progress: Progress =
         return write_mbox(file, raws())
 
 
-def export(home: Home, folder: Path, overwrite: bool = False, progress: Progress = silent) -> dict[Path, int]:
+def export(
+    home: Home, settings: Settings, folder: Path, overwrite: bool = False, progress: Progress = silent
+) -> dict[Path, int]:
     """Write `ham.mbox` and `spam.mbox`, owner-only. Returns how many messages each holds."""
     files = {label: folder / f"{label}.mbox" for label in LABELS}
-    for own in (home.ham, home.spam):
-        if folder.resolve().is_relative_to(own.resolve()):
-            raise InputError(f"All mail in {own} is learned as {own.name}. Export to another folder.")
+    for root in watched_roots(home, settings):
+        if folder.resolve().is_relative_to(Path(root.path).resolve()):
+            raise InputError(f"All mail in {root.path} is learned as {root.label}. Export to another folder.")
     if not overwrite and (taken := [path for path in files.values() if path.exists()]):
         raise InputError(f"{taken[0]} exists. Name another folder, or give --force to replace it.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

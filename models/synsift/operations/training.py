@@ -58,8 +58,8 @@ def train(
     settings = load_settings(home, overrides)
     reports: dict[Label, Report] = {"spam": Report(), "ham": Report()}
     files: dict[Label, list[str]] = {
-        "spam": list_files(spam, reports["spam"].note_unreadable),
-        "ham": list_files(ham, reports["ham"].note_unreadable),
+        "spam": _files_given(spam, ham, reports["spam"]),
+        "ham": _files_given(ham, spam, reports["ham"]),
     }
     versions = Versions(home.models)
     with locked(versions.train_lock, _waiting(progress)), _rebuilding(versions, progress) as progress:
@@ -97,6 +97,22 @@ def rebuild_if_due(home: Home, overrides: Mapping[str, Any] | None = None) -> Re
         if not versions.held and why_due(home, settings):
             return _rebuild(home, settings, progress, explicit=False)
     return None
+
+
+def _files_given(paths: Sequence[str | Path], others: Sequence[str | Path], report: Report) -> list[str]:
+    """The files under `paths`, less what the other class names inside them, such as a mailbox's Junk."""
+    files: list[str] = []
+    resolved = [Path(os.path.realpath(other)) for other in others]
+    for path in map(str, paths):
+        top = Path(os.path.realpath(path))
+        inner = (
+            tuple(f"{Path(path, o.relative_to(top))}/" for o in resolved if top in o.parents)
+            if top.is_dir()
+            else ()
+        )
+        listed = list_files([path], report.note_unreadable)
+        files += [file for file in listed if not (inner and f"{Path(file)}/".startswith(inner))]
+    return files
 
 
 def _waiting(progress: Progress) -> Callable[[], None]:
