@@ -10,7 +10,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from support.matrices import random_counts
 from synsift.classifiers import build_classifier, margins
-from synsift.classifiers.linear import DecisionRule, NaiveBayes, Rocchio
+from synsift.classifiers.linear import DecisionRule, Logistic, NaiveBayes, Rocchio
 from synsift.classifiers.neighbors import NearestNeighbors
 from synsift.settings import settings_from
 from synsift.settings.classifiers import ClassifierKind
@@ -53,6 +53,13 @@ def test_no_dense_matrix_of_documents_by_terms_is_built(kind):
     finally:
         tracemalloc.stop()
     assert peak < documents * terms * 4 / 3
+
+
+def test_logistic_regression_minimises_c_times_the_log_loss_plus_half_the_squared_weights():
+    counts, X, labels = random_counts(classes=2)
+    fitted = Logistic(7.0).fit(X, labels)
+    errors = labels - 1 / (1 + np.exp(-fitted.decision_function(X)))
+    assert fitted.coef_[0] == pytest.approx(7 * errors @ counts, abs=0.05)
 
 
 def test_naive_bayes_is_scikit_learns_and_ignores_unseen_and_negative_terms():

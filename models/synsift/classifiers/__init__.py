@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from synsift.classifiers.linear import DecisionRule, NaiveBayes, Rocchio
+from synsift.classifiers.linear import DecisionRule, Logistic, NaiveBayes, Rocchio
 from synsift.classifiers.narrowed import Narrowed
 from synsift.classifiers.neighbors import NearestNeighbors
 from synsift.classifiers.svm import LinearSVM
@@ -28,7 +27,7 @@ def build_classifier(pipeline: PipelineSettings) -> Any:
         case "linear_svm":
             return LinearSVM(C=settings.c, dual=True, tol=0.05, random_state=seed)
         case "logistic":
-            return LogisticRegression(C=settings.c, max_iter=1000)
+            return Logistic(settings.c)
         case "naive_bayes":
             return NaiveBayes(settings.smoothing)
         case "rocchio":

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import normalize
 
@@ -27,8 +28,22 @@ class _LinearClassifier(ScoredClassifier):
         return np.asarray(X @ self.coef_.T + self.intercept_)
 
     def _learn(self, totals: ClassTotals) -> tuple[Floats, Floats]:
-        """Each class's coefficients and intercept."""
+        """Each class's coefficients and intercept, or for two classes their difference."""
         raise NotImplementedError
+
+
+class Logistic(_LinearClassifier):
+    """Weighting every document by `c` is the parameter C, which scikit-learn is replacing."""
+
+    def __init__(self, c: float = 1.0, fit_intercept: bool = True) -> None:
+        self.c = c
+        self.fit_intercept = fit_intercept
+
+    def _learn(self, totals: ClassTotals) -> tuple[Floats, Floats]:
+        weights = np.full(len(totals.labels), self.c)
+        fitted = LogisticRegression(fit_intercept=self.fit_intercept, max_iter=1000)
+        fitted.fit(totals.matrix, totals.labels, weights)
+        return fitted.coef_, fitted.intercept_
 
 
 class NaiveBayes(_LinearClassifier):
