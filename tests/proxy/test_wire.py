@@ -15,10 +15,10 @@ from synsift.service.spool import CHUNK, Spool
 from synsift.service.tagging import tagged
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
-awkward = st.lists(st.sampled_from([b"\r", b"\n", b"\r\n", b".", b"\r\n.\r\n", b"a", b"\0", b"\xff"])).map(
-    b"".join
-)
-cuts = st.lists(st.integers(0, 60))
+awkward = st.lists(
+    st.sampled_from([b"\r", b"\n", b"\r\n", b".", b"\r\n.\r\n", b"a", b"\0", b"\xff", b"long" * 2100])
+).map(b"".join)
+cuts = st.lists(st.integers(0, 30) | st.integers(8400, 8430))
 VERDICT = Verdict("ham", 0.0, 5.0)
 
 

@@ -1,7 +1,7 @@
 """Verdicts for a worker, without letting one message hold up the rest.
 
-Small messages are judged in the worker itself. Several together cost little more than one, so while
-other clients are connected a message waits a moment for theirs.
+Small messages are judged in the worker itself. Several together cost little more than one, so in a
+busy worker a message waits a moment for those of the other clients.
 Large ones, and teaching, go to the scanner processes: a worker passes one end of a new socket pair
 down the queue that they share, sends the message through it and reads the answer. A scanner that
 overruns is killed by its own alarm, and the supervisor replaces it. Whatever goes wrong, the message
@@ -34,6 +34,7 @@ MAX_IN_WORKER = 64 * 1024
 _SLOW_SECONDS = 0.05
 _SHUN_SECONDS = 10
 _GATHER_SECONDS = 0.003
+_BUSY = 3  # clients
 _BATCH = 16
 _JOB = struct.Struct("!8pQ")  # the task, and the size of its message
 
@@ -80,7 +81,7 @@ class Scanner:
                 return self._here([spool.head], explained)[0]
             waiter = self._loop.create_future()
             self._ready[waiter] = spool.head
-            if len(self._ready) >= min(clients, _BATCH):
+            if clients < _BUSY or len(self._ready) >= min(clients, _BATCH):
                 self._judge_ready()
             elif not self._gathering:
                 self._gathering = self._loop.call_later(_GATHER_SECONDS, self._judge_ready)
