@@ -40,6 +40,8 @@ def reaches(taught, other, label="spam"):
         mail(OFFER.replace("Dear member", "Hello friend"), "Seminar"),
         mail(OFFER.replace("seminar.example.net/r/81ac", "go.example.com/7f"), "Seminar", "x@example.com"),
         mail(OFFER.replace(" ", "\n").upper() + "\nref 88213", "Seminar 88213"),
+        mail("Good morning to you,\n" + OFFER, "Your place", "other@example.com"),
+        mail("We picked this for our most loyal readers in your town.\n" + OFFER, "Seminar"),
     ],
 )
 def test_a_near_copy_is_reached(copy):
@@ -70,6 +72,7 @@ def test_so_is_one_without_spaces_or_with_few_words(taught, copy):
         ),
         (mail(LIST_FOOTER, "Pills"), mail(LIST_FOOTER, "Photo of my roses", "b@example.org")),
         (mail("Pay now" + DISCLAIMER, "Invoice"), mail("Agreed" + DISCLAIMER, "Lunch", "b@example.org")),
+        (mail("Pay now\n" + OFFER, "Invoice"), mail("See you at lunch then\n" + OFFER, "Lunch")),
         (mail("", ""), mail("", "", "b@example.org")),
         (mail("", "Hello"), mail("", "Hello", "b@example.org")),
         (mail("See attached", "Invoice"), mail("See attached", "Invoice", "b@example.org")),

@@ -20,6 +20,9 @@ SUBJECT_WORDS = 40
 # With fewer words than this, the text alone does not tell one message from another.
 ENOUGH_WORDS = 12
 SAME_SUBJECT = 0.7
+# How many words a copy may put before the text.
+LEAD_WORDS = 8
+LEAD_WORDS_SAME_SUBJECT = 24
 ANCHORS = 5
 
 _PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~‘’“”«»…"
@@ -87,15 +90,24 @@ def likeness(one: Fingerprint, other: Fingerprint) -> float:
 def _long_likeness(one: Fingerprint, other: Fingerprint, same_subject: bool) -> float:
     # Unrelated mail shares its end, a disclaimer say, far more often than its start.
     if one.answers != other.answers:
-        whole, start = 0.9, 0.9
-    elif same_subject and not one.answers:
-        whole, start = 0.6, 0.5
+        whole, start, lead = 0.9, 0.9, 0
+    elif one.answers:
+        whole, start, lead = 0.75, 0.8, 0
+    elif same_subject:
+        whole, start, lead = 0.6, 0.5, LEAD_WORDS_SAME_SUBJECT
     else:
-        whole, start = 0.75, 0.8
-    if _overlap(one.words[:ENOUGH_WORDS], other.words[:ENOUGH_WORDS]) < start:
+        whole, start, lead = 0.75, 0.8, LEAD_WORDS
+    if _overlap(one.words[:ENOUGH_WORDS], other.words[:ENOUGH_WORDS]) < start and not (
+        _follows_lead(one.words, other.words, lead) or _follows_lead(other.words, one.words, lead)
+    ):
         return 0.0
     text = _overlap(itertools.pairwise(one.words), itertools.pairwise(other.words))
     return text if text >= whole else 0.0
+
+
+def _follows_lead(words: tuple[int, ...], longer: tuple[int, ...], most: int) -> bool:
+    """Whether `longer` opens as `words` does, after a greeting or filler of at most `most` words."""
+    return any(longer[at : at + ENOUGH_WORDS] == words[:ENOUGH_WORDS] for at in range(1, most + 1))
 
 
 def _short_likeness(one: Fingerprint, other: Fingerprint, same_subject: bool) -> float:
