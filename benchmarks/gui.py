@@ -147,7 +147,7 @@ def tour(home, folder):
     measure(window, "  sort", lambda: features.table.sortByColumn(0, Qt.SortOrder.AscendingOrder))
     visit("settings", "proxy")
     window.session.close()
-    window.deleteLater()
+    window.hide()
 
 
 if __name__ == "__main__":

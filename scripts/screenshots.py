@@ -49,7 +49,7 @@ def fill_history(sandbox):
         sandbox.send(sample)
 
 
-def settle(window):
+def settle(window, until=lambda: True):
     quiet, session = 0, window.session
     while quiet < 12:
         loop = QEventLoop()
@@ -58,7 +58,7 @@ def settle(window):
         is_busy = any(
             helper.is_busy for helper in session.findChildren(Helper) if helper is not session.watcher
         )
-        quiet = 0 if is_busy or not session.status else quiet + 1
+        quiet = 0 if is_busy or not (session.status and until()) else quiet + 1
 
 
 def photograph(window, scratch, folder):
@@ -70,14 +70,13 @@ def photograph(window, scratch, folder):
 
     theme().choose("light")
     window.go_to("overview")
+    window.screens.clearFocus()
     save("overview")
     history = window.go_to("history")
     settle(window)
-    history.tables["all"].pick(1)
+    history.tables["all"].pick(3)
     history.tables["all"].setFocus(Qt.FocusReason.OtherFocusReason)
     save("history")
-    window.go_to("teach").targets[None].received.emit([str(scratch / "unseen")])
-    save("teach")
     theme().choose("dark")
     groups = window.go_to("model", "Concepts").groups
     settle(window)
@@ -87,6 +86,10 @@ def photograph(window, scratch, folder):
     save("evaluate")
     window.go_to("features")
     save("features")
+    theme().choose("light")
+    window.go_to("teach").targets["spam"].received.emit([str(scratch / "unseen" / "spam")])
+    settle(window, lambda: window.session.status.model.number > 1)
+    save("teach")
 
 
 if __name__ == "__main__":
@@ -94,13 +97,15 @@ if __name__ == "__main__":
     target.mkdir(parents=True, exist_ok=True)
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     application = QApplication([])
-    application.setFont(QFont(["Inter", "DejaVu Sans"], 10))
+    font = QFont(["Inter", "DejaVu Sans"], 10)
+    font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
+    application.setFont(font)
     with Sandbox() as box, tempfile.TemporaryDirectory() as temporary:
         place = Path(temporary)
         write_samples(training_samples() + unseen_samples(), place / "samples")
         write_samples(unseen_samples(), place / "unseen")
         for study in ("fuzzy", "md-rs"):
-            plan = Plan(study=study, protocol="kfold", folds=5)
+            plan = Plan(study=study, protocol="split", test_share=0.7)
             run_evaluation(box.home, CorpusSource(str(place / "samples")), plan, workers=Workers(1))
         fill_history(box)
         shown = open_window(box.home, {}, QSettings(str(place / "layout.ini"), QSettings.Format.IniFormat))

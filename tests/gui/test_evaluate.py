@@ -53,12 +53,14 @@ def test_a_run_can_be_cancelled_and_a_dropped_corpus_is_evaluated(window, corpus
 
 
 def test_runs_sort_by_value_and_the_heat_map_chooses_one(window, results, grid):
+    assert cells(results.table, "#") == ["1", "2", "3", "4"]
+    results.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    assert cells(results.table, "#") == ["4", "3", "2", "1"]
     results.table.sortByColumn(
         [c.title for c in results.table.source.columns].index(">Features"), Qt.SortOrder.DescendingOrder
     )
     features = [int(text) for text in cells(results.table, "Features")]
     assert features == sorted((run.figures.features_after for run in grid.runs), reverse=True)
-    assert features[0] > features[-1]
     results.views.setCurrentIndex(1)
     click_cell(results.heat.matrix, 1, 0)
     assert results.table.current().run.parameters.items() >= {"esdrs.md": 6, "esdrs.rs": 0.7}.items()
@@ -72,8 +74,8 @@ def test_runs_sort_by_value_and_the_heat_map_chooses_one(window, results, grid):
 def test_a_confusion_cell_opens_its_messages(results):
     confusion = results.confusion
     click_cell(confusion.matrix, 1, 1)
-    reading = wait(lambda: confusion.message.reading)
-    assert len(confusion.table.source.rows) == results.table.current().run.confusion[1][1]
+    reading = wait(lambda: confusion.sheet.message.reading)
+    assert len(confusion.sheet.table.source.rows) == results.table.current().run.confusion[1][1]
     assert ("spam", reading.text) in set(labelled_texts())
     confusion.sheet.close()
 

@@ -56,7 +56,7 @@ def test_closing_lets_corrections_finish(helper, tmp_path):
 @pytest.mark.parametrize(
     ("prelude", "variables", "advice"),
     [
-        ("sys.modules['PySide6'] = None", {}, "synsift[gui]"),
+        ("sys.modules['PySide6'] = None", {}, "pip install '.[gui]'"),
         ("", {}, "There is no display"),
         ("", {"QT_QPA_PLATFORM": "no-such-platform"}, "Qt cannot open a window"),
     ],

@@ -24,7 +24,7 @@ def test_md_and_rs_are_previewed_and_only_then_applied(window):
     assert "esdrs.md" not in saved_values(home)
     type_into(groups.search, "casinos")
     wait(lambda: groups.tree.topLevelItemCount() == 1)
-    assert "casino" in names(groups.preview.groups[0].tree)
+    assert "casino" in names(groups.preview.groups[0])
     assert groups.tree.topLevelItem(0).text(6) == "100%"
     groups.rs.setValue(90)
     click(page.bar.save)

@@ -51,7 +51,7 @@ def test_checking_teaches_nothing_and_opens_the_evidence(window, page, tmp_path,
     assert stored_counts(window.session.home) == before
     page.table.pick(1)
     click(page.read)
-    assert wait(lambda: page.message.reading).verdict == spam
+    assert wait(lambda: page.sheet.message.reading).verdict == spam
     page.sheet.close()
 
 
@@ -79,7 +79,7 @@ def test_thunderbirds_file_is_asked_for_once_and_may_then_vanish(window, page):
         settle(window)
     assert len(data.written) == 1
     click(page.read)
-    assert wait(lambda: page.message.reading).verdict.label == "ham"
+    assert wait(lambda: page.sheet.message.reading).verdict.label == "ham"
     page.sheet.close()
 
 

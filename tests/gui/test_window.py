@@ -50,8 +50,10 @@ def test_a_screen_fits_is_named_and_is_reached_by_tab(window, screen, monkeypatc
 
 
 def test_control_and_a_number_open_a_screen(window):
+    window.screens.setFocus()
     press(window, Qt.Key.Key_3, CONTROL)
     assert window.current == "teach"
+    assert window.focusWidget() is window.pages["teach"].targets[None]
 
 
 @pytest.mark.parametrize("choice", ["light", "dark"])

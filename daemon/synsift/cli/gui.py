@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import sys
 
@@ -27,33 +28,24 @@ def gui(site: Site) -> None:
 
 
 def require_desktop() -> None:
-    """Connect to the desktop, or say what is missing where Qt would only abort."""
-    import importlib.util
-
+    """Connect to the desktop, or say what is missing for that."""
     if not all(importlib.util.find_spec(name) for name in ("PySide6", "pyqtgraph")):
-        raise SynsiftError("The desktop program is not installed. Add it with `pip install 'synsift[gui]'`.")
+        raise SynsiftError(
+            "The desktop program is not installed. In Synsift's source folder, run `pip install '.[gui]'`, "
+            "or build the Debian package with `packaging/build-deb --gui`."
+        )
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform != "darwin" and not any(os.environ.get(name) for name in displays):
         raise SynsiftError(f"There is no display. Run this on a desktop, or log in with `ssh -X`. {_WITHOUT}")
     try:
-        from PySide6 import QtCore, QtWidgets
+        from synsift.gui.desktop import connect
     except ImportError as error:
         raise SynsiftError(f"Qt cannot be loaded: {error}. {_LIBRARIES}") from error
-    said: list[str] = []
-
-    def relay(kind: QtCore.QtMsgType, _: object, text: str) -> None:
-        said.append(text)
-        if kind == QtCore.QtMsgType.QtFatalMsg:
-            # Qt aborts when this returns, and an exception cannot pass through it.
-            click.echo(f"Error: {_no_window(said)}", err=True)
-            os._exit(1)
-
-    QtCore.qInstallMessageHandler(relay)
-    QtWidgets.QApplication(["synsift"], applicationName="Synsift", desktopFileName="synsift")
-    QtCore.qInstallMessageHandler(None)
+    connect(_say_why_not)
 
 
-def _no_window(said: list[str]) -> str:
+def _say_why_not(said: list[str]) -> None:
+    why = f"Qt cannot open a window: {said[0].splitlines()[0].rstrip('.')}. {_LIBRARIES}"
     if any("could not connect to display" in text for text in said):
-        return f"The display {os.environ.get('DISPLAY', '')} does not answer. Check DISPLAY. {_WITHOUT}"
-    return f"Qt cannot open a window: {said[0].splitlines()[0].rstrip('.')}. {_LIBRARIES}"
+        why = f"The display {os.environ.get('DISPLAY', '')} does not answer. Check DISPLAY. {_WITHOUT}"
+    click.ClickException(why).show()

@@ -1,5 +1,6 @@
 """Opening the window on a home."""
 
+import gc
 import signal
 import sys
 import traceback
@@ -30,6 +31,7 @@ def open_window(home: Home, overrides: Mapping[str, Any], memory: QSettings) -> 
     else:
         window.resume()
     window.show()
+    gc.freeze()  # Else each full collection walks all the libraries' objects, and the window stutters.
     return window
 
 

@@ -46,21 +46,21 @@ class _Call:
 
 
 class Helper(QObject):
-    """A `heavy` one runs at low priority, and gives its memory back once idle for `rest_seconds`."""
+    """A `heavy` one runs at low priority. Once idle for `rest_seconds`, it gives its memory back."""
 
     failed = Signal(object)
     """For a call that has no `failed` of its own, and for every fault of ours."""
 
-    def __init__(self, parent: QObject, heavy: bool = False, rest_seconds: float = 60) -> None:
+    def __init__(self, parent: QObject, heavy: bool = False, rest_seconds: float | None = None) -> None:
         super().__init__(parent)
-        self._heavy = heavy
+        self._heavy, self._rests = heavy, rest_seconds is not None
         self._process: QProcess | None = None
         self._waiting: deque[_Call] = deque()
         self._running: _Call | None = None
         self._received = bytearray()
         self._patience = QTimer(self, singleShot=True, interval=CANCEL_MILLISECONDS)
         self._patience.timeout.connect(self._kill)
-        self._rest = QTimer(self, singleShot=True, interval=int(rest_seconds * 1000))
+        self._rest = QTimer(self, singleShot=True, interval=int((rest_seconds or 0) * 1000))
         self._rest.timeout.connect(self._dismiss)
 
     @property
@@ -123,7 +123,7 @@ class Helper(QObject):
             self._rest.stop()
             call = self._running = self._waiting.popleft()
             self.start().write(framed((call.work, call.progress is not None)))
-        elif self._heavy:
+        elif self._rests:
             self._rest.start()
 
     def _read(self) -> None:

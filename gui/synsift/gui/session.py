@@ -51,10 +51,12 @@ class Session(QObject):
         self.switching = ""
         """What the daemon is doing, if it is starting or stopping."""
         self.reader, self.writer, self.watcher = Helper(self), Helper(self), Helper(self)
-        self.teacher, self.previewer = Helper(self, heavy=True), Helper(self, heavy=True, rest_seconds=300)
+        # For what may take seconds. Not heavy, since a daemon that it starts would inherit the priority.
+        self.errands = Helper(self, rest_seconds=60)
+        self.teacher = Helper(self, heavy=True, rest_seconds=60)
+        self.previewer = Helper(self, heavy=True, rest_seconds=300)
+        self.trainer = Helper(self, heavy=True, rest_seconds=0)
         self.evaluator = Helper(self, heavy=True, rest_seconds=0)
-        self.errands = Helper(self, heavy=True, rest_seconds=10)
-        """For what may take seconds and must hold nothing else up."""
         for helper in self.findChildren(Helper):
             helper.failed.connect(self.failed)
         self._drops = tempfile.TemporaryDirectory(prefix="synsift-drops-")
@@ -78,7 +80,7 @@ class Session(QObject):
         self._timer.start()
 
     def close(self) -> None:
-        """The daemon, and a rebuild that is under way, go on."""
+        """The daemon, and an automatic rebuild that is under way, go on."""
         self._timer.stop()
         for helper in self.findChildren(Helper):
             helper.close(finish=helper is self.writer)
@@ -87,7 +89,7 @@ class Session(QObject):
     def look(self) -> None:
         if self.watcher.is_busy:
             return
-        probe = self.status and self.status.next_hop_probe
+        probe = self.status.next_hop_probe if self.status else None
         pause = PROBE_SECONDS if probe and probe.reachable else PROBE_AGAIN_SECONDS
         known = probe if time.monotonic() - self._probed < pause else None
         rebuild = self._changes > self._changes_rebuilt

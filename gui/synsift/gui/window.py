@@ -1,7 +1,7 @@
 """The main window: the sidebar, the screens, what is said to the user, and the layout that is remembered."""
 
-import importlib
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QActionGroup, QCloseEvent, QIcon, QKeySequence, QResizeEvent, QShortcut
@@ -17,7 +17,15 @@ from PySide6.QtWidgets import (
 
 from synsift.gui.condition import condition
 from synsift.gui.helpers import CANCELLED, Failure
+from synsift.gui.pages.evaluate import EvaluatePage
+from synsift.gui.pages.features import FeaturesPage
+from synsift.gui.pages.history import HistoryPage
+from synsift.gui.pages.model import ModelPage
+from synsift.gui.pages.overview import OverviewPage
 from synsift.gui.pages.page import Page
+from synsift.gui.pages.settings import SettingsPage
+from synsift.gui.pages.setup import SetupPage
+from synsift.gui.pages.teach import TeachPage
 from synsift.gui.session import Session
 from synsift.gui.theme import CHOICES, FOLDER, em, icon, theme
 from synsift.gui.widgets.basic import (
@@ -38,9 +46,17 @@ from synsift.gui.widgets.basic import (
 from synsift.text import printable
 from synsift.version import __version__
 
-# Each is the class of that name, with "Page", in the module of that name.
-SCREENS = ("overview", "history", "teach", "model", "evaluate", "features", "settings")
-SETUP = "setup"
+PAGES: dict[str, type[Page]] = {
+    "overview": OverviewPage,
+    "history": HistoryPage,
+    "teach": TeachPage,
+    "model": ModelPage,
+    "evaluate": EvaluatePage,
+    "features": FeaturesPage,
+    "settings": SettingsPage,
+    "setup": SetupPage,
+}
+*SCREENS, SETUP = PAGES
 TOAST_MILLISECONDS = 7000
 
 
@@ -48,7 +64,8 @@ class Toast(QFrame):
     """The last thing said. What can be undone stays so, by Ctrl+Z, after it has faded."""
 
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, objectName="toast")
+        super().__init__(parent)
+        self.setObjectName("toast")
         self.text, self.undo_button = label(wrap=True), button("Undo", self.undo, tip="Ctrl+Z")
         self.setLayout(row((self.text, 1), self.undo_button, gap=14))
         self.setContentsMargins(16, 9, 12, 9)
@@ -93,9 +110,10 @@ class Window(QMainWindow):
         self._stack = QStackedWidget()
         self.setCentralWidget(panel(row(self._sidebar(), (self._stack, 1), gap=0)))
         self.toast = Toast(self)
-        self.notice = QMessageBox(self, textFormat=Qt.TextFormat.PlainText, windowTitle="Synsift")
+        self.notice = QMessageBox(self, textFormat=Qt.TextFormat.PlainText)
+        self.notice.setWindowTitle("Synsift")
         for number, name in enumerate(SCREENS, 1):
-            QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(lambda n=name: self.go_to(n))
+            QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.go_to, name))
         QShortcut(QKeySequence.StandardKey.Undo, self).activated.connect(self.toast.undo)
         QShortcut(QKeySequence("Ctrl+Q"), self).activated.connect(self.close)
         session.looked.connect(self._show_state)
@@ -112,10 +130,10 @@ class Window(QMainWindow):
         last = self.session.memory.value("window/screen")
         self.go_to(last if last in SCREENS else SCREENS[0])
 
-    def go_to(self, name: str, place: str = "") -> Page:
+    def go_to(self, name: str, place: str = "", enter: bool = True) -> Page:
+        """With `enter`, the keyboard goes to the screen too."""
         if name not in self.pages:
-            module = importlib.import_module(f"synsift.gui.pages.{name}")
-            self.pages[name] = getattr(module, f"{name.title()}Page")(self.session)
+            self.pages[name] = PAGES[name](self.session)
             # On a screen too small for it, a page scrolls rather than being cut off.
             self._holders[name] = scrolling(self.pages[name])
             self._stack.addWidget(self._holders[name])
@@ -126,7 +144,7 @@ class Window(QMainWindow):
         self.screens.blockSignals(False)
         if place:
             self.pages[name].go_to(place)
-        if not self.screens.hasFocus() and (first := self.pages[name].focusProxy()):
+        if enter and (first := self.pages[name].focusProxy()):
             first.setFocus()
         return self.pages[name]
 
@@ -145,6 +163,8 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         losses = [loss for page in self.pages.values() if (loss := page.unfinished())]
+        if self.session.trainer.is_busy:
+            losses.append("The rebuild that you asked for would be cancelled.")
         buttons = QMessageBox.StandardButton
         question = " ".join([*losses, "Close anyway? Filtering goes on either way."])
         if (
@@ -193,10 +213,9 @@ class Window(QMainWindow):
     def _chosen(self, number: int) -> None:
         # Taking the focus makes the list choose its first row, which must not end the set-up.
         if self.current != SETUP or self.screens.selectedItems() or number > 0:
-            self.go_to(SCREENS[number])
+            self.go_to(SCREENS[number], enter=False)
 
     def _clicked(self, item: QListWidgetItem) -> None:
-        self.screens.clearFocus()
         self.go_to(SCREENS[self.screens.row(item)])
 
     def _appearances(self) -> QMenu:
@@ -207,7 +226,7 @@ class Window(QMainWindow):
         self.appearances, group = QMenu(self), QActionGroup(self)
         for choice in CHOICES:
             title = "Follow the system" if choice == "system" else choice.title()
-            action = group.addAction(self.appearances.addAction(title, lambda c=choice: choose(c)))
+            action = group.addAction(self.appearances.addAction(title, partial(choose, choice)))
             action.setCheckable(True)
             action.setChecked(choice == theme().choice)
         return self.appearances

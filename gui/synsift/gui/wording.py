@@ -50,7 +50,7 @@ def scan_text(scan: Scan) -> str:
 
 
 def subject_text(subject: str) -> str:
-    return subject.strip() or "(no subject)"
+    return " ".join(subject[:1000].split()) or "(no subject)"
 
 
 def sender_text(sender: str) -> str:

@@ -28,21 +28,13 @@ class Concept(NamedTuple):
     name: str
     ham: int
     spam: int
+    size: int
+    """The group's members at and below it."""
+    examples: list[str]
+    """The most frequent of those below it."""
     matches: bool
     """The search names it."""
     children: list["Concept"]
-
-
-class ConceptGroup(NamedTuple):
-    """One feature. A message counts once, however many of its synsets it holds."""
-
-    name: str
-    examples: list[str]
-    """Its most frequent members."""
-    ham: int
-    spam: int
-    size: int
-    tree: Concept
 
 
 @dataclass(frozen=True)
@@ -55,8 +47,8 @@ class Preview:
     merged: int
     """The features that are made of several synsets."""
     found: int
-    groups: list[ConceptGroup]
-    """The first of those found: best match, then largest."""
+    groups: list[Concept]
+    """The first of those found: best match, then largest. A root counts the whole group's messages."""
 
 
 class _Counted(NamedTuple):
@@ -118,23 +110,32 @@ def _rank(group: "Group", words: str, senses: set[int]) -> int | None:
     return 1 if any(words in name(synset).casefold() for synset in synsets) else None
 
 
-def _described(group: "Group", words: str, senses: set[int]) -> ConceptGroup:
+def _described(group: "Group", words: str, senses: set[int]) -> Concept:
     lexicon = load_lexicon()
     counts = {member.synset: (member.ham, member.spam) for member in group.members}
-    children: dict[int, list[int]] = defaultdict(list)
-    placed = {group.root}
-    for synset in counts:
-        while synset not in placed:
-            placed.add(synset)
+    children: dict[int, dict[int, None]] = defaultdict(dict)
+    below: dict[int, list[int]] = defaultdict(list)
+    for member in counts:
+        synset = member
+        while synset != group.root:
             parent = int(lexicon.parents[synset])
-            children[group.root if parent < 0 else parent].append(synset)
-            synset = group.root if parent < 0 else parent
+            assert parent >= 0, "a group's root is above all its members"
+            children[parent][synset] = None
+            below[parent].append(member)
+            synset = parent
 
     def concept(synset: int) -> Concept:
-        name = lexicon.name(synset)
+        name, (ham, spam) = lexicon.name(synset), counts.get(synset, (0, 0))
+        size, examples = len(below[synset]) + (synset in counts), below[synset][:EXAMPLES]
         matches = bool(words) and (synset in senses or words in name.casefold())
-        return Concept(name, *counts.get(synset, (0, 0)), matches, list(map(concept, children[synset])))
+        return Concept(
+            name,
+            ham,
+            spam,
+            size,
+            list(map(lexicon.name, examples)),
+            matches,
+            list(map(concept, children[synset])),
+        )
 
-    examples = [lexicon.name(synset) for synset in counts if synset != group.root][:EXAMPLES]
-    tree = concept(group.root)
-    return ConceptGroup(tree.name, examples, group.ham, group.spam, len(group.members), tree)
+    return concept(group.root)._replace(ham=group.ham, spam=group.spam)

@@ -30,5 +30,7 @@ class EvaluatePage(Page):
     def _finished(self, evaluation_id: str) -> None:
         self.results.wanted = evaluation_id
         self.go_to("results")
+        if self.isVisible():
+            self.parts.setFocus()
         self.session.evaluations_changed.emit()
         self.session.say("The evaluation is finished and saved.")

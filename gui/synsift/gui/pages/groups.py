@@ -48,10 +48,11 @@ MOST_OPENED = 3
 class _Node(QTreeWidgetItem):
     """Its children are made when it is opened."""
 
-    def __init__(self, concept: Concept, ham: int, spam: int, examples: str = "", size: int = 0) -> None:
+    def __init__(self, concept: Concept) -> None:
+        ham, spam = concept.ham, concept.spam
         total = ham + spam
         counts = [f"{total:,}", f"{ham / total:.0%}", "", f"{spam / total:.0%}"] if total else []
-        super().__init__([concept.name, examples, f"{size:,}" if size else "", *counts])
+        super().__init__([concept.name, ", ".join(concept.examples), f"{concept.size:,}", *counts])
         self.concept = concept
         self.setData(BAR, Role.UserRole, spam / total if total else None)
         for number in NUMBERS:
@@ -67,7 +68,7 @@ class _Node(QTreeWidgetItem):
 
     def grow(self) -> None:
         if not self.childCount():
-            self.addChildren([_Node(child, child.ham, child.spam) for child in self.concept.children])
+            self.addChildren(list(map(_Node, self.concept.children)))
 
         if self.childCount() == 1 and (only := self.child(0)):
             only.setExpanded(True)
@@ -153,14 +154,15 @@ class Groups(Pane):
     def _browser(self) -> QWidget:
         self.search, self._count = Search("Find a word or concept"), label(kind="small")
         self.leaning = Choice("Class", {"All groups": None, "Mostly ham": "ham", "Mostly spam": "spam"})
-        tree = self.tree = QTreeWidget(uniformRowHeights=True, columnCount=len(TITLES))
+        tree = self.tree = QTreeWidget(columnCount=len(TITLES))
+        tree.setUniformRowHeights(True)
         tree.setAccessibleName("Groups of concepts")
         tree.setHeaderLabels(TITLES)
         tree.setIndentation(em(1))
         tree.setItemDelegateForColumn(BAR, _Shares(tree))
         header = tree.header()
         header.setStretchLastSection(False)
-        for number, width in enumerate((14, 8, 4.2, 5, 3.2, 4.4, 3.4)):
+        for number, width in enumerate((13, 8, 4.2, 5, 3.2, 4.4, 3.4)):
             header.resizeSection(number, em(width))
         header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         for number in NUMBERS:
@@ -180,10 +182,10 @@ class Groups(Pane):
             f"{wording.counted(preview.merged, 'group')} of several synsets, from "
             f"{preview.ham:,} ham and {preview.spam:,} spam."
         )
-        nodes = [_Node(g.tree, g.ham, g.spam, ", ".join(g.examples), g.size) for g in preview.groups]
+        nodes = list(map(_Node, preview.groups))
         self.tree.clear()
         self.tree.addTopLevelItems(nodes)
-        for node in nodes[:MOST_OPENED]:
+        for node in nodes[: MOST_OPENED * bool(self.search.text())]:
             node.open_matches()
         shown = f"The first {len(nodes):,} of " * (len(nodes) < preview.found)
         self._count.setText(shown + wording.counted(preview.found, "feature"))

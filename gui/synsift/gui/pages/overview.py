@@ -77,6 +77,7 @@ class OverviewPage(Page):
             row(*((card(tile, margin=12), 1) for tile in self.tiles.values()), gap=GAP),
             (row((self._chart_card(), 8), (side, 5), gap=GAP), 1),
         )
+        self.setFocusProxy(self.span)  # and not Stop, which a stray Enter would press
         self.follow(session.looked)
 
     def refresh(self) -> None:
@@ -140,14 +141,12 @@ class OverviewPage(Page):
             Column("Time", lambda error: wording.moment(error.time), 6.4, muted=True),
             Column("Error", lambda error: error.text),
         ]
-        self.errors, self._no_errors = Table("Recent errors", columns, sorts=False), label(kind="muted")
+        self.errors = Table("Recent errors", columns, sorts=False)
         self.errors.horizontalHeader().hide()
         self.errors.setMinimumHeight(em(2))
         self.errors.activated.connect(lambda index: self.session.say(self.errors.source.at(index.row()).text))
-        self.errors.hide()
-        quiet = column(self._no_errors, STRETCH)
-        self._quiet = panel(quiet)
-        return card(label("Recent errors", "heading"), (self.errors, 1), (self._quiet, 1), gap=4)
+        self._logged = OrEmpty(self.errors, "ham")
+        return card(label("Recent errors", "heading"), (self._logged, 1), gap=4)
 
     def _remedy(self) -> tuple[str, Callable[[], object]] | None:
         session, kind = self.session, condition(self.session).kind
@@ -181,7 +180,7 @@ class OverviewPage(Page):
         needless: set[str] = {condition(session).kind}
         if session.is_starting_rebuild or "model" in problems.values():
             needless.add("due")
-        found = [problem for problem, kind in problems.items() if kind not in needless]
+        found: list[tuple[str, str]] = [problem for problem, kind in problems.items() if kind not in needless]
         if session.settings_problem:
             found.insert(0, ("file", session.settings_problem))
         if found == self._attended:
@@ -236,11 +235,12 @@ class OverviewPage(Page):
         errors = list(reversed(status.daemon.errors)) if status.daemon else []
         if errors != self.errors.source.rows:
             self.errors.show_rows(errors)
-        self.errors.setVisible(bool(errors))
-        self._quiet.setVisible(not errors)
-        self._no_errors.setText(
-            "None since the filter started." if status.daemon else "The filter is not running."
-        )
+        if errors:
+            self._logged.fill()
+        elif status.daemon:
+            self._logged.explain("", "None since the filter started.")
+        else:
+            self._logged.explain("", "They are listed while the filter runs.")
 
     def _choose_span(self) -> None:
         self._span_is_chosen = True

@@ -142,6 +142,9 @@ class Planning(Pane):
         )
 
     def _run(self) -> None:
+        if not self.path and (status := self.session.status) and not (status.ham and status.spam):
+            self._tell("Drop a corpus, or first teach some ham and some spam.")
+            return
         study = next(name for name, choice in self.studies.items() if choice.isChecked())
         plan = Plan(
             presets=() if study else tuple(name for name, box in self.presets.items() if box.isChecked()),
@@ -154,7 +157,6 @@ class Planning(Pane):
         self._tell("")
         self._set_running(True)
         self.meter.report("Starting")
-        self.meter.cancel.setFocus()
         work = partial(evaluate_and_save, self.session.home, self._source(), plan)
         self.session.evaluator.call(work, self._done, self._failed, self.meter.report)
 
@@ -167,6 +169,8 @@ class Planning(Pane):
         self.meter.setVisible(running)
         self.run.setVisible(not running)
         self.note.setVisible(not running)
+        if self.isVisible():
+            (self.meter.cancel if running else self.run).setFocus()
 
     def _done(self, evaluation_id: str) -> None:
         self._set_running(False)

@@ -12,7 +12,7 @@ def rebuild(session: Session) -> None:
     """Its progress shows wherever any rebuild's does."""
     session.say("Rebuilding the model…")
     work = partial(attending.rebuild_now, session.home, session.overrides, silent)
-    session.teacher.call(work, session.say, topic=rebuild)
+    session.trainer.call(work, session.say, topic=rebuild)
 
 
 def release(session: Session) -> None:

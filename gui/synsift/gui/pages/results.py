@@ -12,7 +12,7 @@ from synsift.gui import wording
 from synsift.gui.pages.page import Pane
 from synsift.gui.pages.run_views import Confusion, HeatMaps, Roc, SavedRun
 from synsift.gui.session import Session
-from synsift.gui.theme import GAP
+from synsift.gui.theme import GAP, em
 from synsift.gui.widgets.basic import (
     Choice,
     OrEmpty,
@@ -33,6 +33,7 @@ from synsift.operations import evaluation as saved
 from synsift.text import printable
 
 EVERY = ""
+VIEWS = ("ROC", "MD × RS", "Figures", "Notes")
 FORMATS = {"Web page": ".html", "Spreadsheet": ".csv", "JSON": ".json"}
 
 
@@ -84,12 +85,10 @@ class Results(Pane):
         self.roc, self.heat, self.confusion = Roc(), HeatMaps(), Confusion(session)
         self.figures = Table("The run's figures", sorts=False)
         self.figures.horizontalHeader().hide()
-        views = {"ROC": self.roc, "MD × RS": self.heat, "Figures": self.figures}
-        self.views = tabs(
-            "Views of the run", views | {"Notes": scrolling(panel(column(self.notes, None)))}, 6
-        )
-        below = panel(row((card(self.views, margin=10), 3), (card(self.confusion, margin=10), 2), gap=GAP))
-        above = card((self.table, 1), self.verdict, gap=4, margin=8)
+        views = self.roc, self.heat, self.figures, scrolling(panel(column(self.notes, None)))
+        self.views = tabs("Views of the run", dict(zip(VIEWS, views, strict=True)), 6)
+        below = panel(row((card(self.views, margin=10), 5), (card(self.confusion, margin=10), 4), gap=GAP))
+        above = self._above = card((self.table, 1), self.verdict, gap=4, margin=8)
         panes = split(session.memory, "results", (above, 4), (below, 5), down=True)
         top = row((self.which, 1), self.delete, self.export, self.apply)
         self.content = OrEmpty(panel(column(top, (panes, 1))), "evaluate", when_empty)
@@ -128,6 +127,10 @@ class Results(Pane):
         self.table.pick_first(
             lambda item: item.run.number == (item.evaluation.recommended or item.evaluation.best)
         )
+        # A short list leaves its room to the pictures.
+        self._above.setMaximumHeight(self.table.verticalHeader().length() + em(6))
+        if runs and not any(item.run.roc for item in runs) and self.roc.isVisibleTo(self.views):
+            self.views.setCurrentIndex(VIEWS.index("Figures"))
         self.delete.setEnabled(self.which.value != EVERY)
 
     def _show_run(self) -> None:
@@ -141,7 +144,9 @@ class Results(Pane):
         self.heat.show_run(item)
         self.confusion.show_run(item)
         figures = summary.figures_table(run)
-        self.figures.show_texts(figures.columns, [(a, b, c and f"95%: {c}") for a, b, c in figures.rows])
+        self.figures.show_texts(
+            figures.columns[:2], [(a, f"{b}, 95%: {c}" if c else b) for a, b, c in figures.rows]
+        )
         findings = summary.findings(evaluation)
         self.notes.setText("\n\n".join(map(printable, [*findings, *summary.describe(evaluation)])))
         hint = "Choose two runs with Ctrl to compare them."

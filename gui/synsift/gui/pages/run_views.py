@@ -1,7 +1,7 @@
 """The pictures of a run: ROC curves, the MD × RS heat map, and the confusion matrix with its messages."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
@@ -13,14 +13,13 @@ from synsift.evaluation.results import Evaluation, Run
 from synsift.gui import wording
 from synsift.gui.session import Session
 from synsift.gui.theme import SERIES
-from synsift.gui.widgets.basic import Choice, OrEmpty, card, column, label, panel, row, split
+from synsift.gui.widgets.basic import Choice, Line, OrEmpty, card, column, label, panel, row, split
 from synsift.gui.widgets.charts import Chart, legend
 from synsift.gui.widgets.matrix import Cell, Matrix
 from synsift.gui.widgets.message import MessageView, Sheet
 from synsift.gui.widgets.tables import Column, Table
 from synsift.operations.comparisons import CellMessages, cell_messages
 from synsift.operations.reading import read_evaluated
-from synsift.text import printable
 
 # Good filters differ in the corner, so both axes are logarithmic, from this share up.
 LEAST_SHARE = 1e-4
@@ -116,18 +115,10 @@ class HeatMaps(OrEmpty):
             self.chosen.emit(run)
 
 
-class Confusion(QWidget):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-        self._item: SavedRun | None = None
-        self._listed_from = ""
-        self.matrix = Matrix("Confusion matrix")
-        self.matrix.opened.connect(self._open)
-        top = row(
-            label("Confusion matrix", "strong"), None, label("A cell opens its messages", "small"), margin=4
-        )
-        self.setLayout(column(top, (self.matrix, 1), gap=2))
+class CellSheet(Sheet):
+    """The messages of one cell of a confusion matrix."""
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
         columns: list[Column[Judged]] = [
             Column(
                 ">Score",
@@ -141,12 +132,54 @@ class Confusion(QWidget):
         self.table, self.message, self.heading = (
             Table("Messages", columns),
             MessageView(session),
-            label(kind="heading"),
+            Line("heading"),
         )
-        self.table.picked.connect(self._read)
         self.list = OrEmpty(self.table, "mail")
         panes = split(session.memory, "confusion", (card(self.list, margin=8), 1), (card(self.message), 1))
-        self.sheet = Sheet(self, "Messages", panel(column(self.heading, (panes, 1))), 62)
+        super().__init__(parent, "Messages", panel(column(self.heading, (panes, 1))), 64)
+        self._session = session
+        self._listed_from = ""
+        self.table.picked.connect(self._read)
+
+    def read(self, item: SavedRun, truth: str, given: str) -> None:
+        def show(found: CellMessages) -> None:
+            first = f", the first {len(found.listed):,}" * (len(found.listed) < found.total)
+            self.heading.set(f"Is {truth}, called {given}: {wording.counted(found.total, 'message')}{first}")
+            self._listed_from = item.evaluation.id
+            self.table.show_rows(found.listed)
+            self.table.setColumnHidden(1, not any(message.sender for message in found.listed))
+            self.table.pick(0)
+            self.list.fill_if(found.listed, "None", "No message fell in this cell.")
+            self.table.setFocus()
+
+        self.heading.set("")
+        self.list.explain("", "Reading…")
+        self.message.clear("")
+        self.show()
+        work = partial(cell_messages, self._session.home, item.evaluation.id, item.run.number, truth, given)
+        self._session.reader.call(work, show)
+
+    def _read(self) -> None:
+        if message := self.table.current():
+            work = partial(read_evaluated, self._session.home, self._listed_from, message.source)
+            self.message.open(work, self._session.errands)
+
+
+class Confusion(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._item: SavedRun | None = None
+        self.matrix = Matrix("Confusion matrix")
+        self.matrix.opened.connect(self._open)
+        top = row(
+            label("Confusion matrix", "strong"), None, label("A cell opens its messages", "small"), margin=4
+        )
+        self.setLayout(column(top, (self.matrix, 1), gap=2))
+
+    @cached_property
+    def sheet(self) -> CellSheet:
+        return CellSheet(self, self._session)
 
     def show_run(self, item: SavedRun) -> None:
         self._item, classes = item, item.evaluation.corpus.classes
@@ -161,32 +194,9 @@ class Confusion(QWidget):
         self.matrix.show_cells(rows, columns, cells)
 
     def _open(self, y: int, x: int) -> None:
-        assert self._item
-        evaluation, run = self._item
-        truth, given = evaluation.corpus.classes[y], evaluation.corpus.classes[x]
-
-        def show(found: CellMessages) -> None:
-            first = f", the first {len(found.listed):,}" * (len(found.listed) < found.total)
-            self.heading.setText(
-                printable(f"Is {truth}, called {given}: {wording.counted(found.total, 'message')}{first}")
-            )
-            self._listed_from = evaluation.id
-            self.table.show_rows(found.listed)
-            self.table.pick(0)
-            self.list.fill_if(found.listed, "None", "No message fell in this cell.")
-
-        self.heading.clear()
-        self.list.explain("", "Reading…")
-        self.message.clear("")
-        self.sheet.show()
-        self._session.reader.call(
-            partial(cell_messages, self._session.home, evaluation.id, run.number, truth, given), show
-        )
-
-    def _read(self) -> None:
-        if message := self.table.current():
-            work = partial(read_evaluated, self._session.home, self._listed_from, message.source)
-            self.message.open(work, self._session.errands)
+        if self._item:
+            classes = self._item.evaluation.corpus.classes
+            self.sheet.read(self._item, classes[y], classes[x])
 
 
 def _confusion_cell(count: int, total: int, is_right: bool) -> Cell:

@@ -1,6 +1,6 @@
 """Teaching and checking by drag and drop, what became of each message, and the watched folders."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import PurePath
 
 from PySide6.QtWidgets import QWidget
@@ -13,7 +13,7 @@ from synsift.gui.session import Session
 from synsift.gui.theme import GAP
 from synsift.gui.widgets.basic import Meter, OrEmpty, button, card, column, label, panel, row, tabs
 from synsift.gui.widgets.dropping import DropTarget
-from synsift.gui.widgets.message import MessageView, Sheet
+from synsift.gui.widgets.message import MessageSheet
 from synsift.gui.widgets.tables import Column, Table
 from synsift.mail.verdict import Verdict
 from synsift.operations import drops, reading
@@ -81,7 +81,7 @@ class TeachPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.targets: dict[Label | None, DropTarget] = {}
-        self.targets.update(ham_and_spam_targets())
+        self.targets.update(ham_and_spam_targets().items())
         self.targets[None] = DropTarget("Check only", "Nothing is learned", "search", "accent")
         for name, target in self.targets.items():
             target.received.connect(partial(self._received, name))
@@ -94,8 +94,13 @@ class TeachPage(Page):
         targets = row(*((target, 4 if name else 3) for name, target in self.targets.items()), gap=GAP)
         purpose = "Drop .eml files, mboxes, Maildirs, folders, or messages straight from Thunderbird."
         self.arrange("Teach", purpose, (targets, 2), (self.parts, 4))
+        self.setFocusProxy(self.targets[None])  # so that a stray paste teaches nothing
         session.looked.connect(self._show_retraining)
         session.model_changed.connect(self._rescore)
+
+    @cached_property
+    def sheet(self) -> MessageSheet:
+        return MessageSheet(self, self.session)
 
     def go_to(self, place: str) -> None:
         self.parts.setCurrentIndex(int(place == "folders"))
@@ -118,8 +123,6 @@ class TeachPage(Page):
         self.report.explain(
             "Nothing dropped yet", "Each message will be listed here, with its score before and after."
         )
-        self.message = MessageView(self.session)
-        self.sheet = Sheet(self, "Message", card(self.message))
         return card(self.meter, (self.report, 1))
 
     def _received(self, label: Label | None, what: list[str] | bytes) -> None:
@@ -231,11 +234,9 @@ class TeachPage(Page):
         item, session = self.table.current(), self.session
         if item is None or item.problem:
             return
-        self.message.clear()
         if item.identity:
-            self.message.open(partial(reading.read_stored, session.home, session.settings, item.identity))
+            self.sheet.read(partial(reading.read_stored, session.home, session.settings, item.identity))
         else:
-            self.message.open(
+            self.sheet.read(
                 partial(reading.read_file, session.home, session.settings, item.file, item.source)
             )
-        self.sheet.show()

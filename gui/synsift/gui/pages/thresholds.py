@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -15,7 +15,7 @@ from synsift.gui.theme import em
 from synsift.gui.widgets.basic import STRETCH, OrEmpty, card, column, label, named, row
 from synsift.gui.widgets.charts import Chart
 from synsift.gui.widgets.forms import Draft
-from synsift.gui.widgets.message import MessageView, Sheet
+from synsift.gui.widgets.message import MessageSheet
 from synsift.gui.widgets.tables import Column, Table
 from synsift.operations import reading
 from synsift.operations.browsing import Entry, recent_entries
@@ -56,9 +56,8 @@ class Thresholds(Pane):
                 "Taught", lambda c: self._taught.get(c[0].id, ""), 4.4, pill=lambda c: self._taught[c[0].id]
             ),
         ]
-        self.table, self.message = Table("Messages that would change", columns), MessageView(session)
+        self.table = Table("Messages that would change", columns)
         self.table.activated.connect(self._open)
-        self.sheet = Sheet(self, "Message", card(self.message))
         self.scores = OrEmpty(self.chart, "mail")
         top = row(
             label("Drag a line, or type a number", "muted"),
@@ -68,19 +67,22 @@ class Thresholds(Pane):
             named("  S&pam from", self.boxes["threshold"]),
             self.boxes["threshold"],
         )
-        cards = (
-            (card(top, (self.scores, 1), margin=12), 5),
-            (card(self.effect, (self.table, 1), gap=2, margin=12), 4),
-        )
-        self.setLayout(column(*cards))
+        self._changes = OrEmpty(self.table, "mail")
+        self._outcome = card(self.effect, (self._changes, 1), gap=2, margin=12)
+        self.setLayout(column((card(top, (self.scores, 1), margin=12), 5), (self._outcome, 4)))
         draft.changed.connect(self._follow_draft)
+
+    @cached_property
+    def sheet(self) -> MessageSheet:
+        return MessageSheet(self, self.session)
 
     def refresh(self) -> None:
         self._follow_draft()
         self.session.reader.call(partial(recent_entries, self.session.home), self._show, topic=self)
 
     def _box(self, name: str) -> QDoubleSpinBox:
-        box = QDoubleSpinBox(decimals=1, singleStep=0.5, maximum=1000, keyboardTracking=False)
+        box = QDoubleSpinBox(decimals=1, singleStep=0.5, maximum=1000)
+        box.setKeyboardTracking(False)
         box.setMinimum(LEAST_THRESHOLD if name == "threshold" else 0)
         box.setAlignment(Qt.AlignmentFlag.AlignRight)
         box.setFixedWidth(em(5.4))
@@ -120,6 +122,10 @@ class Thresholds(Pane):
         self._paint_bars()
         changes = would_change(self._scans, verdict.threshold, verdict.unsure)
         self.table.show_rows(changes)
+        self._changes.fill_if(
+            changes, "", "Move a line, and those that would get another verdict are listed here."
+        )
+        self._outcome.setVisible(bool(self._scans))
         moves = ", ".join(
             f"{count:,} to {to}" for to, count in Counter(to for _, to in changes).most_common()
         )
@@ -161,11 +167,9 @@ class Thresholds(Pane):
 
     def _open(self) -> None:
         session = self.session
-        self.message.clear()
-        self.message.open(
+        self.sheet.read(
             partial(reading.read_scanned, session.home, session.settings, self.table.current()[0].id)
         )
-        self.sheet.show()
 
 
 def _height(count: int) -> float:

@@ -43,7 +43,8 @@ class DropTarget(QFrame):
     refused = Signal(str)
 
     def __init__(self, title: str, hint: str, glyph: str, tone: str) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         self.setProperty("kind", "drop")
         self.setAccessibleName(f"{title}: drop or paste here")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)

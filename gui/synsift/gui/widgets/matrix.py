@@ -34,7 +34,10 @@ class Matrix(QTableWidget):
     opened = Signal(int, int)
 
     def __init__(self, name: str) -> None:
-        super().__init__(showGrid=False, tabKeyNavigation=False, objectName="matrix")
+        super().__init__()
+        self.setObjectName("matrix")
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
         self.cells: Sequence[Sequence[Cell]] = ()
         self.setAccessibleName(name)
         self.setItemDelegate(_Tiles(self))
@@ -42,9 +45,10 @@ class Matrix(QTableWidget):
         self.setSelectionMode(self.SelectionMode.SingleSelection)
         self.setCornerButtonEnabled(False)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
-        for header, least in ((self.horizontalHeader(), 3.4), (self.verticalHeader(), 1.6)):
+        for header, least in ((self.horizontalHeader(), 2.4), (self.verticalHeader(), 1.6)):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
             header.setMinimumSectionSize(em(least))
+            header.setTextElideMode(Qt.TextElideMode.ElideRight)
             header.setSectionsClickable(False)
             header.setHighlightSections(False)
         self.cellClicked.connect(self.opened)

@@ -7,8 +7,8 @@ links are only shown.
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QFont, QPainter, QTextCharFormat, QTextCursor
+from PySide6.QtCore import QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import QFont, QPainter, QTextBlockFormat, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QDialog, QTextEdit, QWidget
 
 from synsift.gui import wording
@@ -16,11 +16,13 @@ from synsift.gui.helpers import Failure, Helper
 from synsift.gui.session import Session
 from synsift.gui.theme import color, em, fill, theme
 from synsift.gui.widgets.basic import (
+    CENTER,
     STRETCH,
     Choice,
     Line,
     OrEmpty,
     Pill,
+    card,
     column,
     label,
     panel,
@@ -35,6 +37,7 @@ from synsift.scoring import Evidence
 from synsift.text import printable
 
 LONGEST_SUBJECT = 400
+BAR_WIDTH, POINTS_WIDTH = 6, 3.9
 KINDS = {
     "All evidence": None,
     "Concepts": ("concepts",),
@@ -60,16 +63,24 @@ class MessageView(OrEmpty):
         self.body.document().setDocumentMargin(0)
         columns: list[Column[Evidence]] = [
             Column("Evidence", lambda item: item.label),
-            Column("Towards", _tone, 5.4, lambda item: item.points, draw=self._draw_bar),
+            Column("Towards", _tone, BAR_WIDTH, lambda item: item.points, draw=self._draw_bar),
             Column(
-                ">Points", lambda item: f"{item.points:+.2f}".replace("-", "−"), 3.9, lambda item: item.points
+                ">Points",
+                lambda item: f"{item.points:+.2f}".replace("-", "−"),
+                POINTS_WIDTH,
+                lambda item: item.points,
             ),
         ]
         self.evidence = Table("Evidence", columns, sorts=False)
         self.evidence.horizontalHeader().hide()
         self.kind = Choice("Kind of evidence", dict(KINDS))
         self.kind.chosen.connect(self._chart)
-        key = row(self.kind, STRETCH, label("← ham   spam →", "small"), label("points", "small"), gap=em(1))
+        self.evidence.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        sides, unit = label("ham  |  spam", "small"), label("points", "small")
+        for text, width in ((sides, em(BAR_WIDTH) + 6), (unit, em(POINTS_WIDTH) + 6)):
+            text.setFixedWidth(width)
+            text.setAlignment(CENTER)
+        key = row((self.kind, 1), sides, unit, gap=0)
         self._weighing = panel(column(key, (self.evidence, 1), gap=4))
         self.evidence.verticalHeader().setDefaultSectionSize(em(1.5))
         self.evidence.picked.connect(self._point_out)
@@ -80,6 +91,7 @@ class MessageView(OrEmpty):
         self._asked = 0
         self._places: dict[int, list[tuple[int, int]]] = {}
         theme().changed.connect(self._write)
+        self.body.document().documentLayout().documentSizeChanged.connect(self._fit)
         self.clear()
 
     def clear(self, text: str = "Choose one to see its text and the evidence for its verdict.") -> None:
@@ -115,6 +127,11 @@ class MessageView(OrEmpty):
         self._write()
         self.fill()
 
+    def _fit(self, size: QSizeF) -> None:
+        """A short message leaves its room to the evidence."""
+        has_evidence = self.reading and self.reading.evidence
+        self.body.setMaximumHeight(round(size.height()) + em(1) if has_evidence else self.maximumHeight())
+
     def _chart(self) -> None:
         kinds, evidence = self.kind.value, self.reading.evidence if self.reading else ()
         self.evidence.show_rows([item for item in evidence if kinds is None or item.view in kinds])
@@ -131,6 +148,9 @@ class MessageView(OrEmpty):
         aside.setForeground(color("muted"))
         cursor = QTextCursor(self.body.document())
         cursor.beginEditBlock()
+        airy = QTextBlockFormat()
+        airy.setLineHeight(em(1.2), QTextBlockFormat.LineHeightTypes.MinimumHeight.value)
+        cursor.setBlockFormat(airy)
         if reading.subject or reading.sender:
             subject = reading.subject[:LONGEST_SUBJECT]
             self._insert(cursor, subject or wording.subject_text(""), reading.subject_marks, heading)
@@ -173,7 +193,7 @@ class MessageView(OrEmpty):
         return look
 
     def _point_out(self) -> None:
-        chosen, selections = self.evidence.current(), []
+        chosen, selections = self.evidence.current(), list[QTextEdit.ExtraSelection]()
         index = self.reading.evidence.index(chosen) if self.reading and chosen else -1
         for start, end in self._places.get(index, ()):
             cursor = QTextCursor(self.body.document())
@@ -209,3 +229,14 @@ class Sheet(QDialog):
         self.setWindowTitle(printable(title))
         self.setLayout(column(content, margin=16))
         self.resize(QSize(em(width), em(36)).boundedTo(self.screen().availableSize()))
+
+
+class MessageSheet(Sheet):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        self.message = MessageView(session)
+        super().__init__(parent, "Message", card(self.message))
+
+    def read(self, work: Callable[[], Reading]) -> None:
+        self.message.clear()
+        self.message.open(work)
+        self.show()

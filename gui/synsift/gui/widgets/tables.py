@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import (
     QAbstractTableModel,
     QItemSelection,
+    QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
     QPoint,
@@ -145,7 +147,8 @@ class Table(QTableView):
     def __init__(
         self, name: str, columns: Sequence[Column[Any]] | Rows = (), several: bool = False, sorts: bool = True
     ) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
         self.source = columns if isinstance(columns, Rows) else Rows(columns)
         self.source.setParent(self)
         self.setModel(self.source)
@@ -162,6 +165,8 @@ class Table(QTableView):
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(em(1.8))
         header = self.horizontalHeader()
+        # With the table's own selection, the header would ask of each of 100,000 rows if it is chosen.
+        header.setSelectionModel(QItemSelectionModel(self.source, header))
         header.setHighlightSections(False)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSectionsClickable(sorts)
@@ -207,7 +212,7 @@ class Table(QTableView):
     def pick(self, number: int) -> None:
         if count := self.source.rowCount():
             index = self.source.index(min(number, count - 1), 0)
-            flag = self.selectionModel().SelectionFlag
+            flag = QItemSelectionModel.SelectionFlag
             self.selectionModel().setCurrentIndex(index, flag.ClearAndSelect | flag.Rows)
 
     def pick_first(self, test: Callable[[Any], object]) -> None:
@@ -245,5 +250,5 @@ class Table(QTableView):
             again = header.sortIndicatorSection() == number and not header.sortIndicatorOrder().value
             order = Qt.SortOrder.DescendingOrder if again else Qt.SortOrder.AscendingOrder
             if title := column.title.removeprefix(">"):
-                menu.addAction(f"Sort by {title}", lambda n=number, o=order: self.sortByColumn(n, o))
+                menu.addAction(f"Sort by {title}", partial(self.sortByColumn, number, order))
         menu.popup(self.viewport().mapToGlobal(place))
