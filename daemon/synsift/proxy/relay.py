@@ -100,10 +100,6 @@ class Relay:
         self._hop, self._accepted = None, []
         self._refused = self._retried = False
 
-    def abort(self) -> None:
-        if self._hop:
-            self._hop.cut("the client's session ended")
-
     async def _start_over(self, stale: Hop, failure: Failure) -> Hop:
         stale.cut("it was stale")
         self._retried = True
