@@ -276,6 +276,8 @@ class HistoryRecorder:
     def _write(self, history: History, batch: list[HistoryEntry]) -> None:
         """Keep one connection for a while. `batch` always holds what is not yet written."""
         history.prune(self.limits, time.time())
+        # Each insert keeps an undo log, otherwise in a temporary file. Pruning's may be too large for memory.
+        history.db.execute("PRAGMA temp_store = MEMORY")
         until = time.monotonic() + PRUNE_SECONDS
         while True:
             history.add(batch, self.limits)
