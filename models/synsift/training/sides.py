@@ -9,7 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
+
+from synsift.stages.scored import ScoredClassifier
 
 
 class SidedMatrix(sparse.csr_array):
@@ -18,7 +20,7 @@ class SidedMatrix(sparse.csr_array):
     first_header_column: int
 
 
-class TwoSided(ClassifierMixin, BaseEstimator):
+class TwoSided(ScoredClassifier):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
@@ -36,13 +38,8 @@ class TwoSided(ClassifierMixin, BaseEstimator):
         self.classes_, self.n_features_in_ = fits[0].classes_, X.shape[1]
         return self
 
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
-        scores: NDArray[np.float64] = X @ self.coef_.T + self.intercept_
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def predict(self, X: Any) -> Any:
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+    def _scores(self, X: Any) -> NDArray[np.float64]:
+        return np.asarray(X @ self.coef_.T + self.intercept_)
 
 
 def _content_share(messages: int) -> float:
