@@ -258,3 +258,15 @@ def test_any_bytes_give_a_message_of_valid_text(head, fragments):
     "".join([message.subject, message.sender, message.text, *message.links]).encode()
     assert all(trait.split() == [trait] for trait in message.traits)
     assert all(b":" in line for line in message.headers.split(b"\n")[:-1])
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b'Content-Type: text/html\n\n<a href="https://example.org/a\nb">link</a>',
+        b"Subject: just under the limit\n\n" + b"some words\n\n" * 2600,
+    ],
+    ids=["wrapped link", "long text"],
+)
+def test_a_mailboxs_line_ends_read_as_those_on_the_wire(raw):
+    assert parse(raw) == parse(raw.replace(b"\n", b"\r\n"))

@@ -148,7 +148,7 @@ def _read_tag(source: str) -> _Tag:
         if "&" in (value := double or single or unquoted) and ";" in value:
             value = _unescaped(value)
         if name in ("href", "src", "action"):
-            link = value
+            link = value.replace("\r", "")  # a wrapped link is the same on the wire as in a mailbox
             look = look | _LINK_LOOK if bare.element == "a" else look
         elif name == "style":
             inline = declared(value.lower())

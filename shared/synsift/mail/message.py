@@ -211,6 +211,8 @@ def _together(parts: list[_Shown]) -> _Shown:
 
 
 def _readable(text: str, traits: list[str]) -> str:
+    if len(text) > MAX_TEXT_CHARACTERS:  # the kind of line end must not decide whether it is too long
+        text = text.replace("\r\n", "\n")
     if len(text) > MAX_TEXT_CHARACTERS:  # blank lines must not push the text past the limit
         text = "\n".join(filter(None, map(str.strip, text.split("\n"))))
     opening = undisguised(text[:MAX_TEXT_CHARACTERS], traits)
