@@ -1,4 +1,4 @@
-"""From the hash of a word or phrase to its synset, in two reads of one array.
+"""From the hash of a word, or a phrase of up to three, to its synset, in two array reads.
 
 It is a cuckoo table. An entry is a form's hash with the synset in its low bits, and lies in one of two
 slots that the hash names. The array is saved in each model, so that scoring needs no WordNet.
@@ -14,7 +14,7 @@ from synsift.features import hashing
 from synsift.features.hashing import Hashes
 from synsift.lexicon import SYNSETS
 
-LONGEST_PHRASE = 3
+_NO_WORDS = np.ones(2, np.uint64)
 _SLOT_BITS = 20
 _FIRST_SHIFT, _SECOND_SHIFT = np.uint64(64 - _SLOT_BITS), np.uint64(64 - 2 * _SLOT_BITS)
 _SLOT_MASK = np.uint64(2**_SLOT_BITS - 1)
@@ -30,8 +30,14 @@ class Concepts(NamedTuple):
     synsets: NDArray[np.int64]
 
 
+class ConceptTable(NamedTuple):
+    concept_slots: Hashes
+    phrase_openings: NDArray[np.bool_]
+    """By the hash of two words, whether they may open a phrase. It spares most pairs the larger array."""
+
+
 @functools.cache
-def concept_table() -> Hashes:
+def concept_table() -> ConceptTable:
     from synsift.lexicon import load_lexicon
 
     lines, synsets = load_lexicon().forms()
@@ -40,34 +46,39 @@ def concept_table() -> Hashes:
     firsts = np.flatnonzero(np.r_[True, np.frombuffer(buffer, np.uint8)[words.starts[1:] - 1] == ord("\n")])
     lengths = np.diff(firsts, append=len(words.hashes))
     hashes = words.hashes[firsts]
-    for position in range(1, LONGEST_PHRASE):
+    openings = np.zeros(2**_SLOT_BITS, bool)
+    for position in (1, 2):
         longer = lengths > position
         hashes[longer] = hashing.chain(hashes[longer], words.hashes[firsts[longer] + position])
+        if position == 1:
+            openings[hashes[longer] >> _FIRST_SHIFT] = True
     checks, distinct = np.unique(hashes & _CHECK_MASK, return_index=True)
-    return _placed(checks | synsets[distinct].astype(np.uint64))
+    return ConceptTable(_placed(checks | synsets[distinct].astype(np.uint64)), openings)
 
 
-def find_concepts(table: Hashes, words: Hashes, breaks: NDArray[np.intp]) -> Concepts:
+def find_concepts(table: ConceptTable, words: Hashes, breaks: NDArray[np.intp]) -> Concepts:
     """A phrase such as "credit card" takes the place of its words, but never runs across a break."""
     count = len(words)
-    following = np.zeros(count + 2, np.uint64)
-    following[:count] = words
+    following = np.concatenate((words, _NO_WORDS))
     following[breaks] = 1
     pairs = hashing.chain(words, following[1:-1])
-    checks = np.concatenate((words, pairs, hashing.chain(pairs, following[2:])))
+    starts = table.phrase_openings.take((pairs >> _FIRST_SHIFT).view(np.int64)).nonzero()[0]
+    pairs = pairs.take(starts)
+    checks = np.concatenate((words, pairs, hashing.chain(pairs, following[2:].take(starts))))
     checks &= _CHECK_MASK
     first, second = _slots(checks)
     # XOR clears the check bits only in the form's own entry, which leaves its synset.
-    found = np.minimum(table.take(first) ^ checks, table.take(second) ^ checks)
-    synsets, further = found[:count], np.zeros(count, np.intp)
+    found = np.minimum(table.concept_slots.take(first) ^ checks, table.concept_slots.take(second) ^ checks)
+    synsets, lasts = found[:count], np.arange(count)
     phrases = (found[count:] < SYNSETS).nonzero()[0]
     if len(phrases):
-        is_triple, starts = np.divmod(phrases, count)
-        synsets[starts + 1] = synsets[starts + 1 + is_triple] = SYNSETS
-        synsets[starts] = found[count + phrases]
-        further[starts] = 1 + is_triple
+        is_triple, starts = phrases >= len(starts), starts.take(phrases, mode="wrap")
+        seconds = starts + 1
+        lasts[starts] = ends = seconds + is_triple
+        synsets[seconds] = synsets[ends] = SYNSETS
+        synsets[starts] = found[count:].take(phrases)
     firsts = (synsets < SYNSETS).nonzero()[0]
-    return Concepts(firsts, firsts + further.take(firsts), synsets.take(firsts).view(np.int64))
+    return Concepts(firsts, lasts.take(firsts), synsets.take(firsts).view(np.int64))
 
 
 def _slots(entries: Hashes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -27,17 +27,21 @@ class Counts:
 
     @classmethod
     def tally(cls, codes: NDArray[np.uint32], rows: int) -> Self:
-        """Count occurrences, each coded as `row << KEY_BITS | key`. Sorts `codes` in place."""
+        """Count occurrences, each coded as `row << KEY_BITS | key`, but for those of later rows.
+
+        Sorts `codes` in place.
+        """
         codes.sort()
-        differs = np.ones(len(codes) + 1, bool)
+        edges = codes.searchsorted(row_codes(rows + 1))
+        codes = codes[: edges[-1]]
+        differs = np.empty(len(codes) + 1, bool)
+        differs[0] = differs[-1] = True
         np.not_equal(codes[1:], codes[:-1], out=differs[1:-1])
         firsts = differs.nonzero()[0]
-        codes = codes.take(firsts[:-1])
-        indptr = codes.searchsorted(row_codes(rows + 1))
-        codes &= KEY_MASK
-        return cls(
-            indptr, codes.view(np.int32), np.minimum(firsts[1:] - firsts[:-1], MOST_ROWS).astype(np.uint16)
-        )
+        keys = codes.take(firsts[:-1]).view(np.int32)
+        keys &= KEY_MASK
+        counts = np.minimum(firsts[1:] - firsts[:-1], MOST_ROWS).astype(np.uint16)
+        return cls(firsts.searchsorted(edges), keys, counts)
 
     @classmethod
     def join(cls, parts: Iterable["Counts"]) -> Self:

@@ -12,16 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features import hashing, sources
-from synsift.features.concepts import concept_table, find_concepts
+from synsift.features.concepts import ConceptTable, concept_table, find_concepts
 from synsift.features.counts import Counts, row_codes
-from synsift.features.hashing import Hashes
 from synsift.features.layout import Layout, Occurrences, Strip
 from synsift.features.views import NGRAM_BYTES
 from synsift.mail import Message
 from synsift.settings import PipelineSettings
 from synsift.settings.features import View
 
-FEATURE_VERSION = 3
+FEATURE_VERSION = 4
 """Raise it with any change, here or in `synsift.mail`, to the keys that a message gives."""
 
 BATCH = 32
@@ -34,7 +33,7 @@ _TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[
 
 
 class Extractor:
-    def __init__(self, pipeline: PipelineSettings, concepts: Hashes | None = None) -> None:
+    def __init__(self, pipeline: PipelineSettings, concepts: ConceptTable | None = None) -> None:
         """`concepts` is a model's copy of the concept table; without it the table is built from WordNet."""
         self._views = frozenset(pipeline.features.views)
         self._in_context = pipeline.features.senses == "context"
@@ -99,7 +98,7 @@ class Extractor:
         return Counts.tally(np.concatenate(codes), len(batch))
 
     def _concepts_among(self, words: hashing.Words, layout: Layout) -> Occurrences:
-        table = concept_table() if self._concepts is None else self._concepts
+        table = self._concepts or concept_table()
         breaks = words.starts.searchsorted(layout.edges[layout.edges_of("words")])
         text = slice(breaks[0], breaks[-1])
         breaks -= breaks[0]

@@ -25,6 +25,7 @@ def _keeping_words(extra: bytes) -> bytes:
 
 
 _TEXT_WORDS = _keeping_words(b"$")
+_ONE_LINE = bytes.maketrans(b"\n\t", b"  ")
 _LINK_WORDS = _keeping_words(b".-")
 _DIGITS_ALIKE = bytes.maketrans(digits.encode(), b"0" * 10)
 # Letters of every script have one shape, so that a language is not suspect for being new.
@@ -32,7 +33,7 @@ _SHAPES = bytes.maketrans(
     (ascii_uppercase + digits + ascii_lowercase).encode() + bytes(range(128, 256)),
     b"A" * 26 + b"0" * 10 + b"a" * (26 + 128),
 )
-_OTHER_PUNCTUATION = re.compile(r"[\x80-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
+_OTHER_PUNCTUATION = re.compile(r"[\x80-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]")
 
 # In "13 Jan 2026 10:30:00" (RFC 5322 3.3): the eight bytes from the space before the year, and all of it.
 _YEAR_AND_HOUR = np.frombuffer(b" 0000 00", "<u8")[0]
@@ -47,8 +48,8 @@ def text_words(texts: Sequence[str]) -> Strip:
 
 def openings(texts: Sequence[str]) -> dict[View, Strip]:
     """What a reader sees first, and its shape. N-grams of the rest add cost and no accuracy."""
-    words = [text[: 2 * _OPENING_BYTES].encode(errors="replace").split() for text in texts]
-    strip = Strip.of([b" ".join(opening)[:_OPENING_BYTES] for opening in words])
+    cuts = [text[:_OPENING_BYTES].encode(errors="replace")[:_OPENING_BYTES] for text in texts]
+    strip = Strip.of(cuts).translated(_ONE_LINE)
     return {"text_ngrams": strip, "text_shapes": strip.translated(_SHAPES)}
 
 

@@ -73,7 +73,7 @@ def gather_evidence(
                     topic, word = concepts.get(word, (("words", word[:_LONGEST_WORD] or "punctuation"), word))
                 case "headers" | "header_ngrams" if name := header_name(found, index):
                     topic = ("headers", f"{name} header")
-                    # The views of headers have turned every digit into 0, so such words are not the message's.
+                    # Every digit has become 0, so a word with one is no longer the message's own.
                     is_own = view == "headers" and word.title() != name and "0" not in word
                     word = word.strip("\"'<>()[];,") if is_own else ""
                 case "text_shapes":

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features import FEATURE_VERSION, Counts, Extractor
-from synsift.features.counts import KEY_MASK
+from synsift.features.concepts import ConceptTable
 from synsift.features.extractor import batches
 from synsift.features.layout import Occurrences
 from synsift.mail import Message
@@ -21,8 +21,7 @@ from synsift.scoring.rows import Rows, Scaling
 from synsift.settings.terms import Frequency
 from synsift.weighting.frequency import term_frequencies
 
-UNKNOWN = KEY_MASK
-"""The column of a key that the model does not use."""
+_Part = TypeVar("_Part", ConceptTable, Scaling)
 
 
 class About(msgspec.Struct, frozen=True):
@@ -39,9 +38,9 @@ class Model:
     def __init__(self, about: About, arrays: Arrays, head: Head) -> None:
         self.info = about.info
         self._about, self._head = about, head
-        self._extractor = Extractor(about.info.pipeline, arrays.get("concept_table"))
+        self._extractor = Extractor(about.info.pipeline, _part_of(arrays, ConceptTable))
         self._column_of_key, self._weights = arrays["column_of_key"], arrays["weights"]
-        self._scaling = Scaling(*map(arrays.__getitem__, Scaling._fields)) if "damping" in arrays else None
+        self._scaling = _part_of(arrays, Scaling)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -70,10 +69,11 @@ class Model:
         return gather_evidence(occurrences, self._column_of_key, points_of_column)
 
     def _rows(self, occurrences: Iterable[Occurrences], count: int) -> Rows:
+        # The column of a key that the model does not use has every bit set, which puts it in no row.
         codes = np.concatenate(
             [self._column_of_key.take(found.keys) | found.row_codes for found in occurrences]
         )
-        tally = Counts.tally(codes[codes & KEY_MASK != UNKNOWN], count)
+        tally = Counts.tally(codes, count)
         counts = np.ones_like(tally.counts) if self._about.merges_by_or else tally.counts
         values = term_frequencies(counts, tally.indptr, self._about.frequency)
         values *= self._weights.take(tally.keys)
@@ -81,3 +81,7 @@ class Model:
         if self._scaling:
             self._scaling.apply(rows)
         return rows
+
+
+def _part_of(arrays: Arrays, kind: type[_Part]) -> _Part | None:
+    return kind._make(arrays[name] for name in kind._fields) if kind._fields[0] in arrays else None

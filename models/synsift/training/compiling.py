@@ -12,22 +12,21 @@ from synsift.features.concepts import concept_table
 from synsift.ifs.classifier import IFSClassifier
 from synsift.scoring import ModelInfo
 from synsift.scoring.file import Arrays, write_model_file
-from synsift.scoring.model import UNKNOWN, About
+from synsift.scoring.model import About
 from synsift.scoring.pickled import pickled
 
 
 def save_model(path: Path, fitted: Pipeline, info: ModelInfo) -> None:
     representation = fitted["represent"]
     head, arrays = _head(fitted[1:])
-    column_map = representation.column_map_
     arrays |= {
-        "column_of_key": np.where(column_map < 0, UNKNOWN, column_map).astype(np.uint32),
+        "column_of_key": representation.column_map_.view(np.uint32),
         "weights": representation.weighter_.weights_,
     }
     if representation.scaling_:
         arrays |= representation.scaling_._asdict()
     if "concepts" in info.pipeline.features.views:
-        arrays["concept_table"] = concept_table()
+        arrays |= concept_table()._asdict()
     by_or = any(mapper.merges_by_or for mapper in representation.mappers_.values())
     write_model_file(
         path, About(FEATURE_VERSION, info, representation.weighter_.frequency_, by_or, head), arrays
