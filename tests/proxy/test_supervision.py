@@ -13,7 +13,7 @@ from support.serving import SPAM, Daemon, is_alive, train
 from support.smtp import MESSAGE, PATIENCE, STALL, Client, free_port, send, wait_until
 from synsift.errors import SettingsError, SynsiftError
 from synsift.mail.headers import header_values
-from synsift.operations.daemon import daemon_state, start_daemon, stop_daemon
+from synsift.operations.daemon import MAX_OWN_LOG, daemon_state, start_daemon, stop_daemon
 from synsift.operations.teaching import learn_one
 from synsift.service.counters import Counters
 from synsift.service.failures import Failure
@@ -181,18 +181,22 @@ def test_draining_has_an_end_and_no_process_outlives_a_killed_supervisor(tmp_pat
         assert daemon_state(daemon.home) is None
 
 
-def test_starting_and_stopping_from_another_program(tmp_path, hop):
+def test_starting_and_stopping_from_another_program_whose_log_stays_bounded(tmp_path, hop):
     home = Home.open(tmp_path)
+    (tmp_path / "daemon.log").write_bytes(b"old\n" * (MAX_OWN_LOG // 4))
     with pytest.raises(SynsiftError, match=r"did not start\. Cannot listen on"):
         start_daemon(home, {"proxy.listen": hop.address})
     state = start_daemon(home, {"proxy.listen": "127.0.0.1:0", "proxy.relay": hop.address})
     try:
         assert daemon_state(home).pid == state.pid
+        wait_until((tmp_path / "daemon.log.1").exists)
         assert send(state.listen[0]).startswith(b"250")
     finally:
         assert stop_daemon(home)
     assert not stop_daemon(home)
-    assert "info message queue_id=Q0 " in (tmp_path / "daemon.log").read_text()
+    newer, older = ((tmp_path / name).read_text() for name in ("daemon.log", "daemon.log.1"))
+    assert "info message queue_id=Q0 " in newer and len(newer) < 1000
+    assert older.startswith("old\n") and "is serving" in older[-1000:]
 
 
 def test_a_second_proxy_follows_the_trainers_models_folder(shared_daemon, tmp_path, hop):

@@ -17,7 +17,7 @@ from typing import Any
 
 from synsift import retrainer
 from synsift.errors import SynsiftError
-from synsift.operations.daemon import DaemonState, LoggedError, publishing_state
+from synsift.operations.daemon import DaemonState, LoggedError, publishing_state, trim_own_log
 from synsift.service.counters import ROWS, Counters
 from synsift.settings import Home, load_settings
 from synsift.store.versions import Versions
@@ -77,6 +77,7 @@ class Supervisor:
                     self._reload(forced=signal.SIGHUP in signals)
                 self._start_due()
                 self._publish(publish)
+                trim_own_log(self._home)
             self._stop()
 
     def _begin(self) -> None:

@@ -6,6 +6,7 @@ The kernel drops that lock however the daemon ends, so a left-over state is neve
 
 import contextlib
 import os
+import shutil
 import signal
 import smtplib
 import socket
@@ -24,9 +25,11 @@ from synsift.errors import SynsiftError
 from synsift.files import hand_to_folder_owner, replacing
 from synsift.settings import Home, Settings
 from synsift.settings.addresses import Address, parse_address
-from synsift.settings.serving import ProxySettings
+from synsift.settings.serving import MEGABYTE, ProxySettings
 from synsift.text import printable
 
+MAX_OWN_LOG = 10 * MEGABYTE
+_OWN_LOG = "daemon.log"
 _POLL_SECONDS = 0.05
 
 
@@ -105,7 +108,7 @@ def start_daemon(home: Home, overrides: Mapping[str, str] | None = None, timeout
     """Start a daemon that outlives the caller and logs to `daemon.log` in the home. Wait until it serves."""
     command = [sys.executable, "-P", "-m", "synsift.cli", "serve", f"--home={home.path}"]
     command += [f"--set={key}={value}" for key, value in (overrides or {}).items()]
-    log_file = home.path / "daemon.log"
+    log_file = home.path / _OWN_LOG
     with open(log_file, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
         hand_to_folder_owner(log_file)
         start = log.tell()
@@ -125,6 +128,21 @@ def start_daemon(home: Home, overrides: Mapping[str, str] | None = None, timeout
         log.seek(start)
         said = log.read().decode(errors="replace").strip().rpartition("\n")[2].removeprefix("Error: ")
     raise SynsiftError(f"The daemon did not start. {said}")
+
+
+def trim_own_log(home: Home) -> None:
+    """For a daemon that `start_daemon` started: move a full log's lines to `daemon.log.1`.
+
+    The file is copied and emptied, not renamed, because it is the standard error of all the processes.
+    """
+    log_file, ours = home.path / _OWN_LOG, os.fstat(2)
+    with contextlib.suppress(OSError):
+        if ours.st_size > MAX_OWN_LOG and os.path.samestat(ours, log_file.lstat()):
+            with log_file.open("rb") as lines, replacing(log_file.with_suffix(".log.1")) as older:
+                try:
+                    shutil.copyfileobj(lines, older)
+                finally:
+                    os.ftruncate(2, 0)  # on a full disk above all
 
 
 def stop_daemon(home: Home, timeout: float = 60) -> bool:
