@@ -52,7 +52,6 @@ def test_addresses_read_back_as_written(text):
         ({"proxy.listen": "0.0.0.0:0"}, "open relay"),
         ({"spamd.listen": "0.0.0.0:0"}, "proxy.allowed_clients"),
         ({"metrics.listen": "0.0.0.0:0"}, "proxy.allowed_clients"),
-        ({"proxy.listen": ""}, "nothing to serve"),
         ({"proxy.listen": "127.0.0.1:{busy}"}, "already in use"),
         ({"proxy.listen": "127.0.0.1:{free}", "proxy.relay": "localhost:{free}"}, "the proxy itself"),
         ({"proxy.listen": "unix:{folder}/s", "proxy.relay": "{folder}/./s"}, "the proxy itself"),
@@ -179,6 +178,18 @@ def test_draining_has_an_end_and_no_process_outlives_a_killed_supervisor(tmp_pat
         assert client.reply() == Failure.SHUTTING_DOWN.smtp_reply
         wait_until(lambda: not any(map(is_alive, children)))
         assert daemon_state(daemon.home) is None
+
+
+def test_with_no_listener_the_daemon_only_learns_until_it_is_given_one(tmp_path, hop):
+    with Daemon(tmp_path, listen=[]) as daemon:
+        assert (daemon.state.workers, len(daemon.children)) == ((), 1)
+        (daemon.home.path / "spam" / "one.eml").write_bytes(SPAM)
+        daemon.wait_for_log("Learned from the watched folders")
+        assert send(daemon.configure(relay=hop.address).address).startswith(b"250")
+        children = daemon.configure(listen=[]).children
+        daemon.process.terminate()
+        assert daemon.process.wait(PATIENCE) == 0
+        assert not any(map(is_alive, children))
 
 
 def test_starting_and_stopping_from_another_program_whose_log_stays_bounded(tmp_path, hop):

@@ -14,7 +14,8 @@ def serve(site: Site, listen: str | None, relay: str | None, spamd: str | None) 
     """Tag mail on its way to the next hop, and keep learning.
 
     Runs in the foreground. SIGTERM or Ctrl-C lets the messages under way finish. SIGHUP, or saving
-    synsift.toml, applies new settings without dropping a connection.
+    synsift.toml, applies new settings without dropping a connection. With --listen "" and no
+    spamd it only learns, which suits `synsift filter`.
     """
     from synsift.supervisor.main import Supervisor
 

@@ -34,6 +34,7 @@ def _flow(state: Status, has_history: bool) -> Iterator[tuple[str, str]]:
     if daemon := state.daemon:
         served = [f"{daemon.protocol.upper()} on {address}" for address in daemon.listen]
         served += [f"spamd on {address}" for address in daemon.spamd]
+        served = served or ["only learning"]
         yield "Daemon", f"running, started {ago(daemon.started)} (process {daemon.pid}): {', '.join(served)}"
     else:
         yield "Daemon", "not running; `synsift serve` starts it"

@@ -27,6 +27,8 @@ def ports(home: Home, settings: Settings) -> Iterator[Finding]:
         yield from (
             _answers("spamd", address, b"PING SPAMC/1.5\r\n\r\n", b"PONG") for address in daemon.spamd
         )
+        if not (daemon.listen or daemon.spamd):
+            yield ok("The daemon only learns, which suits the pipe filter.")
         if daemon.errors:
             yield warning(f"The daemon's last complaint, which its log dates: {daemon.errors[-1].text}")
     elif addresses := (*settings.proxy.listen, *settings.spamd.listen):

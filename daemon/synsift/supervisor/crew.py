@@ -40,9 +40,10 @@ class Crew:
             raise
         self._jobs_in, self._jobs_out = socket.socketpair()
         self._jobs_in.setblocking(False)
+        takes_mail = settings.proxy.listen or settings.spamd.listen
         count = settings.proxy.workers or min(_cores(), _MOST_WORKERS_BY_DEFAULT)
-        self.workers = [Child("worker", self._work) for _ in range(count)]
-        self._scanners = [Child("scanner", self._scan) for _ in range(SCANNERS)]
+        self.workers = [Child("worker", self._work) for _ in range(count) if takes_mail]
+        self._scanners = [Child("scanner", self._scan) for _ in range(SCANNERS) if takes_mail]
         self._monitors = [Child("monitor", self._monitor)] if settings.metrics.listen else []
         self.children = self.workers + self._scanners + self._monitors
 

@@ -27,8 +27,6 @@ def open_listeners(settings: Settings, existing: Listeners) -> Listeners:
     """The sockets that the settings ask for, taken from `existing` where possible. All or none."""
     wanted = [("proxy", text) for text in settings.proxy.listen]
     wanted += [("spamd", text) for text in settings.spamd.listen]
-    if not wanted:
-        raise SynsiftError("There is nothing to serve. Set proxy.listen or spamd.listen.")
     wanted += [("metrics", settings.metrics.listen)] if settings.metrics.listen else []
     groups = {"proxy": settings.proxy.socket_group, "spamd": settings.spamd.socket_group, "metrics": ""}
     listeners: Listeners = {}

@@ -51,6 +51,7 @@ class Supervisor:
         self._published: DaemonState | None = None
         self._loaded_stamp = self._last_stamp = self._settings_stamp()
         self._still_since = 0.0
+        self._is_stopping = False
         self._crew = Crew(home, load_settings(home, overrides), self._counters, self._problems_in, {})
 
     def run(self) -> None:
@@ -91,9 +92,11 @@ class Supervisor:
             for address in crew.addresses(service)
         ]
         places += [f"next hop {settings.proxy.relay}"] if settings.proxy.listen else []
-        log.info(
-            "Synsift %s is serving with %d workers: %s", __version__, len(crew.workers), ", ".join(places)
-        )
+        doing = f"is serving with {len(crew.workers)} workers"
+        if not crew.workers:
+            doing = "only learns"
+            places.insert(0, "proxy.listen and spamd.listen are empty")
+        log.info("Synsift %s %s: %s", __version__, doing, ", ".join(places))
 
     def _wait(self) -> set[int]:
         """Until something happens or is due. Returns the signals that came."""
@@ -193,13 +196,13 @@ class Supervisor:
                 self._published = state
 
     def _stop(self) -> None:
-        if not self._crew.listeners:
+        if self._is_stopping:
             return
+        self._is_stopping = True
         self._systemd.say("STOPPING=1")
         log.info("Stopping, once the messages under way are finished")
         self._crew.dismiss(gently=False)
         close_listeners(self._crew.listeners.values())
-        self._crew.listeners = {}
         os.close(self._lifeline_in)  # every child takes that for SIGTERM
         deadline = time.monotonic() + self._crew.settings.proxy.drain_seconds + _KILL_AFTER_SECONDS
         while self._running:

@@ -67,8 +67,9 @@ class _Readings(Collector):
         self._judge.refresh()
         probe = probe_next_hop(self._settings) if self._settings.proxy.listen else None
         workers = int(self._total("workers"))
+        needs_workers = self._settings.proxy.listen or self._settings.spamd.listen
         return {
-            "healthy": workers > 0 and (probe is None or probe.reachable),
+            "healthy": (workers > 0 or not needs_workers) and (probe is None or probe.reachable),
             "workers": workers,
             "next_hop": probe and probe.detail,
             "model": self._judge.model_name or None,

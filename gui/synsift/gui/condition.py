@@ -41,6 +41,8 @@ def condition(session: Session) -> Condition:
         f"{', '.join(daemon.listen)} → {daemon.relay}"
         if daemon.listen
         else f"spamd on {', '.join(daemon.spamd)}"
+        if daemon.spamd
+        else "Only learning"
     )
     last = f"last message {wording.ago(status.last_scanned)}" if status.last_scanned else "no message yet"
     text = f"{route}  ·  started {wording.ago(daemon.started)}  ·  {last}"

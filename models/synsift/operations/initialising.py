@@ -39,7 +39,7 @@ def initialise(
         snippets.append(snippet(name, home, load_settings(home, changes), folder))
         changes |= snippets[-1].needs
     needs_no_proxy = any(s.scans for s in chosen) and not any(s.uses_proxy for s in chosen)
-    # A daemon that is running must keep something to serve.
+    # A pipe filter replaces no listener, so a running daemon keeps its proxy.
     if is_new and needs_no_proxy and (changes.get("spamd.listen") or not daemon_state(home)):
         changes.setdefault("proxy.listen", ())
     wanted, saved = flatten(load_settings(home, changes)), flatten(load_settings(home))
