@@ -29,6 +29,8 @@ from synsift.supervisor.listeners import close_listeners, open_listeners
         ("proxy.listen", "10025"),
         ("proxy.listen", "::1:25"),
         ("proxy.relay", "host:70000"),
+        ("proxy.relay", "mx..example.org:25"),
+        ("proxy.listen", ".example.org:25"),
         ("proxy.allowed_clients", "mx.example.org"),
         ("spamd.teachers", "all"),
         ("proxy.subject_tag", "a\nb"),
@@ -123,7 +125,11 @@ def test_a_saved_file_is_followed_and_open_connections_go_on(daemon, hop):
 
 def test_wrong_settings_leave_the_old_ones_in_force(daemon, hop):
     before = daemon.state
-    for wrong, cause in [({"wrokers": 2}, "proxy.workers"), ({"listen": [hop.address]}, "already in use")]:
+    for wrong, cause in [
+        ({"wrokers": 2}, "proxy.workers"),
+        ({"listen": [hop.address]}, "already in use"),
+        ({"spool_folder": "/a\0b"}, "null byte"),
+    ]:
         assert cause in daemon.configure(**wrong).log_text
     assert (daemon.state.workers, daemon.state.listen) == (before.workers, before.listen)
     assert send(daemon.address).startswith(b"250")

@@ -11,6 +11,7 @@ UNIX_CLIENT = "unix"
 """The name of every client that comes through a Unix socket."""
 
 _HOST_AND_PORT = re.compile(r"(?:\[([\w:.%-]+)\]|([\w.-]+)):(\d{1,5})", re.ASCII)
+_WRONG_LABEL = re.compile(r"^\[?\.|\.\.|[\w%-]{64}")  # for these the resolver raises no `OSError`
 
 
 class Address(NamedTuple):
@@ -39,7 +40,7 @@ def parse_address(text: str) -> Address:
     if (path := text.removeprefix("unix:")).startswith("/"):
         return Address(path=path)
     found = _HOST_AND_PORT.fullmatch(text)
-    if not found or int(found[3]) > 65535:
+    if not found or int(found[3]) > 65535 or _WRONG_LABEL.search(text):
         raise ValueError(f"{text!r} is no address; write 127.0.0.1:10025, [::1]:10025 or unix:/full/path")
     return Address(found[1] or found[2], int(found[3]))
 

@@ -35,7 +35,7 @@ class Crew:
         self.lines = Log(settings.log, problems)
         try:
             self.listeners = open_listeners(settings, existing)
-        except SynsiftError:
+        except Exception:
             self.lines.close()
             raise
         self._jobs_in, self._jobs_out = socket.socketpair()

@@ -164,7 +164,7 @@ class Supervisor:
                         "Too many earlier workers still have clients. Send SIGHUP again later."
                     )
                 self._crew = Crew(self._home, settings, self._counters, self._problems_in, old.listeners)
-        except (SynsiftError, OSError) as error:
+        except Exception as error:  # whatever the file says, the crew at work goes on
             log.error("The new settings are refused, and the old ones stay. %s", error)
         if self._crew is not old:
             old.dismiss(gently=True)
