@@ -1,6 +1,7 @@
 """The `synsift` command. A subcommand's module is imported only when it runs, so that each starts fast."""
 
 import errno
+import gc
 import importlib
 import os
 import sys
@@ -58,4 +59,6 @@ def synsift(home: str | None) -> None:
 def main() -> None:
     # Work is spread over processes, where a pool of BLAS threads in each only costs time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # By default the collector runs hundreds of times during the imports alone, and finds nothing.
+    gc.set_threshold(20_000)
     synsift(sys.argv[1:], prog_name="synsift")
