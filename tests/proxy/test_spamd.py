@@ -117,6 +117,8 @@ def test_wrong_requests_get_an_error_and_no_verdict(serve_spamd):
         (request(b"CHECK", zlib.compress(SPAM)[:-1], b"Compress: zlib"), 76),
         (request(b"CHECK", b"", b"Compress: lzma"), 76),
         (request(b"CHECK", SPAM, b"Compress: zlib"), 65),
+        (request(b"CHECK", bytes(20_000_000)), 65),  # more than the sockets hold
+        (request(b"JUDGE", bytes(20_000_000)), 76),
         (request(b"CHECK", zlib.compress(bytes(20_000_000)), b"Compress: zlib"), 65),
         (b"CHECK SPAMC/1.5\r\nContent-length: 2000000\r\n\r\n", 65),
     ]:

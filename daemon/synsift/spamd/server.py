@@ -5,6 +5,7 @@ passing the message as it was.
 """
 
 import asyncio
+import contextlib
 import logging
 import time
 import zlib
@@ -21,6 +22,7 @@ from synsift.spamd import protocol
 from synsift.spamd.protocol import Refused, Request
 
 _MAX_HEADERS = 100
+_LINGER_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +61,13 @@ class _Exchange:
             if request := await self._read_request():
                 await self._serve(request)
         except Failed as failed:
-            self.dismiss(failed)
+            self._tell(failed)
+            if not self.is_between_messages:
+                await self._linger()
         except Refused as refused:
             log.warning("To the spamd client %s: %s", self._client, refused)
             self._refuse(refused.reply)
+            await self._linger()
         except ConnectionError:
             pass
         except Exception:
@@ -73,6 +78,10 @@ class _Exchange:
             self._desk.leave(self)
 
     def dismiss(self, failed: Failed) -> None:
+        self._tell(failed)
+        hang_up(self._writer.transport)
+
+    def _tell(self, failed: Failed) -> None:
         if not self._writer.is_closing():
             self._desk.note_failure(failed, self._client)
             self._refuse(protocol.refusal(failed.failure.exit_code, failed.failure.text))
@@ -80,7 +89,16 @@ class _Exchange:
     def _refuse(self, reply: bytes) -> None:
         if not (self._has_replied or self._writer.is_closing()):
             self._writer.write(reply)
-        hang_up(self._writer.transport)
+
+    async def _linger(self) -> None:
+        """Clients read only after sending everything, and closing sooner would reset them unanswered."""
+        self.silent = None
+        with contextlib.suppress(OSError):
+            if not self._writer.is_closing():
+                self._writer.write_eof()
+                async with asyncio.timeout(_LINGER_SECONDS):
+                    while await self._reader.read(CHUNK):
+                        pass
 
     async def _read_request(self) -> Request | None:
         if not (line := await self._read_line()):
