@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.serving import SPAM, Daemon, is_alive, train
-from support.smtp import MESSAGE, PATIENCE, STALL, Client, free_port, send, wait_until
+from support.smtp import HANG_UP, MESSAGE, PATIENCE, STALL, Client, free_port, send, wait_until
 from synsift.errors import SettingsError, SynsiftError
 from synsift.mail.headers import header_values
 from synsift.operations.daemon import MAX_OWN_LOG, daemon_state, start_daemon, stop_daemon
@@ -92,6 +92,16 @@ def test_a_killed_worker_is_replaced_and_its_client_is_not_told_250(daemon, hop)
         assert client.reply() == b""
     assert send(daemon.address).startswith(b"250")
     wait_until(lambda: any(f"process {worker}" in error.text for error in daemon.state.errors))
+
+
+def test_a_repeated_error_is_listed_once(daemon, hop):
+    for step in ("dot", "dot", "RCPT"):
+        hop.script = {step: HANG_UP}
+        send(daemon.address)
+    lost = f"{Failure.NEXT_HOP_LOST.text} ({hop.address}"
+    wait_until(lambda: any(lost in error.text for error in daemon.state.errors))
+    texts = [error.text for error in daemon.state.errors]
+    assert "did not confirm" in texts[-2] and len(set(texts)) == len(texts)
 
 
 def test_every_other_process_is_replaced_too(daemon):

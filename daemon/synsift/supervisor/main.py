@@ -11,7 +11,6 @@ import resource
 import select
 import signal
 import time
-from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -45,7 +44,7 @@ class Supervisor:
         self._signals, self._signals_in = _pipe()
         self._problems, self._problems_in = _pipe()
         self._lifeline, self._lifeline_in = os.pipe()
-        self._errors: deque[LoggedError] = deque(maxlen=_RECENT_ERRORS)
+        self._errors: list[LoggedError] = []
         self._retrainer = self._new_retrainer()
         self._running: dict[int, Child] = {}
         self._published: DaemonState | None = None
@@ -103,7 +102,9 @@ class Supervisor:
         due = [child.due - time.monotonic() for child in self._wanted() if not child.pid]
         select.select([self._signals], [], [], max(0.01, min([_POLL_SECONDS, *due])))
         for line in _read(self._problems).decode(errors="replace").splitlines():
-            self._errors.append(LoggedError(time.time(), line))
+            # Each text once, or one fault that every worker meets would push out all the others.
+            others = [error for error in self._errors if error.text != line]
+            self._errors = [*others, LoggedError(time.time(), line)][-_RECENT_ERRORS:]
         return set(_read(self._signals))
 
     def _wanted(self) -> list[Child]:
