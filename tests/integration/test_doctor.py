@@ -121,8 +121,13 @@ def test_an_open_home_and_its_remedy(home, faults):
 def test_a_damaged_model_a_missing_folder_and_an_idle_allow_entry(home, faults, tmp_path):
     (home.models / "active").write_bytes(b"no model")
     found = faults(watch__spam=str(tmp_path / "gone"), lists__allow="example.org")
-    assert "synsift train" in found["model"] and "watch.spam" in found["folders"]
+    assert found["model"].count("synsift train") == 1 and "watch.spam" in found["folders"]
     assert "lists.authserv_ids" in found["lists"]
+
+
+def test_damaged_corrections(home, faults):
+    (home.models / "corrections").write_bytes(b"no table")
+    assert "corrections cannot be used" in faults()["model"]
 
 
 def test_root_looks_with_the_eyes_of_the_daemons_user():
