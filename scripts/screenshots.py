@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtGui import QFont, QImage
 from PySide6.QtWidgets import QApplication
@@ -61,12 +62,22 @@ def settle(window, until=lambda: True):
         quiet = 0 if is_busy or not (session.status and until()) else quiet + 1
 
 
+def in_256_colors(image):
+    """The commonest colours exactly, and of the others the commonest in each region of the colour cube."""
+    image = image.convertToFormat(QImage.Format.Format_RGB32)
+    colors, counts = np.unique(np.frombuffer(image.constBits(), np.uint32), return_counts=True)
+    ranked = colors[np.argsort(-counts)]
+    table = list(ranked[:48])
+    for region in (0xE0E0E0, 0xF0F0F0):
+        table += list(ranked[np.sort(np.unique(ranked & region, return_index=True)[1])])
+    return image.convertToFormat(QImage.Format.Format_Indexed8, list(dict.fromkeys(map(int, table)))[:256])
+
+
 def photograph(window, scratch, folder):
     def save(name):
         settle(window)
         window.toast.hide()
-        picture = window.grab().toImage().convertToFormat(QImage.Format.Format_RGB888)
-        picture.save(str(folder / f"{name}.png"), quality=0)
+        in_256_colors(window.grab().toImage()).save(str(folder / f"{name}.png"), quality=0)
 
     theme().choose("light")
     window.go_to("overview")
@@ -74,7 +85,8 @@ def photograph(window, scratch, folder):
     save("overview")
     history = window.go_to("history")
     settle(window)
-    history.tables["all"].pick(3)
+    history.tables["all"].pick(next(n for n in range(20) if "lottery" in history.rows.at(n).scan.subject))
+    history.message.kind.select(("concepts",))
     history.tables["all"].setFocus(Qt.FocusReason.OtherFocusReason)
     save("history")
     theme().choose("dark")
@@ -105,7 +117,7 @@ if __name__ == "__main__":
         write_samples(training_samples() + unseen_samples(), place / "samples")
         write_samples(unseen_samples(), place / "unseen")
         for study in ("fuzzy", "md-rs"):
-            plan = Plan(study=study, protocol="split", test_share=0.7)
+            plan = Plan(study=study, protocol="split", calibrated=False)
             run_evaluation(box.home, CorpusSource(str(place / "samples")), plan, workers=Workers(1))
         fill_history(box)
         shown = open_window(box.home, {}, QSettings(str(place / "layout.ini"), QSettings.Format.IniFormat))

@@ -4,8 +4,10 @@ from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QLabel
 
 from support.gui import cells, choose, click, press, record, settle, type_into, wait
-from support.teaching import mail, sample, stored_counts
+from support.teaching import mail, sample, stored_counts, teach
+from synsift.mail import parse
 from synsift.operations.reading import Mark, find_marks
+from synsift.operations.review import Suspect
 from synsift.scoring import Evidence
 
 MANY = 3000
@@ -100,6 +102,20 @@ def test_nothing_from_a_message_is_markup(window, page):
         document = QTextDocument()
         document.setHtml(tip)
         assert MARKUP in document.toPlainText()
+
+
+def test_a_doubtful_label_is_read_and_changed(window, page, monkeypatch):
+    home, raw = window.session.home, sample("spam", 800)
+    identity = teach(home, "ham", [raw]).taught[0].identity
+    ham, spam = stored_counts(home)
+    # Finding suspects takes a rebuild, and is tested with `review`.
+    suspect = Suspect(identity, "ham", 9.0, "sender@example.org", "A note")
+    monkeypatch.setattr(window.session.errands, "call", lambda work, done, *_, **__: done([suspect]))
+    window.go_to("history", "doubtful")
+    wait(lambda: page.message.reading and page.message.reading.text == parse(raw).text)
+    click(page.buttons["spam"])
+    wait(lambda: stored_counts(home) == (ham - 1, spam + 1))
+    settle(window)
 
 
 def test_the_review_queue_empties_key_by_key(window, page):

@@ -5,7 +5,7 @@ import dataclasses
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -59,16 +59,16 @@ class Session(QObject):
         self.evaluator = Helper(self, heavy=True, rest_seconds=0)
         for helper in self.findChildren(Helper):
             helper.failed.connect(self.failed)
-        self._drops = tempfile.TemporaryDirectory(prefix="synsift-drops-")
+        self._temporary = contextlib.ExitStack()
         self._probed = 0.0
         self._changes = self._changes_rebuilt = 0
         self._rebuild_started = -REBUILD_STARTS_SECONDS
         self._timer = QTimer(self, interval=LOOK_MILLISECONDS)
         self._timer.timeout.connect(self.look)
 
-    @property
+    @cached_property
     def drops_folder(self) -> Path:
-        return Path(self._drops.name)
+        return Path(self._temporary.enter_context(tempfile.TemporaryDirectory(prefix="synsift-drops-")))
 
     @property
     def is_starting_rebuild(self) -> bool:
@@ -84,7 +84,7 @@ class Session(QObject):
         self._timer.stop()
         for helper in self.findChildren(Helper):
             helper.close(finish=helper is self.writer)
-        self._drops.cleanup()
+        self._temporary.close()
 
     def look(self) -> None:
         if self.watcher.is_busy:

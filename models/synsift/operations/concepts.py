@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from synsift.errors import ModelError
 from synsift.lexicon import SYNSETS, load_lexicon
+from synsift.progress import Progress, silent
 from synsift.settings import Home, PipelineSettings
 from synsift.store.messages import Label, open_store
 
@@ -58,7 +59,11 @@ class _Counted(NamedTuple):
 
 
 def preview_groups(
-    home: Home, pipeline: PipelineSettings, search: str = "", mostly: Label | None = None
+    home: Home,
+    pipeline: PipelineSettings,
+    search: str = "",
+    mostly: Label | None = None,
+    progress: Progress = silent,
 ) -> Preview:
     if "concepts" not in pipeline.features.views:
         raise ModelError("The model reads no concepts. Add them to features.views.")
@@ -70,7 +75,7 @@ def preview_groups(
         revision, counts = store.revision().latest, store.counts()
     if not all(counts.values()):
         raise ModelError("Groups form once both ham and spam have been taught.")
-    groups, before = _grouped(home, revision, pipeline)
+    groups, before = _grouped(home, revision, pipeline, progress)
     words = search.casefold().strip()
     senses = set(load_lexicon().senses(words)) if words else set()
     wanted = [g for g in groups if mostly in (None, "spam" if g.spam > g.ham else "ham")]
@@ -82,10 +87,13 @@ def preview_groups(
 
 
 @functools.lru_cache(maxsize=1)
-def _grouped(home: Home, revision: int, pipeline: PipelineSettings) -> tuple[list["Group"], int]:
+def _grouped(
+    home: Home, revision: int, pipeline: PipelineSettings, progress: Progress
+) -> tuple[list["Group"], int]:
     from synsift.esdrs import build_reducer, describe_groups
 
-    counted = _counted(home, revision, replace(pipeline, esdrs=PipelineSettings().esdrs))
+    counted = _counted(home, revision, replace(pipeline, esdrs=PipelineSettings().esdrs), progress)
+    progress("Grouping", 0, 0)
     reducer = build_reducer(pipeline)
     assert reducer is not None
     groups = describe_groups(reducer.fit(counted.matrix, counted.is_spam), counted.matrix, counted.is_spam)
@@ -93,11 +101,11 @@ def _grouped(home: Home, revision: int, pipeline: PipelineSettings) -> tuple[lis
 
 
 @functools.lru_cache(maxsize=1)
-def _counted(home: Home, revision: int, pipeline: PipelineSettings) -> _Counted:
+def _counted(home: Home, revision: int, pipeline: PipelineSettings, progress: Progress) -> _Counted:
     from synsift.operations.dataset import load_dataset
     from synsift.stages import document_counts
 
-    data = load_dataset(home, pipeline, width=SYNSETS)
+    data = load_dataset(home, pipeline, progress, SYNSETS)
     return _Counted(data.matrix, data.is_spam, int((document_counts(data.matrix) > 0).sum()))
 
 

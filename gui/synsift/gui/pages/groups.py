@@ -140,9 +140,9 @@ class Groups(Pane):
         asked = wanted, status and (status.ham, status.spam)
         if asked != self._asked:
             self._asked = asked
-            self._working.report("Grouping your mail's concepts")
+            self._working.report("Grouping")
             work = partial(preview_groups, self.session.home, *wanted)
-            self.session.previewer.call(work, self._show, self._failed, topic=self)
+            self.session.previewer.call(work, self._show, self._failed, self._working.report, topic=self)
 
     def _control(self, name: str, key: str, slider: QSlider, value: QWidget) -> QWidget:
         about = catalogue()[key].description

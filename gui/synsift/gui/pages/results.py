@@ -128,7 +128,7 @@ class Results(Pane):
             lambda item: item.run.number == (item.evaluation.recommended or item.evaluation.best)
         )
         # A short list leaves its room to the pictures.
-        self._above.setMaximumHeight(self.table.verticalHeader().length() + em(6))
+        self._above.setMaximumHeight(self.table.verticalHeader().length() + em(7))
         if runs and not any(item.run.roc for item in runs) and self.roc.isVisibleTo(self.views):
             self.views.setCurrentIndex(VIEWS.index("Figures"))
         self.delete.setEnabled(self.which.value != EVERY)
@@ -149,11 +149,12 @@ class Results(Pane):
         )
         findings = summary.findings(evaluation)
         self.notes.setText("\n\n".join(map(printable, [*findings, *summary.describe(evaluation)])))
-        hint = "Choose two runs with Ctrl to compare them."
-        self.verdict.setText(
-            summary.LEAK_WARNING if run.leaks else f"{findings[-1]} {hint}" if findings else ""
-        )
-        self.verdict.setVisible(len(self.table.source.rows) > 1)
+        remarks = [*findings[-1:], "Ctrl-click a second run to compare." * bool(findings)]
+        if evaluation.plan.calibrated and evaluation.corpus.is_spam_corpus:
+            remarks.append(
+                "Flagged and missed count at the threshold, accuracy at the classifier's own line."
+            )
+        self.verdict.setText(summary.LEAK_WARNING if run.leaks else " ".join(remarks).strip())
         if len(several) == 2:
             self._compare(*several)
 

@@ -68,7 +68,7 @@ class Chart(QWidget):
             self.rule(value, upright=False)
 
     def rule(self, value: float, upright: bool) -> None:
-        line = pg.InfiniteLine(value, 90 if upright else 0, pg.mkPen(color("border")))
+        line = pg.InfiniteLine(value, 90 if upright else 0, self._pen("border", 1))
         line.setZValue(-10)
         self.plot.addItem(line)
 
@@ -85,13 +85,11 @@ class Chart(QWidget):
         return drawn
 
     def curve(self, xs: Sequence[float], ys: Sequence[float], tone: str) -> None:
-        self.plot.addItem(
-            pg.PlotCurveItem(list(xs), list(ys), pen=pg.mkPen(color(tone), width=2), antialias=True)
-        )
+        self.plot.addItem(pg.PlotCurveItem(list(xs), list(ys), pen=self._pen(tone, 2), antialias=True))
 
     def dots(self, points: Iterable[tuple[float, float]], tone: str, symbol: str = "o") -> None:
         if spots := list(points):
-            style = {"size": 6, "symbol": symbol, "pen": None, "brush": color(tone, 0.6)}
+            style = {"size": 7, "symbol": symbol, "pen": None, "brush": color(tone, 0.8)}
             self.plot.addItem(pg.ScatterPlotItem(pos=spots, **style))
 
     def handle(
@@ -100,8 +98,8 @@ class Chart(QWidget):
         """An upright line that can be dragged."""
         line = pg.InfiniteLine(
             value,
-            pen=pg.mkPen(color(tone), width=3),
-            hoverPen=pg.mkPen(color("accent"), width=5),
+            pen=self._pen(tone, 3),
+            hoverPen=self._pen("accent", 5),
             movable=True,
             label=name,
             labelOpts={"position": height, "color": color(tone), "fill": color("surface", 0.85)},
@@ -111,6 +109,10 @@ class Chart(QWidget):
         line.sigDragged.connect(lambda: moved(line.value()))
         self.plot.addItem(line)
         return line
+
+    def _pen(self, tone: str, width: float) -> Any:
+        """A plot's pens count in the screen's own pixels."""
+        return pg.mkPen(color(tone), width=width * self.devicePixelRatio())
 
 
 def count_ticks(most: float) -> list[tuple[float, str]]:

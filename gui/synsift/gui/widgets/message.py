@@ -75,7 +75,6 @@ class MessageView(OrEmpty):
         self.evidence.horizontalHeader().hide()
         self.kind = Choice("Kind of evidence", dict(KINDS))
         self.kind.chosen.connect(self._chart)
-        self.evidence.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         sides, unit = label("ham  |  spam", "small"), label("points", "small")
         for text, width in ((sides, em(BAR_WIDTH) + 6), (unit, em(POINTS_WIDTH) + 6)):
             text.setFixedWidth(width)
@@ -228,7 +227,7 @@ class Sheet(QDialog):
         super().__init__(parent)
         self.setWindowTitle(printable(title))
         self.setLayout(column(content, margin=16))
-        self.resize(QSize(em(width), em(36)).boundedTo(self.screen().availableSize()))
+        self.resize(QSize(em(width), em(36)).boundedTo(parent.window().size()))
 
 
 class MessageSheet(Sheet):
