@@ -37,9 +37,11 @@ def test_blocks_cover_empty_rows_and_rows_longer_than_a_block(monkeypatch, overw
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_the_svm_solved_in_place_is_liblinears(monkeypatch, classes):
+def test_the_svm_on_a_working_set_is_the_one_on_all_rows(monkeypatch, classes):
     X = sparse.random_array((300, 80), density=0.1, format="csr", dtype=np.float32, rng=0)
     y = (X @ np.random.default_rng(0).normal(size=(80, classes))).argmax(axis=1)
     expected = svm.LinearSVM(C=3, random_state=0).fit(X, y).decision_function(X)
-    monkeypatch.setattr(svm, "MOST_VALUES_FOR_LIBLINEAR", X.nnz // 4)
-    assert svm.LinearSVM(C=3).fit(X, y).decision_function(X) == pytest.approx(expected, abs=0.03)
+    monkeypatch.setattr(svm, "MOST_VALUES_AT_ONCE", X.nnz // 4)
+    assert svm.LinearSVM(C=3, random_state=0).fit(X, y).decision_function(X) == pytest.approx(
+        expected, abs=0.03
+    )

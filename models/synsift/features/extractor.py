@@ -147,10 +147,10 @@ def _ngrams(strips: dict[View, Strip]) -> Occurrences:
 
 
 def _in_context(found: Occurrences, breaks: NDArray[np.intp]) -> Occurrences:
-    from synsift.features.naming import spelling
+    from synsift.features.naming import spellings
     from synsift.lexicon.senses import senses_in_context
 
-    words = [spelling(found, index) for index in range(len(found.keys))]
+    words = spellings(found, np.arange(len(found.keys)))
     chosen = [sense for start, end in pairwise(breaks) for sense in senses_in_context(words[start:end])]
     senses = np.array(chosen, np.int64)
     return found._replace(keys=np.where(senses >= 0, senses, found.keys))

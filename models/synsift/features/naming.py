@@ -3,52 +3,59 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from synsift.features.layout import Occurrences
 from synsift.features.views import NGRAM_BYTES, view_of
 from synsift.lexicon import load_lexicon
+
+_LONGEST_HEADER_NAME = 60
+_FORMS = {
+    "words": "{text}",
+    "text_ngrams": "text “{text}”",
+    "text_shapes": "text shape “{text}”",
+    "links": "link {text}",
+    "structure": "{text}",
+    "headers": "{header}: {text}",
+    "header_ngrams": "header “{text}”",
+    "header_shapes": "header shape “{text}”",
+}
 
 
 def name_keys(occurrences: Iterable[Occurrences]) -> dict[int, str]:
     names: dict[int, str] = {}
     for found in occurrences:
         keys, firsts = np.unique(found.keys, return_index=True)
-        for key, index in zip(keys.tolist(), firsts.tolist(), strict=True):
-            if key not in names:
-                names[key] = _name(found, key, index)
+        firsts = firsts[[key not in names for key in keys.tolist()]]
+        described = zip(
+            found.keys[firsts].tolist(), spellings(found, firsts), header_names(found, firsts), strict=True
+        )
+        for key, text, header in described:
+            form = _FORMS.get(view_of(key))
+            names[key] = form.format(text=text, header=header) if form else load_lexicon().name(key)
     return names
 
 
-def spelling(found: Occurrences, index: int) -> str:
-    start = found.starts[index]
+def spellings(found: Occurrences, indexes: NDArray[np.intp]) -> list[str]:
+    buffer, starts = found.buffer, found.starts[indexes].tolist()
     if found.ends is not None:
-        return " ".join(found.buffer[start : found.ends[index]].decode(errors="ignore").split())
-    width = 6 if found.buffer[start] > 127 else NGRAM_BYTES[view_of(found.keys[index])]
-    return found.buffer[start : start + width].decode(errors="ignore").strip("\0").replace("\n", "¶")
+        spans = zip(starts, found.ends[indexes].tolist(), strict=True)
+        return [" ".join(buffer[start:end].decode(errors="ignore").split()) for start, end in spans]
+    windows = (
+        buffer[start : start + (6 if buffer[start] > 127 else NGRAM_BYTES[view_of(key)])]
+        for start, key in zip(starts, found.keys[indexes].tolist(), strict=True)
+    )
+    return [window.decode(errors="ignore").strip("\0").replace("\n", "¶") for window in windows]
 
 
-def header_name(found: Occurrences, index: int) -> str:
-    """The name of the header in which a feature of the views "headers" or "header_ngrams" lies."""
-    line = found.buffer.rfind(b"\n", 0, found.starts[index] + 1) + 1
-    name = found.buffer[line : line + 60].replace(b":", b" ").partition(b" ")[0].decode(errors="ignore")
+def header_names(found: Occurrences, indexes: NDArray[np.intp]) -> list[str]:
+    """The names of the headers in which features of the views "headers" or "header_ngrams" lie."""
+    breaks = np.flatnonzero(np.frombuffer(found.buffer, np.uint8) == ord("\n"))
+    lines = (np.append(-1, breaks)[breaks.searchsorted(found.starts[indexes], "right")] + 1).tolist()
+    names = {line: _header_name(found.buffer[line : line + _LONGEST_HEADER_NAME]) for line in set(lines)}
+    return [names[line] for line in lines]
+
+
+def _header_name(line: bytes) -> str:
+    name = line.replace(b":", b" ").partition(b" ")[0].decode(errors="ignore")
     return name.title() if name.isprintable() else ""
-
-
-def _name(found: Occurrences, key: int, index: int) -> str:
-    match view_of(key):
-        case "concepts":
-            return load_lexicon().name(key)
-        case "words" | "structure":
-            return spelling(found, index)
-        case "headers":
-            return f"{header_name(found, index)}: {spelling(found, index)}"
-        case "links":
-            return f"link {spelling(found, index)}"
-        case "text_ngrams":
-            return f"text “{spelling(found, index)}”"
-        case "text_shapes":
-            return f"text shape “{spelling(found, index)}”"
-        case "header_ngrams":
-            return f"header “{spelling(found, index)}”"
-        case "header_shapes":
-            return f"header shape “{spelling(found, index)}”"

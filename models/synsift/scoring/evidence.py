@@ -6,21 +6,24 @@ begin in it, go to the concept that the word names, or else to the word. A heade
 
 import functools
 import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features.layout import Occurrences
-from synsift.features.naming import header_name, spelling
-from synsift.features.views import view_of
-from synsift.lexicon import SYNSETS, load_lexicon
+from synsift.features.naming import header_names, spellings
+from synsift.features.views import VIEW_EDGES, VIEWS
+from synsift.lexicon import load_lexicon
+from synsift.scoring.rows import Rows
+from synsift.settings.features import View
 
 Kind = Literal["concepts", "words", "headers", "links", "structure"]
 _Topic = tuple[Kind, str]
+_Label = TypeVar("_Label")
 
 _WORDS_SHOWN = 4
 _LONGEST_WORD = 40
@@ -48,45 +51,87 @@ class Evidence:
 
 
 def gather_evidence(
-    occurrences: Sequence[Occurrences], column_of_key: NDArray[np.uint32], points: Mapping[int, float]
+    occurrences: Sequence[Occurrences], column_of_key: NDArray[np.uint32], row: Rows
 ) -> list[Evidence]:
-    """`points` has what each column that counts added. The concepts must come first in `occurrences`."""
-    columns = [column_of_key.take(found.keys).tolist() for found in occurrences]
-    repeats = Counter(column for part in columns for column in part)
-    names = _concept_names(occurrences[0].keys[occurrences[0].keys < SYNSETS].tolist(), column_of_key)
-    concepts: dict[str, tuple[_Topic, str]] = {}
-    shares: dict[_Topic, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    """`row` has the points that each column added. The concepts must come first in `occurrences`."""
+    if not len(row.columns):
+        return []
+    columns = [column_of_key.take(found.keys) for found in occurrences]
+    repeats = np.unique(np.concatenate(columns), return_counts=True)[1][: len(row.columns)]
+    each = np.append(row.values / repeats, 0)  # the keys that the model does not use sort last
+    ledger = _Ledger(column_of_key)
     for found, part in zip(occurrences, columns, strict=True):
-        word_at = _words_by_position(found.buffer) if found.ends is None else None
-        for index, (key, column) in enumerate(zip(found.keys.tolist(), part, strict=True)):
-            if column not in points:
-                continue
-            word = spelling(found, index) if word_at is None else word_at.get(found.starts[index], "")
-            topic: _Topic
-            match view := view_of(key):
-                case "concepts":
-                    topic = ("concepts", names[key])
-                    for part_of_phrase in word.split():
-                        concepts.setdefault(part_of_phrase, (topic, word))
-                    concepts[word] = (topic, word)
-                case "words" | "text_ngrams":
-                    topic, word = concepts.get(word, (("words", word[:_LONGEST_WORD] or "punctuation"), word))
-                case "headers" | "header_ngrams" if name := header_name(found, index):
-                    topic = ("headers", f"{name} header")
-                    # Every digit has become 0, so a word with one is no longer the message's own.
-                    is_own = view == "headers" and word.title() != name and "0" not in word
-                    word = word.strip("\"'<>()[];,") if is_own else ""
-                case "text_shapes":
-                    topic, word = ("structure", "capitals, digits and punctuation"), ""
-                case "links":
-                    topic = ("links", "links")
-                case "structure":
-                    topic, word = ("structure", word), ""
-                case _:
-                    topic, word = ("headers", "form of the headers"), ""
-            shares[topic][word[:_LONGEST_WORD]] += points[column] / repeats[column]
-    evidence = [_summed(topic, words) for topic, words in shares.items()]
+        points = each[row.columns.searchsorted(part)]
+        views = np.searchsorted(VIEW_EDGES, found.keys, "right") - 1
+        for view in np.unique(views[points != 0]).tolist():
+            indexes = np.flatnonzero((views == view) & (points != 0))
+            ledger.enter(VIEWS[view], found, indexes, points[indexes])
+    evidence = [_summed(topic, words) for topic, words in ledger.shares.items()]
     return sorted((item for item in evidence if item.points), key=lambda item: -abs(item.points))
+
+
+class _Ledger:
+    """Points by topic, and within a topic by word."""
+
+    def __init__(self, column_of_key: NDArray[np.uint32]) -> None:
+        self.shares: dict[_Topic, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._column_of_key = column_of_key
+        self._concept_of_word: dict[str, tuple[_Topic, str]] = {}
+
+    def enter(self, view: View, found: Occurrences, indexes: NDArray[np.intp], points: NDArray[Any]) -> None:
+        match view:
+            case "concepts":
+                keys = found.keys[indexes].tolist()
+                names = _concept_names(keys, self._column_of_key)
+                for key, words, share in zip(keys, spellings(found, indexes), points.tolist(), strict=True):
+                    self._enter_concept(names[key], words, share)
+            case "words":
+                self._enter_words(_totals(spellings(found, indexes), points))
+            case "text_ngrams":
+                self._enter_words(_totals(_words_at(found.buffer, found.starts[indexes]), points))
+            case "text_shapes":
+                self.shares["structure", "capitals, digits and punctuation"][""] += points.sum()
+            case "links":
+                for word, share in _totals(spellings(found, indexes), points).items():
+                    self.shares["links", "links"][word] += share
+            case "structure":
+                for trait, share in _totals(spellings(found, indexes), points).items():
+                    self.shares["structure", trait][""] += share
+            case "headers":
+                named = zip(header_names(found, indexes), spellings(found, indexes), strict=True)
+                for (name, word), share in _totals(named, points).items():
+                    # Every digit has become 0, so a word with one is no longer the message's own.
+                    is_own = word.title() != name and "0" not in word
+                    self.shares[_header(name)][word.strip("\"'<>()[];,") if is_own else ""] += share
+            case "header_ngrams":
+                for name, share in _totals(header_names(found, indexes), points).items():
+                    self.shares[_header(name)][""] += share
+            case "header_shapes":
+                self.shares[_header("")][""] += points.sum()
+
+    def _enter_concept(self, name: str, words: str, share: float) -> None:
+        topic: _Topic = ("concepts", name)
+        self.shares[topic][words] += share
+        for part_of_phrase in words.split():
+            self._concept_of_word.setdefault(part_of_phrase, (topic, words))
+        self._concept_of_word[words] = (topic, words)
+
+    def _enter_words(self, totals: Mapping[str, float]) -> None:
+        for word, share in totals.items():
+            by_itself: _Topic = ("words", word[:_LONGEST_WORD] or "punctuation")
+            topic, words = self._concept_of_word.get(word, (by_itself, word))
+            self.shares[topic][words] += share
+
+
+def _header(name: str) -> _Topic:
+    return "headers", f"{name} header" if name else "form of the headers"
+
+
+def _totals(labels: Iterable[_Label], points: NDArray[Any]) -> dict[_Label, float]:
+    totals: dict[_Label, float] = defaultdict(float)
+    for label, share in zip(labels, points.tolist(), strict=True):
+        totals[label] += share
+    return totals
 
 
 def _concept_names(synsets: Sequence[int], column_of_key: NDArray[np.uint32]) -> dict[int, str]:
@@ -118,16 +163,16 @@ def _breadths() -> NDArray[np.intp]:
     return breadths
 
 
-def _words_by_position(buffer: bytes) -> dict[int, str]:
-    """The word that an n-gram belongs to: the one that it starts in, or just before."""
-    words: dict[int, str] = {}
-    for match in _WORD.finditer(buffer):
-        words |= dict.fromkeys(
-            range(match.start() - 1, match.end()), match[0].decode(errors="ignore").lower()
-        )
-    return words
+def _words_at(buffer: bytes, starts: NDArray[np.intp]) -> list[str]:
+    """The word that each n-gram belongs to: the one that it starts in, or just before."""
+    matches = list(_WORD.finditer(buffer, 0, starts[-1] + _LONGEST_WORD))
+    words = [*(match[0].decode(errors="ignore").lower() for match in matches), ""]
+    following = np.searchsorted([match.end() for match in matches], starts, "right")
+    is_near = np.array([*(match.start() for match in matches), 0])[following] <= starts + 1
+    return [words[index] for index in np.where(is_near, following, -1).tolist()]
 
 
 def _summed(topic: _Topic, words: Mapping[str, float]) -> Evidence:
-    total = sum(words.values())
-    return Evidence(*topic, tuple(sorted(filter(None, words), key=lambda word: -words[word] * total)), total)
+    total = float(sum(words.values()))
+    strongest = sorted(filter(None, words), key=lambda word: -words[word] * total)
+    return Evidence(*topic, tuple(word[:_LONGEST_WORD] for word in strongest), total)

@@ -65,8 +65,9 @@ class Model:
         occurrences = list(self._extractor.find([message]))
         row = self._rows(occurrences, 1)
         points = self._head.contributions(row) * self.info.calibration.points_per_margin
-        points_of_column = dict(zip(row.columns.tolist(), points.tolist(), strict=True))
-        return gather_evidence(occurrences, self._column_of_key, points_of_column)
+        return gather_evidence(
+            occurrences, self._column_of_key, row._replace(values=points.astype(np.float32))
+        )
 
     def _rows(self, occurrences: Iterable[Occurrences], count: int) -> Rows:
         # The column of a key that the model does not use has every bit set, which puts it in no row.

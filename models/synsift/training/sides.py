@@ -25,10 +25,11 @@ class TwoSided(ScoredClassifier):
         self.estimator = estimator
 
     def fit(self, X: SidedMatrix, y: Any) -> Self:
-        sides = X[:, : X.first_header_column], X[:, X.first_header_column :]
-        if all(side.nnz for side in sides):
+        first = X.first_header_column
+        if X.nnz and X.indices.min() < first <= X.indices.max():
             # With no intercept, mail that is like nothing seen before leans to neither class.
-            fits = [clone(self.estimator).set_params(fit_intercept=False).fit(side, y) for side in sides]
+            unbiased = clone(self.estimator).set_params(fit_intercept=False)
+            fits = [clone(unbiased).fit(X[:, side], y) for side in (slice(first), slice(first, None))]
             share = _content_share(len(y))
             self.coef_ = np.hstack([share * fits[0].coef_, (1 - share) * fits[1].coef_])
             self.intercept_ = np.zeros(len(self.coef_))
