@@ -151,3 +151,9 @@ def test_stop_words_load_no_heavy_library():
         "sorted({'nltk', 'numpy', 'scipy', 'sklearn'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "pills []"
+
+
+@pytest.mark.parametrize("language", ["es", "fr", "pt", "ru"])
+def test_lemma_lists_that_may_be_under_the_gpl_are_never_loaded(language):
+    with pytest.raises(ValueError, match="Use stemming"):
+        PreprocessingSettings(language=language, lemmas=True)

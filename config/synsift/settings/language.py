@@ -7,6 +7,8 @@ from msgspec import Meta
 from synsift.settings.section import Section
 
 Language = Literal["en", "tr", "da", "de", "es", "fr", "it", "nl", "pt", "ru", "sv"]
+# The lemmatizer's other lists may derive from FreeLing's, which are under the GPL and its kin.
+LANGUAGES_WITH_LEMMAS = ("en", "tr", "da", "de", "it", "nl", "sv")
 Symbols = Literal["keep", "remove", "name"]
 
 
@@ -36,6 +38,10 @@ class PreprocessingSettings(Section, frozen=True):
         Symbols, Meta(description="Keep emoji, remove them, or put their names in their place.")
     ] = "keep"
     emoticons: Annotated[Symbols, Meta(description='The same for emoticons, such as ":-)".')] = "keep"
+
+    def __post_init__(self) -> None:
+        if self.lemmas and self.language not in LANGUAGES_WITH_LEMMAS:
+            raise ValueError(f"lemmas exist only for {', '.join(LANGUAGES_WITH_LEMMAS)}. Use stemming")
 
 
 class ReductionSettings(Section, frozen=True):
