@@ -216,3 +216,65 @@ def test_a_text_that_happens_to_be_called_spam_stays_in_its_class(tmp_path):
     }
     corpus = load_corpus(write(tmp_path, tree | {"soup/ham.txt": "a", "pie/spam.txt": "b"}))
     assert (corpus.info.classes, corpus.info.sizes) == (("pie", "soup"), (4, 4))
+
+
+TOPICS = four("golf/1", "golf/2", "offers/1", "offers/2") | {"chess/1": mail("c1"), "chess/2": mail("c2")}
+TOPIC_ROWS = "label,text\ngolf,h1\ngolf,h2\noffers,s1\noffers,s2\nchess,c1\nchess,c2\n"
+
+
+@pytest.mark.parametrize(
+    ("tree", "classes", "spam_labels"),
+    [
+        (TOPICS, ("golf", "Offers"), ("offers",)),
+        ({"topics.csv": TOPIC_ROWS}, ("golf", "Offers"), ("offers",)),
+        (
+            four("easy_ham/1", "easy_ham/2", "spam/1", "spam/2") | {"hard_ham/1": mail("x")},
+            ("easy_ham", "spam"),
+            (),
+        ),
+        (
+            four("easy_ham/1", "hard_ham/2", "spam_2/1", "junk/2") | {"unsure/1": mail("x")},
+            ("ham", "spam"),
+            (),
+        ),
+        ({"a.csv": "label,text\n0,h1\n0,h2\n1,s1\n1,s2\n2,x\n2,y\n"}, ("0", "1"), ()),
+        ({"a.csv": "label,text\n0,h1\n0,h2\n1,s1\n1,s2\n"}, ("ham", "spam"), ()),
+    ],
+)
+def test_classes_are_chosen_before_they_become_ham_and_spam(tmp_path, tree, classes, spam_labels):
+    corpus = load_corpus(CorpusSource(str(write(tmp_path, tree)), classes=classes, spam_labels=spam_labels))
+    assert classes_of(corpus) == EXPECTED
+    assert corpus.info.passed_over == corpus.info.unreadable == ()
+
+
+@pytest.mark.parametrize("part", ["val", "valid", "dev", "validation"])
+def test_a_validation_part_joins_training(tmp_path, part):
+    tree = {
+        f"{side}/{topic}/1": f"{side} {topic}" for side in ("train", part, "test") for topic in ("a", "b")
+    }
+    corpus = load_corpus(write(tmp_path, tree))
+    assert corpus.info.classes == ("a", "b")
+    assert {item.title for item, tests in zip(corpus.items, corpus.is_test, strict=True) if tests} == {
+        "test a",
+        "test b",
+    }
+
+
+def test_the_index_in_use_is_not_passed_over(tmp_path):
+    index = "ham ../data/1\nham ../data/2\nspam ../data/3\nspam ../data/4\n"
+    tree = four("data/1", "data/2", "data/3", "data/4") | {"full/index": index}
+    assert load_corpus(write(tmp_path, tree)).info.passed_over == ()
+
+
+def test_one_mailbox_is_not_taken_for_a_table(tmp_path):
+    write(tmp_path, {"inbox.mbox": mbox("h1", "h2").encode() + b"caf\xe9\n"})
+    with pytest.raises(InputError, match=r"is mail.*--ham PATH --spam PATH"):
+        load_corpus(tmp_path / "inbox.mbox")
+
+
+def test_a_zip_whose_member_ends_too_soon_is_named(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "short.zip", "w") as zipped:
+        zipped.writestr("ham/1", "text")
+        zipped.filelist[0].compress_size = zipped.filelist[0].file_size = 10_000
+    with pytest.raises(InputError, match="damaged archive"):
+        load_corpus(path)

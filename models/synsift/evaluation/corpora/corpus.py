@@ -21,6 +21,9 @@ from synsift.mail.headers import header_values
 from synsift.progress import Progress
 
 _TITLE_LENGTH = 100
+# An article may open with "Review: ...", and Ling-Spam's and Enron-Spam's texts open with a subject alone.
+_MAIL_START = re.compile(rb"(From |[!-9;-~]+:)[^\n]*\n([ \t][^\n]*\n)*[!-9;-~]+:")
+_MAIL_FIELD = re.compile(rb"(?im)^(from|to|received|date|message-id|content-type|return-path):")
 _MBOX_TIME = re.compile(rb"From \S* +(\w{3} \w{3} +\d+ \d[^\r\n]{8,30})")
 
 
@@ -53,6 +56,16 @@ class Corpus:
     """The corpus's own split, if it has one."""
 
 
+def is_mail(content: bytes) -> bool:
+    return bool(_MAIL_START.match(content) and _MAIL_FIELD.search(content, 0, 65536))
+
+
+def heading_of(message: Message) -> tuple[str, str]:
+    """The title and sender that it is listed under."""
+    title = " ".join((message.subject or message.text)[: 3 * _TITLE_LENGTH].split())
+    return _encodable(title[:_TITLE_LENGTH]), _encodable(message.sender[:_TITLE_LENGTH])
+
+
 def assemble(
     documents: Iterable[Document],
     *,
@@ -76,8 +89,8 @@ def assemble(
         messages.add(message := document.message())
         key = _text_key(message)
         fingerprint.update(key + f"{document.label}\0".encode(errors="replace") + message.headers)
-        group, sender = group_of.setdefault(key, len(group_of)), _encodable(message.sender[:_TITLE_LENGTH])
-        items.append(Item(_encodable(document.source), 0, group, _title(message), sender))
+        group = group_of.setdefault(key, len(group_of))
+        items.append(Item(_encodable(document.source), 0, group, *heading_of(message)))
         names.append(_encodable(document.label))
         times.append(_receipt_time(document.content) if document.time is None else document.time)
         sides.append(document.is_test)
@@ -120,12 +133,6 @@ def _text_key(message: Message) -> bytes:
     words = f"{message.subject} {message.text}".lower().split()
     content = " ".join(words).encode(errors="replace") or message.headers
     return hashlib.blake2b(content, digest_size=16).digest()
-
-
-def _title(message: Message) -> str:
-    return _encodable(
-        " ".join((message.subject or message.text)[: 3 * _TITLE_LENGTH].split())[:_TITLE_LENGTH]
-    )
 
 
 def _encodable(text: str) -> str:

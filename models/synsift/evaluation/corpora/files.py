@@ -80,7 +80,8 @@ class _Walk:
             else:
                 yield entry
         except _DAMAGE as error:
-            reason = getattr(error, "strerror", None) or f"damaged archive ({str(error).splitlines()[0]})"
+            detail = str(error).partition("\n")[0] or "it ends too soon"
+            reason = getattr(error, "strerror", None) or f"damaged archive ({detail})"
             if not entry.parts:
                 raise InputError(f"Cannot read {entry.source}: {reason}.") from error
             self.unreadable.append(Skipped(entry.source, reason))

@@ -59,12 +59,16 @@ def settle(sides: dict[str, str | None], source: CorpusSource) -> dict[str, str 
     return {label: label for label in sides} if rest else sides
 
 
-def require_named(labels: Iterable[str], source: CorpusSource) -> None:
-    """Refuse a label that the user named and the corpus lacks: it would be a typo that changes nothing."""
-    known = dict.fromkeys(map(folded, labels))
-    for name in (*source.ham_labels, *source.spam_labels, *source.classes):
+def chosen(sides: dict[str, str | None], source: CorpusSource) -> dict[str, str | None]:
+    """The labels that the user asked for, by their own names or by their side; all if none was.
+
+    A name that the corpus lacks is refused: it would be a typo that changes nothing.
+    """
+    known, wanted = dict.fromkeys(map(folded, sides)), set(map(folded, source.classes))
+    for name in (*source.ham_labels, *source.spam_labels, *sorted(wanted - set(sides.values()))):
         if folded(name) not in known:
-            raise InputError(f"{source.path} has no label {name!r}. It has {listed(known)}.")
+            raise InputError(f"{source.path or 'The corpus'} has no label {name!r}. It has {listed(known)}.")
+    return {label: side for label, side in sides.items() if not wanted or wanted & {folded(label), side}}
 
 
 def listed(names: Iterable[str], limit: int = 8) -> str:

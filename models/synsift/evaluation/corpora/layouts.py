@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from synsift.errors import InputError
 from synsift.evaluation.corpora.files import Entry, natural
-from synsift.evaluation.corpora.labels import folded, listed, require_named, settle, side_of
+from synsift.evaluation.corpora.labels import chosen, folded, listed, settle, side_of
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM, Skipped
 from synsift.mail.mailboxes import is_mail_file_name
@@ -21,7 +21,8 @@ _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|copying|citation)([._-].*)?|cmds|summary\.txt|~\$.*", re.IGNORECASE
 )
 _HIDDEN_FOLDERS = {"__MACOSX", ".git", ".svn", ".hg", ".ipynb_checkpoints", ".notmuch"}
-_SIDES = {"train": False, "training": False, "validation": False, "test": True, "testing": True}
+_TRAINING_PARTS = ("train", "training", "validation", "valid", "val", "dev")
+_SIDES = dict.fromkeys(_TRAINING_PARTS, False) | {"test": True, "testing": True}
 _INDEX_LINE = re.compile(r"(ham|spam)\s+(\S.*)", re.IGNORECASE)
 
 
@@ -38,18 +39,26 @@ class Layout:
     name: str
     files: list[Placed]
     is_in_delivery_order: bool = False
+    accounted_for: tuple[Entry, ...] = ()
+    """Not to be read, and no surprise: an index, or the files of classes that were not asked for."""
 
 
 def recognise(entries: list[Entry], source: CorpusSource, unreadable: list[Skipped]) -> Layout:
     if index := _trec_index(entries):
-        return _trec(index, entries, unreadable)
+        return labelled(_trec(index, entries, unreadable), source)
     files = _split_sides(_below_common_folder(without_paperwork(entries)))
     if len(files) == 1 or _are_tables(files):
         return Layout("table", [file for file in files if len(files) == 1 or _is_table(file)])
     names = [file.entry.parts[-1] for file in files]
     if any(name.startswith("spmsg") for name in names) and all("msg" in name for name in names):
-        return _lingspam(files)
+        return labelled(_lingspam(files), source)
     return _folders(files, source)
+
+
+def labelled(layout: Layout, source: CorpusSource) -> Layout:
+    """A layout whose files are ham and spam already, cut to the classes that were asked for."""
+    wanted = chosen({HAM: HAM, SPAM: SPAM}, source)
+    return replace(layout, files=[file for file in layout.files if file.label in wanted])
 
 
 def without_paperwork(entries: list[Entry]) -> list[Entry]:
@@ -118,10 +127,10 @@ def _trec(index: Entry, entries: list[Entry], unreadable: list[Skipped]) -> Layo
             if entry := by_source.get(source, on_disk if str(index.path) == index.source else None):
                 files.append(Placed(entry, found[1].lower()))
             else:
-                unreadable.append(Skipped(source, "in the index, but not in the archive"))
+                unreadable.append(Skipped(source, "in the index, but not in what was named of the archive"))
         elif line.strip():
             unreadable.append(Skipped(f"{index.source}:{number}", "neither `ham PATH` nor `spam PATH`"))
-    return Layout("TREC index", files, is_in_delivery_order=True)
+    return Layout("TREC index", files, is_in_delivery_order=True, accounted_for=(index,))
 
 
 def _lingspam(files: list[Placed]) -> Layout:
@@ -141,20 +150,22 @@ def _folders(files: list[Placed], source: CorpusSource) -> Layout:
             name if len(file.entry.parts) > 1 or side_of(name, source) else ""
             for file, name in zip(files, names, strict=True)
         ]
-    sides = {name: side_of(name, source) for name in names if name}
-    require_named(sides, source)
+    sides = chosen({name: side_of(name, source) for name in names if name}, source)
+    unasked = tuple(f.entry for f, name in zip(files, names, strict=True) if name and name not in sides)
     is_account = {HAM, SPAM} <= set(sides.values()) and "inbox" in map(folded, sides)
-    classes = sides if is_account and not (source.ham_labels or source.spam_labels) else settle(sides, source)
+    is_directed = source.ham_labels or source.spam_labels or source.classes
+    classes = sides if is_account and not is_directed else settle(sides, source)
     placed = [replace(f, label=label) for f, n in zip(files, names, strict=True) if (label := classes.get(n))]
     if set(classes.values()) - {None} == {HAM, SPAM}:
         # Such corpora number their files across both classes.
-        return Layout("ham and spam", sorted(placed, key=lambda file: natural(file.entry.parts[-1:])))
+        placed.sort(key=lambda file: natural(file.entry.parts[-1:]))
+        return Layout("ham and spam", placed, accounted_for=unasked)
     if {f.label for f in placed if _is_table(f)} - {f.label for f in placed if not _is_table(f)}:
         raise InputError(
             f"{source.path} holds several corpora: {listed(sides)}. "
             f"Name one, as in {posixpath.dirname(next(filter(_is_table, placed)).entry.source)}."
         )
-    return Layout("folder per class", placed)
+    return Layout("folder per class", placed, accounted_for=unasked)
 
 
 def _label_names(files: list[Placed], source: CorpusSource) -> list[str]:

@@ -10,10 +10,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from synsift.errors import InputError
-from synsift.evaluation.corpora.corpus import Corpus, Document, assemble
+from synsift.evaluation.corpora.corpus import Corpus, Document, assemble, is_mail
 from synsift.evaluation.corpora.files import Entry, listing
-from synsift.evaluation.corpora.labels import folded
-from synsift.evaluation.corpora.layouts import Layout, Placed, recognise, without_paperwork
+from synsift.evaluation.corpora.layouts import Layout, Placed, labelled, recognise, without_paperwork
 from synsift.evaluation.corpora.tables import read_tables
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM, Skipped
@@ -21,9 +20,6 @@ from synsift.mail import Message
 from synsift.mail.mailboxes import messages_in
 from synsift.progress import Progress, silent
 
-# An article may open with "Review: ...", and Ling-Spam's and Enron-Spam's texts open with a subject alone.
-_MAIL_START = re.compile(rb"(From |[!-9;-~]+:)[^\n]*\n([ \t][^\n]*\n)*[!-9;-~]+:")
-_MAIL_FIELD = re.compile(rb"(?im)^(from|to|received|date|message-id|content-type|return-path):")
 _ENRON_NAME = re.compile(r"\d+\.(\d{4}-\d\d-\d\d)\.")
 
 
@@ -77,15 +73,12 @@ class _Found:
     passed_over: list[str]
 
     def documents(self, files: list[Placed]) -> Iterator[Document]:
-        wanted = set(map(folded, self.source.classes))
         if self.layout.name == "table":
-            documents = read_tables(self.layout.files, self.source, self.unreadable)
-            yield from (document for document in documents if not wanted or document.label in wanted)
+            yield from read_tables(self.layout.files, self.source, self.unreadable)
             return
         for position, file in enumerate(files):
-            if not wanted or folded(file.label) in wanted:
-                time = position if self.layout.is_in_delivery_order else _date_in_name(file.entry.path.name)
-                yield from _documents_in(file, self.unreadable, time)
+            time = position if self.layout.is_in_delivery_order else _date_in_name(file.entry.path.name)
+            yield from _documents_in(file, self.unreadable, time)
 
 
 @contextlib.contextmanager
@@ -97,13 +90,14 @@ def _opened(source: CorpusSource, progress: Progress) -> Iterator[_Found]:
             entries = stack.enter_context(listing(Path(source.path), unreadable, progress))
             layout = recognise(entries, source, unreadable)
         else:
-            layout = Layout("ham and spam", [])
+            files: list[Placed] = []
             for label, path in [(HAM, path) for path in source.ham] + [(SPAM, path) for path in source.spam]:
                 entries += (found := stack.enter_context(listing(Path(path), unreadable, progress)))
                 # A Maildir's dotted folders, such as .Junk, are other mailboxes.
                 own = [e for e in without_paperwork(found) if not any(p.startswith(".") for p in e.parts)]
-                layout.files.extend(Placed(entry, label) for entry in own)
-        used = {file.entry.source for file in layout.files}
+                files += (Placed(entry, label) for entry in own)
+            layout = labelled(Layout("ham and spam", files), source)
+        used = {entry.source for entry in (*(file.entry for file in layout.files), *layout.accounted_for)}
         yield _Found(source, layout, unreadable, [e.source for e in entries if e.source not in used])
 
 
@@ -113,7 +107,7 @@ def _documents_in(file: Placed, unreadable: list[Skipped], time: float | None = 
     for place, raw in messages_in(entry.path, lambda _, why: unreadable.append(Skipped(entry.source, why))):
         is_empty = False
         source = entry.source + place.removeprefix(str(entry.path))
-        if _MAIL_START.match(raw) and _MAIL_FIELD.search(raw, 0, 65536):
+        if is_mail(raw):
             yield Document(source, file.label, raw, time, file.is_test)
         elif b"\0" in raw[:512]:
             unreadable.append(Skipped(source, "neither mail nor UTF-8 text"))

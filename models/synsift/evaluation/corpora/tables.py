@@ -14,8 +14,8 @@ from datetime import UTC, datetime
 
 from synsift.errors import InputError
 from synsift.evaluation.corpora.columns import Columns, find_columns
-from synsift.evaluation.corpora.corpus import Document
-from synsift.evaluation.corpora.labels import folded, listed, require_named, settle, side_of_value
+from synsift.evaluation.corpora.corpus import Document, is_mail
+from synsift.evaluation.corpora.labels import chosen, folded, listed, settle, side_of_value
 from synsift.evaluation.corpora.layouts import Placed
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM, Skipped
@@ -40,13 +40,13 @@ class _Record:
 def read_tables(files: Sequence[Placed], source: CorpusSource, unreadable: list[Skipped]) -> list[Document]:
     records = [record for file in files for record in _records(file, source, unreadable)]
     labels = Counter((record.label, record.heading) for record in records)
-    require_named((label for label, _ in labels), source)
-    classes = _classes(labels, source)
+    wanted = chosen({label: side_of_value(label, heading, source) for label, heading in labels}, source)
+    classes = _classes(Counter({key: count for key, count in labels.items() if key[0] in wanted}), source)
     documents = []
     for record in records:
         if label := classes.get((record.label, record.heading)):
             documents.append(Document(record.source, label, record.text, record.time, record.is_test))
-        else:
+        elif record.label in wanted:
             reason = f"label {record.label[:40]!r} is neither ham nor spam (see --ham-label and --spam-label)"
             unreadable.append(Skipped(record.source, reason))
     return documents
@@ -60,7 +60,7 @@ def _classes(labels: Counter[tuple[str, str]], source: CorpusSource) -> dict[tup
         if {HAM, SPAM} <= set(sides.values()) and are_few:
             return sides
         names = sorted({label for label, _ in labels})
-        if len(names) == 2 and not {HAM, SPAM} & set(names):
+        if len(names) == 2 and not (source.classes or {HAM, SPAM} & set(names)):
             raise InputError(
                 f"{source.path}: the labels {listed(names)} do not say which is spam. "
                 f"Say so, as in --spam-label={names[1]}."
@@ -100,8 +100,13 @@ def _text_of(file: Placed, encoding: str) -> str:
         raise InputError(f"{name} is larger than 1 GB. Split it into several tables in one folder.")
     if file.entry.path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{name} is a spreadsheet. Save it as CSV (UTF-8), and name that.")
+    content = file.entry.path.read_bytes()
+    if is_mail(content):
+        raise InputError(
+            f"{name} is mail, which carries no labels. Give it with its opposite, as --ham PATH --spam PATH."
+        )
     try:
-        text = file.entry.path.read_bytes().decode(encoding)
+        text = content.decode(encoding)
     except LookupError as error:
         raise InputError(f"There is no encoding {encoding!r}. Try cp1252, cp1254 or utf-16.") from error
     except UnicodeDecodeError as error:
