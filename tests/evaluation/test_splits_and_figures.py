@@ -60,8 +60,15 @@ def test_k_folds_are_even():
 
 
 def test_a_split_by_time_that_would_train_on_one_class_is_refused():
+    corpus = corpus_of(Document("", "ham" if n < 18 else "spam", f"text {n}", time=n) for n in range(20))
     with pytest.raises(InputError, match="training needs two classes"):
-        make_folds(distinct(ham=90, spam=10), Plan(protocol="time"))
+        make_folds(corpus, Plan(protocol="time"))
+
+
+@pytest.mark.parametrize("protocol", ["time", "replay"])
+def test_a_listing_by_class_is_no_order_in_time(protocol):
+    with pytest.raises(InputError, match="no order in time"):
+        make_folds(distinct(chess=20, golf=20, rugby=20), Plan(protocol=protocol))
 
 
 def test_thinning_gives_the_ratio_and_nests():

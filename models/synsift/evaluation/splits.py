@@ -110,6 +110,11 @@ def _folds_by(key: NDArray[np.generic]) -> list[Fold]:
 def _in_time(corpus: Corpus, plan: Plan, notes: list[str]) -> list[Fold]:
     undated = int(np.isnan(corpus.times).sum())
     if 2 * undated > len(corpus.times):
+        if np.count_nonzero(np.diff(corpus.labels)) < len(corpus.info.classes):
+            raise InputError(
+                f"{corpus.info.name} has no order in time: most of its messages have no time of receipt, "
+                "and it lists one class after another. Choose another protocol."
+            )
         order = np.arange(len(corpus.times))
         notes.append("Most messages have no time of receipt or ISO 8601 date, so their listed order is used.")
     else:
@@ -125,7 +130,7 @@ def _in_time(corpus: Corpus, plan: Plan, notes: list[str]) -> list[Fold]:
             cuts.append(cut)
         notes.append(
             f"Scoring starts after message {cuts[0]:,}, once two classes have been seen. "
-            f"The model is built {len(cuts)} times, whenever the mail has grown by a quarter."
+            f"The model is rebuilt whenever the mail has grown by a quarter, which makes {len(cuts)} in all."
         )
     folds = [
         Fold(np.sort(order[:start]), _without_copies(order[start:end], order[:start], corpus))
