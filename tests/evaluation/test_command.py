@@ -12,6 +12,7 @@ from synsift.errors import SynsiftError
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
 from synsift.mail.mailboxes import RawMessage
 from synsift.operations import evaluation as operations
+from synsift.operations.comparisons import cell_messages
 from synsift.operations.teaching import learn
 from synsift.settings import Home, load_settings
 from synsift.settings.catalogue import flatten
@@ -148,3 +149,34 @@ def test_a_report_that_could_not_be_written_is_refused_before_the_work(evaluate,
     assert operations.saved_evaluations(home) == []
     with pytest.raises(SynsiftError, match="no saved evaluation"):
         operations.load_evaluation(home, "../synsift")
+
+
+def test_a_forgotten_message_leaves_no_subject_or_sender_in_a_saved_evaluation(evaluate, home):
+    def sample(subject):
+        return RawMessage("sample", f"From: desk@example.org\nSubject: {subject}\n\n{subject}\n".encode())
+
+    for label in ("ham", "spam"):
+        samples = [sample(f"private {text}") for own, text in labelled_texts() if own == label]
+        learn(home, load_settings(home), label, samples)
+    evaluate(*FAST, "--folds", 2)
+    (saved,) = (home.path / "evaluations").iterdir()
+    assert not any(word in saved.read_text() for word in ("private", "desk@"))
+    assert "private" in evaluate("--show", "last").stdout
+
+    evaluation = operations.load_evaluation(home, "last")
+    first = cell_messages(home, evaluation.id, 1, "ham", "ham").listed[0]
+    assert "desk@example.org" in first.sender
+    learn(
+        home,
+        load_settings(home),
+        "forget",
+        [sample(operations.read_message(home, evaluation, first.source).subject)],
+    )
+    gone, kept, *_ = cell_messages(home, evaluation.id, 1, "ham", "ham").listed
+    assert (gone.title, gone.sender) == ("(no longer in the store)", "")
+    assert kept.title.startswith("private")
+
+
+def test_options_that_would_do_nothing_are_refused(evaluate, table):
+    assert "runs nothing" in evaluate("--show", "last", "--preset", "ifs", exit_code=1).stderr
+    assert "is for kfold" in evaluate(table, "--protocol", "loo", "--folds", 3, exit_code=1).stderr

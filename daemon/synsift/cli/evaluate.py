@@ -125,10 +125,15 @@ def _obtain(site: Site, options: dict[str, Any]) -> tuple[Evaluation, Details]:
     for path in filter(None, (options["errors"], options["features"])):
         operations.check_report_path(path, (".csv",))
     if options["show"]:
-        if options["corpus"]:
-            raise SynsiftError("--show uses a saved evaluation, so it takes no corpus. Leave one out.")
+        if any(options[name] for name in ("corpus", "ham", "spam", "presets", "study", "grid", "protocol")):
+            raise SynsiftError(
+                "--show runs nothing, so it takes no corpus, preset, study, grid or protocol. "
+                "Leave those out, or choose one of its runs with --run."
+            )
         evaluation = operations.load_evaluation(site.home, options["show"])
         return evaluation, operations.load_details(site.home, evaluation.id)
+    if options["folds"] and options["protocol"] not in (None, "kfold"):
+        raise SynsiftError(f"--folds is for kfold, and does nothing in {options['protocol']}. Leave one out.")
     source = CorpusSource(
         options["corpus"], **{name: options[name] for name in CorpusSource.__struct_fields__[1:]}
     )
@@ -208,7 +213,7 @@ def _print(evaluation: Evaluation, details: Details, number: int | None, as_json
     if details.features:
         _show(summary.decision_table(details.features))
     _say(summary.findings(evaluation))
-    click.echo(f"Saved as {evaluation.id}. For plots: synsift evaluate --show last -o FILE.html")
+    click.echo(f"Saved as {evaluation.id}. For plots: synsift evaluate --show {evaluation.id} -o FILE.html")
 
 
 def _write(evaluation: Evaluation, details: Details, number: int, options: dict[str, Any]) -> None:

@@ -50,7 +50,9 @@ def _dask_client(workers: Workers) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise SynsiftError("Dask is not installed. Install it with `pip install 'synsift[dask]'`.") from error
+        raise SynsiftError(
+            "Dask is not installed. In Synsift's source folder, run `pip install '.[dask]'`."
+        ) from error
     connect: Callable[..., Any] = Client
     try:
         if workers.dask != "local":

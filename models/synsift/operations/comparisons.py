@@ -30,7 +30,7 @@ def cell_messages(home: Home, evaluation_id: str, number: int, truth: str, given
     )
     found = [message for message in tested if (message.truth, message.given) == (truth, given)]
     found.sort(key=lambda message: message.score or 0, reverse=truth == "ham")
-    return CellMessages(len(found), found[:MOST_LISTED])
+    return CellMessages(len(found), saved.titled(home, found[:MOST_LISTED]))
 
 
 def export_report(home: Home, evaluation_id: str, number: int, path: Path) -> None:

@@ -1,7 +1,8 @@
 """Evaluations in a home: of its store or any corpus, saved there, compared, exported and applied.
 
 A saved evaluation is one file of two JSON lines, so that a listing reads only the first. Only
-`run_evaluation` imports scikit-learn.
+`run_evaluation` imports scikit-learn. The store's subjects and senders are not saved, so that they go when
+their message is forgotten.
 """
 
 import json
@@ -10,13 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from synsift.errors import InputError, SynsiftError
-from synsift.evaluation.comparing import mcnemar, misclassified
+from synsift.evaluation.comparing import Judged, mcnemar, misclassified
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
 from synsift.evaluation.reports import records, summary
 from synsift.evaluation.reports.page import page
-from synsift.evaluation.results import Comparison, Details, Evaluation, Run
+from synsift.evaluation.results import Comparison, Details, Evaluation, Item, Run
 from synsift.evaluation.variants import THRESHOLD, expand, is_pipeline_key
 from synsift.files import hand_to_folder_owner, replacing
 from synsift.mail import Message, parse
@@ -35,7 +37,9 @@ REPORT_SUFFIXES = (".html", ".csv", ".json", ".jsonl")
 
 _SUFFIX = f".v{FORMAT}.jsonl"
 _STORED = "store:"
+_GONE = "(no longer in the store)"
 _Saved = TypeVar("_Saved")
+_Listed = TypeVar("_Listed", Item, Judged)
 
 
 def run_evaluation(
@@ -57,7 +61,8 @@ def run_evaluation(
     folder.mkdir(mode=0o700, exist_ok=True)
     hand_to_folder_owner(folder)
     with replacing(folder / f"{evaluation.id}{_SUFFIX}") as file:
-        file.write(msgspec.json.Encoder().encode_lines([evaluation, details]))
+        saved = _untitled(details) if source.is_store else details
+        file.write(msgspec.json.Encoder().encode_lines([evaluation, saved]))
     return evaluation, details
 
 
@@ -80,7 +85,32 @@ def load_evaluation(home: Home, evaluation_id: str) -> Evaluation:
 
 
 def load_details(home: Home, evaluation_id: str) -> Details:
-    return _read(_file(home, evaluation_id), 1, Details)
+    """Of the store's messages, those that some run got wrong are `titled`. Parsing all would be slow."""
+    details = _read(_file(home, evaluation_id), 1, Details)
+    items = details.items
+    wrong = {
+        row
+        for outcome in details.outcomes
+        for row, given in zip(outcome.tested, outcome.given, strict=True)
+        if given != items[row].label
+    }
+    for row, item in zip(wrong, titled(home, [items[row] for row in wrong]), strict=True):
+        items[row] = item
+    return details
+
+
+def titled(home: Home, messages: list[_Listed]) -> list[_Listed]:
+    """Messages of one evaluation, with the titles and senders of the store's looked up."""
+    if not (messages and messages[0].source.startswith(_STORED)):
+        return messages
+    from synsift.evaluation.corpora.corpus import heading_of
+
+    with open_store(home.path) as store:
+        raws = (store.raw(_identity(message.source)) for message in messages)
+        headings = [heading_of(parse(raw)) if raw else (_GONE, "") for raw in raws]
+    return [
+        replace(m, title=title, sender=sender) for m, (title, sender) in zip(messages, headings, strict=True)
+    ]
 
 
 def delete_evaluation(home: Home, evaluation_id: str) -> None:
@@ -92,7 +122,7 @@ def compare_runs(home: Home, first: tuple[str, int], second: tuple[str, int]) ->
     evaluations = [load_evaluation(home, evaluation_id) for evaluation_id, _ in (first, second)]
     if len({evaluation.corpus.fingerprint for evaluation in evaluations}) > 1:
         raise InputError("These runs were made on different messages. Run both pipelines in one evaluation.")
-    details = [load_details(home, evaluation.id) for evaluation in evaluations]
+    details = [_read(_file(home, evaluation.id), 1, Details) for evaluation in evaluations]
     one, other = (
         detail.outcomes[evaluation.run(number).number - 1]
         for evaluation, detail, (_, number) in zip(evaluations, details, (first, second), strict=True)
@@ -107,7 +137,7 @@ def read_message(home: Home, evaluation: Evaluation, source: str) -> Message:
 
         return find_message(evaluation.corpus.source, source)
     with open_store(home.path) as store:
-        raw = store.raw(bytes.fromhex(source.removeprefix(_STORED)))
+        raw = store.raw(_identity(source))
     if raw is None:
         raise InputError("That message is no longer in the store.")
     return parse(raw)
@@ -191,6 +221,14 @@ def _store_corpus(home: Home, progress: Progress) -> "Corpus":
             documents(), name="Your mail", source=CorpusSource(), layout="store", progress=progress,
             expected=len(stored),
         )  # fmt: skip
+
+
+def _identity(source: str) -> bytes:
+    return bytes.fromhex(source.removeprefix(_STORED))
+
+
+def _untitled(details: Details) -> Details:
+    return replace(details, items=[replace(item, title="", sender="") for item in details.items])
 
 
 def _folder(home: Home) -> Path:
