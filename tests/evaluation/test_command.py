@@ -180,3 +180,8 @@ def test_a_forgotten_message_leaves_no_subject_or_sender_in_a_saved_evaluation(e
 def test_options_that_would_do_nothing_are_refused(evaluate, table):
     assert "runs nothing" in evaluate("--show", "last", "--preset", "ifs", exit_code=1).stderr
     assert "is for kfold" in evaluate(table, "--protocol", "loo", "--folds", 3, exit_code=1).stderr
+
+
+def test_a_corpus_whose_path_is_not_utf8_is_saved(evaluate, table, home):
+    evaluate(table.rename(table.with_name("caf\udce9.csv")), *FAST)
+    assert operations.load_evaluation(home, "last").corpus.name == "caf?.csv"

@@ -1,3 +1,4 @@
+import gzip
 import io
 import tarfile
 import zipfile
@@ -278,3 +279,15 @@ def test_a_zip_whose_member_ends_too_soon_is_named(tmp_path):
         zipped.filelist[0].compress_size = zipped.filelist[0].file_size = 10_000
     with pytest.raises(InputError, match="damaged archive"):
         load_corpus(path)
+
+
+def test_a_member_with_an_impossible_name_costs_only_itself(tmp_path):
+    tree = four("ham/1", "ham/2", "spam/1", "spam/2") | {f"ham/{'x' * 300}": mail("long")}
+    corpus = load_corpus(write(tmp_path, {"mail.tgz": tar_bytes(tree)}) / "mail.tgz")
+    assert classes_of(corpus) == EXPECTED
+    assert [skipped.reason for skipped in corpus.info.unreadable] == ["a name that no file can have"]
+
+
+def test_a_compressed_table_is_not_blamed_on_its_encoding(tmp_path):
+    with pytest.raises(InputError, match="Unpack it"):
+        load_corpus(write(tmp_path, {"a.csv.gz": gzip.compress(TOPIC_ROWS.encode())}) / "a.csv.gz")

@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC
+from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 from numpy.typing import NDArray
 
 from synsift.errors import InputError
@@ -101,7 +102,7 @@ def assemble(
     sizes = tuple(np.bincount(labels).tolist())
     _require_classes(name, classes, sizes, skipped)
     info = CorpusInfo(
-        _encodable(name), source, layout, fingerprint.hexdigest(), tuple(classes), sizes,
+        _encodable(name), _encodable_source(source), layout, fingerprint.hexdigest(), tuple(classes), sizes,
         len(items) - len(group_of), skipped, tuple(map(_encodable, passed_over)),
     )  # fmt: skip
     items = [replace(item, label=index[label]) for item, label in zip(items, names, strict=True)]
@@ -138,6 +139,13 @@ def _text_key(message: Message) -> bytes:
 def _encodable(text: str) -> str:
     """A file's name need not be UTF-8, but JSON must be."""
     return text.encode(errors="replace").decode()
+
+
+def _encodable_source(source: CorpusSource) -> CorpusSource:
+    fields: list[Any] = [
+        _encodable(f) if isinstance(f, str) else tuple(map(_encodable, f)) for f in astuple(source)
+    ]
+    return CorpusSource(*fields)
 
 
 def _receipt_time(content: bytes | str) -> float | None:

@@ -6,6 +6,7 @@ no name in it decides where anything is written.
 
 import contextlib
 import lzma
+import os
 import re
 import shutil
 import tarfile
@@ -25,6 +26,7 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_UNPACKED_FILES = 1_000_000
 MAX_NESTING = 2
 
+_LONGEST_NAME = 255
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
 
@@ -101,6 +103,9 @@ class _Walk:
                 continue
             if content is None or not inner or inner[-1] == "..":
                 self.unreadable.append(Skipped(source, "a link or a device inside an archive"))
+                continue
+            if len(os.fsencode(inner[-1])) > _LONGEST_NAME or "\0" in inner[-1]:
+                self.unreadable.append(Skipped(source, "a name that no file can have"))
                 continue
             self._count(archive, size)
             path = self.scratch / str(self.unpacked_files) / inner[-1]

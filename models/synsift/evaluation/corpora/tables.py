@@ -100,6 +100,8 @@ def _text_of(file: Placed, encoding: str) -> str:
         raise InputError(f"{name} is larger than 1 GB. Split it into several tables in one folder.")
     if file.entry.path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{name} is a spreadsheet. Save it as CSV (UTF-8), and name that.")
+    if file.entry.path.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".7z", ".rar"):
+        raise InputError(f"{name} is packed, but not as tar or zip. Unpack it, and name what it holds.")
     content = file.entry.path.read_bytes()
     if is_mail(content):
         raise InputError(
