@@ -8,6 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/synsift demo
 
 test: $(VENV)/.installed-dev
+	$(BIN)/python -m compileall -q daemon gui models shared config  # the tests start hundreds of commands
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev

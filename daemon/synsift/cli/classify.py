@@ -37,28 +37,21 @@ def classify(site: Site, paths: tuple[str, ...], as_json: bool) -> None:
     unreadable = False
     # On a terminal the verdicts themselves show the progress.
     with contextlib.nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
-        for source, verdict, subject, why in classify_paths(judge, paths, progress):
+        for source, verdict, score, reason, subject, why in classify_paths(judge, paths, progress):
             if why:
                 click.echo(printable(f"Cannot read {source}: {why}."), err=True)
                 unreadable = True
             if as_json:
-                print_json(
-                    {
-                        "source": source,
-                        "verdict": verdict.label,
-                        "score": verdict.score,
-                        "reason": verdict.reason,
-                    }
-                )
+                print_json({"source": source, "verdict": verdict, "score": score, "reason": reason})
             else:
                 if not counts:
                     click.secho(
                         f"{'Verdict':9}  {'Score':>6}  {'Subject':{_SUBJECT_WIDTH}}  Message", bold=True
                     )
-                label = click.style(f"{verdict.label:9}", _COLOURS[verdict.label])
+                label = click.style(f"{verdict:9}", _COLOURS[verdict])
                 shown = printable(subject[:_SUBJECT_WIDTH]).ljust(_SUBJECT_WIDTH)
-                click.echo(f"{label}  {verdict.score:6.1f}  {shown}  {printable(source)}")
-            counts[verdict.label] += 1
+                click.echo(f"{label}  {score:6.1f}  {shown}  {printable(source)}")
+            counts[verdict] += 1
     if not counts:
         click.echo("No messages were found there.", err=True)
     elif counts.total() > 1 and not as_json:

@@ -5,7 +5,6 @@ SIGTERM drains it: it takes no new connection, and gives messages under way some
 """
 
 import asyncio
-import gc
 import signal
 import socket
 from collections.abc import Callable
@@ -39,7 +38,6 @@ def run_worker(
         finally:
             desk.close()
 
-    gc.set_threshold(10_000)
     # Not `asyncio.run`: when time is up the process ends, and nothing is gained by cancelling its tasks.
     uvloop.new_event_loop().run_until_complete(main())
 

@@ -20,10 +20,10 @@ from synsift.mail import Message
 from synsift.settings import PipelineSettings
 from synsift.settings.features import View
 
-FEATURE_VERSION = 4
+FEATURE_VERSION = 1
 """Raise it with any change, here or in `synsift.mail`, to the keys that a message gives."""
 
-BATCH = 32
+BATCH = 64
 """Enough messages to spread numpy's cost a call, and few enough to stay in the processor's cache."""
 
 # A window of text holds four letters of ASCII, three of a two-byte script, or two of Chinese.

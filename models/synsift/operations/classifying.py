@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from synsift.mail.mailboxes import STANDARD_INPUT, RawMessage, list_files, messages_in
-from synsift.mail.verdict import Verdict
+from synsift.mail.verdict import Label
 from synsift.operations.judge import Judge
 from synsift.progress import Progress, silent
 
@@ -19,7 +19,9 @@ _BATCHES_WORTH_PROCESSES = 4
 
 class Classified(NamedTuple):
     source: str
-    verdict: Verdict
+    verdict: Label
+    score: float
+    reason: str
     subject: str
     unreadable: str = ""
     """Why the source could not be read, if it could not."""
@@ -39,7 +41,7 @@ def classify_paths(judge: Judge, paths: Iterable[str], progress: Progress = sile
             (files[at : at + _BATCH_MESSAGES] for at in range(0, len(files), _BATCH_MESSAGES)),
         )
     else:  # a few files may be large mboxes, whose messages are worth sharing out
-        total, tasks = 0, _batched(_read(judge, files, failures))
+        total, tasks = 0, _batched(_read(files, failures))
     done = 0
     for results in _carried_out(judge, tasks):
         yield from results
@@ -79,21 +81,20 @@ def _classify_in_worker(task: _Task) -> list[Classified]:
 
 def _classify(judge: Judge, task: _Task) -> list[Classified]:
     results: list[Classified] = []
-    for batch in _batched(_read(judge, task, results)):
+    for batch in _batched(_read(task, results)):
         judgements = judge.judge([message.raw for message in batch])
         results += [
-            Classified(read.source, verdict, message.subject)
+            Classified(read.source, verdict.label, verdict.score, verdict.reason, message.subject)
             for read, (verdict, message) in zip(batch, judgements, strict=True)
         ]
     return results
 
 
-def _read(judge: Judge, items: _Task, failures: list[Classified]) -> Iterator[RawMessage]:
+def _read(items: _Task, failures: list[Classified]) -> Iterator[RawMessage]:
     """The messages among `items` and in the files that it names. Every other file joins `failures`."""
-    unscanned = Verdict("unscanned", 0.0, judge.settings.verdict.threshold, "error")
 
     def note(source: str, why: str) -> None:
-        failures.append(Classified(source, unscanned, "", why))
+        failures.append(Classified(source, "unscanned", 0.0, "error", "", why))
 
     for item in items:
         yield from messages_in(item, note) if isinstance(item, str) else (item,)

@@ -77,8 +77,8 @@ class Model:
         tally = Counts.tally(codes, count)
         counts = np.ones_like(tally.counts) if self._about.merges_by_or else tally.counts
         values = term_frequencies(counts, tally.indptr, self._about.frequency)
-        values *= self._weights.take(tally.keys)
-        rows = Rows(tally.indptr, tally.keys, values)
+        rows = Rows(tally.indptr, tally.keys.astype(np.intp), values)  # else each look-up converts them
+        values *= self._weights.take(rows.columns)
         if self._scaling:
             self._scaling.apply(rows)
         return rows
