@@ -31,9 +31,9 @@ def reference_page() -> str:
     lines = [
         "# Settings",
         "",
-        "Settings live in `synsift.toml` in the home. `synsift settings` shows them, `synsift settings KEY=VALUE`",
-        "saves one, and `--set KEY=VALUE` overrides one for a single command. On the command line a list is",
-        "written with commas. `make docs` generates this page.",
+        "Settings live in `synsift.toml` in the home. `synsift settings` shows them,",
+        "`synsift settings KEY=VALUE` saves one, and `--set KEY=VALUE` overrides one for a single command.",
+        "On the command line a list is written with commas. `make docs` generates this page.",
     ]
     for table, settings in _tables():
         lines += ["", f"## [{table}]", "", section_titles()[table]] if table else []
