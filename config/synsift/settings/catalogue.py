@@ -44,7 +44,7 @@ def section_titles() -> dict[str, str]:
 
 def flatten(settings: Section | dict[str, Any]) -> dict[str, Any]:
     """Values by dotted key."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in msgspec.to_builtins(settings).items():
         if isinstance(value, dict):
             flat |= {f"{name}.{key}": inner for key, inner in flatten(value).items()}

@@ -145,7 +145,7 @@ def _concept_names(synsets: Sequence[int], column_of_key: NDArray[np.uint32]) ->
                 break
             line.append(parent)
         families[line[-1]].append(line)
-    names = {}
+    names: dict[int, str] = {}
     for lines in families.values():
         common = next(ancestor for ancestor in lines[0] if all(ancestor in line for line in lines))
         names |= dict.fromkeys((line[0] for line in lines), lexicon.name(common))
