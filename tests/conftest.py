@@ -1,0 +1,16 @@
+"""pytest-qt stops the whole run where Qt cannot load, as on a server without graphics libraries."""
+
+import os
+
+try:
+    import PySide6.QtWidgets  # noqa: F401
+except ImportError as error:
+    if os.environ.get("CI") == "true":
+        raise
+    collect_ignore = ["gui"]
+    _left_out = f"tests/gui is left out, because Qt cannot load: {error}"
+
+    def pytest_terminal_summary(terminalreporter):
+        terminalreporter.write_line(_left_out)
+else:
+    pytest_plugins = ["pytestqt.plugin"]
