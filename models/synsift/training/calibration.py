@@ -49,7 +49,7 @@ def _least_share_of_gap(ham: int) -> float:
     A few dozen scores cannot vouch for a rate like 1 in 1,000, and no number of them can show how mail
     will change: on training sets split by time, halfway flagged 0.15% of the later ham, and 0.6 none.
     """
-    return 0.59 + 0.36 / (1 + ham / 200) + (4 / ham) ** 2
+    return 0.59 + 0.39 / (1 + ham / 180) + (4 / ham) ** 2
 
 
 def _mislabelled(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> int:
