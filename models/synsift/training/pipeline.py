@@ -1,5 +1,6 @@
 """The scikit-learn pipeline that a set of settings describes."""
 
+import contextlib
 import threading
 from typing import Any
 
@@ -15,7 +16,7 @@ from synsift.training.sides import TwoSided
 from synsift.weighting import build_clusterer, build_weighter
 
 # liblinear and libsvm draw from one random stream a process: two fits at once would not be repeatable.
-_ONE_CLASSIFIER_AT_A_TIME = threading.Lock()
+_ONE_SVM_AT_A_TIME = threading.Lock()
 
 
 def build_pipeline(settings: PipelineSettings) -> Pipeline:
@@ -43,7 +44,7 @@ def fit_pipeline(X: Any, y: Any, settings: PipelineSettings) -> Pipeline:
     """Safe to call from several threads."""
     pipeline = build_pipeline(settings)
     values = pipeline["represent"].fit_transform(X, y)
-    with _ONE_CLASSIFIER_AT_A_TIME:
+    with _ONE_SVM_AT_A_TIME if settings.classifier.kind.endswith("svm") else contextlib.nullcontext():
         pipeline.steps[1:] = pipeline[1:].fit(values, y).steps
     return pipeline
 
