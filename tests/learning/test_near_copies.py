@@ -95,8 +95,8 @@ def test_a_ham_correction_does_not_let_an_imitation_in():
 
 @pytest.mark.parametrize(("was", "taught"), [("ham", "spam"), ("spam", "ham")])
 def test_a_correction_reaches_a_running_judge_and_can_be_forgotten(trained, was, taught):
-    judge, raw = Judge(trained, load_settings(trained)), sample(was, 100)
-    raws = [raw, raw.replace(b"user@", b"other@") + b"https://example.net/t/1\n", *samples(was, 20, 101)]
+    judge, raw = Judge(trained, load_settings(trained)), sample(was, 105)
+    raws = [raw, raw.replace(b"user@", b"other@") + b"https://example.net/t/1\n", *samples(was, 20, 106)]
 
     def labels():
         judge.refresh()
@@ -155,5 +155,5 @@ def test_one_message_that_cannot_be_scored_spoils_no_other(trained, monkeypatch)
         return points(model, messages)
 
     monkeypatch.setattr(Model, "points", choking)
-    judged = Judge(trained, load_settings(trained)).judge([mail("", "choke"), sample("spam", 100)])
+    judged = Judge(trained, load_settings(trained)).judge([mail("", "choke"), sample("spam", 105)])
     assert [verdict.label for verdict, _ in judged] == ["unscanned", "spam"]

@@ -24,8 +24,15 @@ def test_new_ham_is_flagged_less_than_once_in_a_thousand_even_by_a_weak_classifi
 
 
 def test_the_safety_margin_shrinks_as_ham_accumulates():
-    thresholds = [calibrate(*labelled(np.full(n, -1.0), np.ones(50))).threshold for n in (25, 400, 20_000)]
+    thresholds = [
+        calibrate(*labelled(np.linspace(-1.4, -0.6, n), np.ones(50))).threshold for n in (25, 400, 20_000)
+    ]
     assert thresholds == pytest.approx([0.92, 0.42, 0.19], abs=0.01)
+
+
+def test_classes_that_lie_very_far_apart_need_less_margin():
+    calibration = calibrate(*labelled(np.linspace(-1.1, -0.9, 25), np.linspace(0.8, 1.2, 25)))
+    assert calibration.threshold == pytest.approx(0.5, abs=0.01)
 
 
 def test_spam_in_the_ham_folder_does_not_lift_the_threshold_over_the_spam():

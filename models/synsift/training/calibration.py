@@ -38,7 +38,10 @@ def calibrate(margins: NDArray[np.float64], is_spam: NDArray[Any]) -> Calibratio
     typical_ham, typical_spam = np.median(ham), np.median(spam)
     # New ham outscores the k-th highest of n with a chance of k / (n + 1).
     rank = max(1, int((len(ham) + 1) * HAM_FLAGGED)) + _mislabelled(ham, spam)
-    cautious = typical_ham + _least_share_of_gap(len(ham)) * max(typical_spam - typical_ham, 0)
+    gap = max(typical_spam - typical_ham, 0)
+    # Where the classes lie very far apart, the full margin would only cut through the spam.
+    ample = max(0.75 * gap, 10 * ham.std())
+    cautious = typical_ham + min(_least_share_of_gap(len(ham)) * gap, ample)
     threshold = max(ham[-rank], cautious) + 1e-4 * (np.ptp(margins) or 1)
     return Calibration(float(threshold), float(SPAM_POINTS / (threshold - typical_ham)))
 
