@@ -1,11 +1,11 @@
 """The processes and sockets that serve under one version of the settings."""
 
-import os
 import signal
 import socket
 import tempfile
 from collections.abc import Callable
 
+from synsift.cores import usable_cores
 from synsift.errors import SynsiftError
 from synsift.operations.daemon import relay_tls_context
 from synsift.proxy.session import server_tls_context
@@ -41,7 +41,7 @@ class Crew:
         self._jobs_in, self._jobs_out = socket.socketpair()
         self._jobs_in.setblocking(False)
         takes_mail = settings.proxy.listen or settings.spamd.listen
-        count = settings.proxy.workers or min(_cores(), _MOST_WORKERS_BY_DEFAULT)
+        count = settings.proxy.workers or min(usable_cores(), _MOST_WORKERS_BY_DEFAULT)
         self.workers = [Child("worker", self._work) for _ in range(count) if takes_mail]
         self._scanners = [Child("scanner", self._scan) for _ in range(SCANNERS) if takes_mail]
         self._monitors = [Child("monitor", self._monitor)] if settings.metrics.listen else []
@@ -95,10 +95,6 @@ class Crew:
         [listener] = self._keep_only(lambda service: service == "metrics").values()
         unblock()
         run_monitor(self._home, self.settings, listener, self._counters)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _check_spool_folder(folder: str) -> None:

@@ -1,12 +1,12 @@
 """Verdicts on many messages: on every core, in the order of the input, and in bounded memory."""
 
-import os
 import signal
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
+from synsift.cores import usable_cores
 from synsift.mail.mailboxes import STANDARD_INPUT, RawMessage, list_files, messages_in
 from synsift.mail.verdict import Label
 from synsift.operations.judge import Judge
@@ -58,7 +58,7 @@ def _carried_out(judge: Judge, tasks: Iterator[_Task]) -> Iterator[list[Classifi
     from concurrent.futures import Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    workers = min(os.cpu_count() or 1, 8)
+    workers = min(usable_cores(), 8)
     # Forked workers start with the model already loaded.
     with ProcessPoolExecutor(workers, get_context("fork"), _inherit, (judge,)) as pool:
         running: deque[Future[list[Classified]]] = deque()

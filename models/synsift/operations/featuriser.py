@@ -5,7 +5,6 @@ parent, and leaves its work in the cache. Whatever a helper fails to do is simpl
 """
 
 import contextlib
-import os
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
@@ -14,6 +13,7 @@ from typing import Self
 
 import msgspec
 
+from synsift.cores import usable_cores
 from synsift.errors import SynsiftError
 from synsift.features import Extractor
 from synsift.mail import parse
@@ -71,7 +71,7 @@ class Helpers:
             self._processes = [
                 # Their own session spares them the terminal's Ctrl-C, and its traceback.
                 subprocess.Popen(self._command, bufsize=0, stdin=subprocess.PIPE, process_group=0)
-                for _ in range(min(_cores(), MOST_HELPERS))
+                for _ in range(min(usable_cores(), MOST_HELPERS))
             ]
         while len(self._waiting) >= CHUNK:
             pipe = self._processes[self._chunks_sent % len(self._processes)].stdin
@@ -87,10 +87,6 @@ class Helpers:
         for process in self._processes:
             process.communicate()
         self._processes, self._waiting = [], []
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _chunks_of_input() -> Iterator[list[bytes]]:
