@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from synsift.classifiers import margins
 from synsift.features import Extractor
 from synsift.features.sources import HEADER_VIEWS
 from synsift.features.views import VIEW_EDGES, VIEWS
 from synsift.mail import parse
 from synsift.mail.mailboxes import read_messages
+from synsift.methods.classifiers import margins
 from synsift.settings import PipelineSettings, settings_from
 from synsift.training import fit_pipeline
 from synsift.training.figures import roc_error

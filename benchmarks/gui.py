@@ -20,12 +20,12 @@ from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from learning import fill_history, repeated
+from synsift.admin.evaluations import run_evaluation
 from synsift.evaluation.plans import CorpusSource, Plan
 from synsift.gui.app import open_window
 from synsift.gui.helpers import Helper
+from synsift.learning.build import train
 from synsift.mail.mailboxes import read_messages, write_mbox
-from synsift.operations.evaluation import run_evaluation
-from synsift.operations.training import train
 from synsift.settings import Home
 
 # The real command, which ends when its window has been painted.

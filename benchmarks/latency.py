@@ -18,7 +18,7 @@ from pathlib import Path
 import uvloop
 from loopback import Receiver, port_of, send, serving, trained_home, unseen_mail, usage
 
-from synsift.operations.teaching import learn_one
+from synsift.learning.teaching import learn_one
 from synsift.settings import load_settings
 from synsift.store.versions import Versions
 

@@ -20,11 +20,11 @@ from pathlib import Path
 
 from aiosmtpd.controller import Controller
 
+from synsift.admin.daemon import start_daemon, stop_daemon
 from synsift.mail.fields import header_start
 from synsift.mail.headers import our_verdict
 from synsift.mail.mailboxes import read_messages, write_mbox
 from synsift.mail.verdict import Verdict
-from synsift.operations.daemon import start_daemon, stop_daemon
 from synsift.settings import Home, Settings
 from synsift.store.history import HistoryEntry, open_history
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 
+from synsift.admin.daemon import start_daemon, stop_daemon
 from synsift.mail.fields import header_start
 from synsift.mail.mailboxes import read_messages
-from synsift.operations.daemon import start_daemon, stop_daemon
 from synsift.settings import Home
 
 SYNSIFT = [sys.executable, "-m", "synsift.cli"]

@@ -16,13 +16,13 @@ from synsift.esdrs import build_reducer
 from synsift.features import Extractor
 from synsift.mail import parse
 from synsift.mail.mailboxes import read_messages
+from synsift.methods.weighting.clusterer import TermClusterer
 from synsift.scoring import Model
 from synsift.settings import settings_from
-from synsift.settings.classifiers import ClassifierKind
+from synsift.settings.classifier import ClassifierKind
+from synsift.settings.coevolution import CoevolutionSettings
 from synsift.settings.presets import PRESETS
-from synsift.settings.terms import CoevolutionSettings
 from synsift.training import train_model
-from synsift.weighting.clusterer import TermClusterer
 
 SCORED = 500
 

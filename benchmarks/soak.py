@@ -25,7 +25,7 @@ import psutil
 import uvloop
 from loopback import SYNSIFT, Receiver, body_sum, port_of, send, serving, trained_home, unseen_mail, usage
 
-from synsift.operations.daemon import daemon_state
+from synsift.server.state import daemon_state
 from synsift.store.versions import Versions
 
 TROUBLES = 60

@@ -14,7 +14,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from synsift.cli import COMMANDS, synsift
-from synsift.version import __version__
+from synsift.common.version import __version__
 
 COMPLETIONS = {
     "bash": "share/bash-completion/completions/synsift",

@@ -18,14 +18,14 @@ from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtGui import QFont, QImage
 from PySide6.QtWidgets import QApplication
 
+from synsift.admin.evaluations import run_evaluation
 from synsift.demo.samples import RECIPIENT, arriving_samples, training_samples, unseen_samples, write_samples
 from synsift.demo.sandbox import Sandbox
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
+from synsift.filtering.judge import Judge
 from synsift.gui.app import open_window
 from synsift.gui.helpers import Helper
 from synsift.gui.theme import theme
-from synsift.operations.evaluation import run_evaluation
-from synsift.operations.judge import Judge
 from synsift.store.history import DAY, HistoryEntry, open_history
 
 SIZE = (1280, 720)

@@ -1,7 +1,10 @@
-"""pytest-qt stops the whole run where Qt cannot load, as on a server without graphics libraries."""
-
 import os
 
+import pytest
+
+from support.teaching import trained_home
+
+# pytest-qt stops the whole run where Qt cannot load, as on a server without graphics libraries.
 try:
     import PySide6.QtWidgets  # noqa: F401
 except ImportError as error:
@@ -14,3 +17,9 @@ except ImportError as error:
         terminalreporter.write_line(_left_out)
 else:
     pytest_plugins = ["pytestqt.plugin"]
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """Shared, so tests change nothing in it."""
+    return trained_home(tmp_path_factory.mktemp("shared") / "a home")

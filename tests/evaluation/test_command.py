@@ -7,13 +7,13 @@ from click.testing import CliRunner
 from selectolax.lexbor import LexborHTMLParser
 
 from support.corpus import labelled_texts, write_table
+from synsift.admin import evaluations as operations
+from synsift.admin.comparisons import cell_messages
 from synsift.cli import synsift
-from synsift.errors import SynsiftError
+from synsift.common.errors import SynsiftError
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
+from synsift.learning.teaching import learn
 from synsift.mail.mailboxes import RawMessage
-from synsift.operations import evaluation as operations
-from synsift.operations.comparisons import cell_messages
-from synsift.operations.teaching import learn
 from synsift.settings import Home, load_settings
 from synsift.settings.catalogue import flatten
 

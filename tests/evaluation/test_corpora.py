@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora import files, find_message, load_corpus
 from synsift.evaluation.plans import CorpusSource
 

@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 
 from support.corpus import labelled_texts, write_table
-from synsift.classifiers import svm
 from synsift.evaluation import featurising
 from synsift.evaluation.corpora import load_corpus, shelf
 from synsift.evaluation.plans import Plan, Workers
 from synsift.evaluation.running import evaluate
-from synsift.stages import blocks
+from synsift.methods.classifiers import svm
+from synsift.methods.stages import blocks
 
 
 def test_blocks_batches_and_a_matrix_on_disk_change_nothing(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from support.corpus import COMMON_WORDS, HAM_WORDS, SPAM_WORDS, labelled_texts, write_table
-from synsift.errors import InputError, SettingsError
+from synsift.common.errors import InputError, SettingsError
 from synsift.evaluation import fitting
 from synsift.evaluation.comparing import misclassified
 from synsift.evaluation.corpora import load_corpus

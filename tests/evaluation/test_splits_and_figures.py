@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation import figures
 from synsift.evaluation.comparing import mcnemar
 from synsift.evaluation.corpora import Document, assemble

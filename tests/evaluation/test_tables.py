@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora import load_corpus
 from synsift.evaluation.plans import CorpusSource
 

@@ -5,8 +5,8 @@ from PySide6.QtCore import QItemSelectionModel, Qt
 
 from support.corpus import labelled_texts, write_table
 from support.gui import cells, choose, click, click_cell, drop, files, settle, type_into, wait
+from synsift.admin.evaluations import run_evaluation, saved_evaluations
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
-from synsift.operations.evaluation import run_evaluation, saved_evaluations
 from synsift.settings import load_settings
 
 

@@ -4,9 +4,9 @@ from PySide6.QtWidgets import QApplication
 
 from support.gui import click, drop, files, opened, type_into, wait
 from support.teaching import put, samples
+from synsift.admin.daemon import stop_daemon
 from synsift.demo.receiver import Receiver
 from synsift.mail.headers import our_verdict
-from synsift.operations.daemon import stop_daemon
 from synsift.settings import Home, load_settings
 
 

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QLabel
 
 from support.gui import cells, choose, click, press, record, settle, type_into, wait
 from support.teaching import mail, sample, stored_counts, teach
+from synsift.admin.reading import Mark, find_marks
+from synsift.admin.review import Suspect
 from synsift.mail import parse
-from synsift.operations.reading import Mark, find_marks
-from synsift.operations.review import Suspect
 from synsift.scoring import Evidence
 
 MANY = 3000

@@ -3,7 +3,7 @@ from PySide6.QtTest import QTest
 
 from support.gui import LEFT, cells, choose, click, record, settle, type_into, wait
 from support.teaching import mail
-from synsift.operations.models import list_models
+from synsift.admin.models import list_models
 from synsift.settings import load_settings
 from synsift.settings.loading import saved_values
 

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from support.gui import CONTROL, cells, click, drop, files, press, settle, wait
 from support.teaching import put, sample, samples, stored_counts
+from synsift.admin import drops
 from synsift.mail.mailboxes import write_mbox
-from synsift.operations import drops
 from synsift.progress import Cancelled
 from synsift.settings import load_settings
 

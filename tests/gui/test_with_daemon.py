@@ -7,7 +7,7 @@ from support.gui import CONTROL, cells, click, drop, files, opened, press, settl
 from synsift.demo.samples import unseen_samples
 from synsift.demo.sandbox import Sandbox
 from synsift.mail.headers import our_verdict
-from synsift.operations.daemon import daemon_state
+from synsift.server.state import daemon_state
 
 HAM = [sample for sample in unseen_samples() if sample.label == "ham"]
 SPAM = [sample for sample in unseen_samples() if sample.label == "spam"]

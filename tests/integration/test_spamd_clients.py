@@ -9,9 +9,9 @@ import pytest
 from support.site import FORGED, PATH, folder_of, invoke, mail_in, maildir, open_folder, program, run, serving
 from support.smtp import free_port
 from support.teaching import sample
+from synsift.filtering.gtube import gtube_message
 from synsift.mail import parse
 from synsift.mail.headers import header_values, our_verdict
-from synsift.operations.gtube import gtube_message
 from synsift.settings import Home
 from synsift.settings.editing import save_settings
 

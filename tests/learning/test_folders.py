@@ -7,11 +7,11 @@ import time
 import pytest
 
 from support.teaching import put, sample, samples, stored_counts, teach
+from synsift.learning.folders import reconcile
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity
 from synsift.mail.mailboxes import write_mbox
 from synsift.mail.verdict import Verdict
-from synsift.operations.folders import reconcile
 from synsift.settings import Home, load_settings
 from synsift.store.history import HistoryEntry, open_history
 from synsift.store.messages import open_store

@@ -4,12 +4,12 @@ import time
 import pytest
 
 from support.teaching import mail, sample, stored_counts, teach, verdict_on
+from synsift.admin import history as operations
+from synsift.admin.review import unsure_mail
 from synsift.mail import parse
 from synsift.mail.verdict import Verdict
-from synsift.operations import history as operations
-from synsift.operations.review import unsure_mail
 from synsift.settings import load_settings
-from synsift.settings.learning import HistorySettings
+from synsift.settings.history import HistorySettings
 from synsift.store.history import DAY, FILE_NAME, HistoryEntry, HistoryRecorder, Query
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from support.teaching import mail, sample, samples, teach, verdict_on
+from synsift.filtering.judge import Judge
 from synsift.mail import parse
 from synsift.mail.headers import GTUBE
-from synsift.operations.judge import Judge
 from synsift.scoring import Model
 from synsift.settings import load_settings
 from synsift.store.corrections import Corrections

@@ -14,11 +14,11 @@ from watchdog import events
 from watchdog.observers.api import BaseObserver
 
 from support.teaching import put, sample, stored_counts, teach, verdict_on, wait_until
-from synsift.operations.folders import Root
-from synsift.operations.rebuilds import retrainer_runs
+from synsift.learning.folders import Root
+from synsift.learning.trigger import retrainer_runs
 from synsift.retrainer import loop, watching
 from synsift.retrainer.schedule import Schedule
-from synsift.settings.learning import RetrainSettings
+from synsift.settings.retrain import RetrainSettings
 from synsift.store.versions import Versions
 
 # With the timer out of the way, only an event can explain what is learned.

@@ -6,11 +6,11 @@ import zlib
 import pytest
 
 from support.teaching import mail, sample, samples, stored_counts, teach, verdict_on
+from synsift.admin.history import count_history
+from synsift.learning import build, teaching
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity
 from synsift.mail.verdict import Verdict
-from synsift.operations import teaching, training
-from synsift.operations.history import count_history
 from synsift.settings import load_settings
 from synsift.store import database, history, messages
 from synsift.store.database import StoreError
@@ -19,7 +19,7 @@ from synsift.store.messages import open_store
 LEARNER = """
 import sys
 from pathlib import Path
-from synsift.operations.teaching import learn_one
+from synsift.learning.teaching import learn_one
 from synsift.settings import Home, Settings
 
 for number in range(int(sys.argv[3])):
@@ -146,7 +146,7 @@ def test_everything_is_owner_only_and_root_leaves_it_to_the_owner(home):
         os.chown(path, owner, -1)
     for label in ("ham", "spam"):
         teach(home, label, samples(label, 12))
-    training.train(home, overrides={"seed": 1})
+    build.train(home, overrides={"seed": 1})
     count_history(home, history.Query())
     with open_store(home.path):
         assert (home.path / "messages.db-wal").exists()

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 
 from support.teaching import mail, put, sample, samples, stored_counts, teach, verdict_on
-from synsift.errors import ModelError
+from synsift.admin import models
+from synsift.admin.review import suspect_labels
+from synsift.admin.status import read_status
+from synsift.common.errors import ModelError
+from synsift.filtering.judge import Judge
+from synsift.learning import build, featuriser
+from synsift.learning.dataset import load_dataset
+from synsift.learning.trigger import why_due
 from synsift.mail import parse
-from synsift.operations import featuriser, models, training
-from synsift.operations.dataset import load_dataset
-from synsift.operations.judge import Judge
-from synsift.operations.rebuilds import why_due
-from synsift.operations.review import suspect_labels
-from synsift.operations.status import read_status
 from synsift.progress import Cancelled
 from synsift.settings import load_settings
 from synsift.store.locks import locked
@@ -38,25 +39,25 @@ def test_forget_is_exact_and_the_order_of_teaching_is_irrelevant(trained, home):
     stray = mail("words that are in no other message")
     teach(home, "spam", [stray, sample("ham", 3), *reversed(samples("spam", 40))])
     teach(home, "ham", samples("ham", 40))
-    training.train(home)
+    build.train(home)
     assert points(home) != points(trained)
     teach(home, "forget", [stray])
-    assert training.rebuild_if_due(home).outcome == "activated"
+    assert build.rebuild_if_due(home).outcome == "activated"
     assert points(home) == points(trained)
 
 
 def test_too_little_mail_gives_no_model_and_status_says_what_is_missing(home, trained):
     put(home.spam / "1", sample("spam", 1))
-    assert training.train(home).version is None
+    assert build.train(home).version is None
     assert "10 more ham and 9 more spam" in problems(home)
     teach(trained, "forget", samples("ham", 35))
-    assert training.rebuild_if_due(trained).outcome == "untrained"
+    assert build.rebuild_if_due(trained).outcome == "untrained"
     assert verdict_on(trained, sample("spam", 100)).reason == "untrained"
 
 
 def test_a_message_given_as_both_is_ham(home, tmp_path):
     path = put(tmp_path / "a.eml", sample("ham", 0))
-    assert training.train(home, [path], [path]).conflicts == 1
+    assert build.train(home, [path], [path]).conflicts == 1
     assert stored_counts(home) == (1, 0)
 
 
@@ -64,9 +65,9 @@ def test_a_rebuild_parses_only_new_mail(trained, monkeypatch):
     parsed = []
     monkeypatch.setattr(featuriser, "parse", lambda raw: parsed.append(raw) or parse(raw))
     teach(trained, "ham", [sample("ham", 100)])
-    assert training.rebuild_if_due(trained).version == 2
+    assert build.rebuild_if_due(trained).version == 2
     assert parsed == [sample("ham", 100)]
-    assert training.rebuild_if_due(trained) is None
+    assert build.rebuild_if_due(trained) is None
 
 
 def test_helper_processes_make_the_same_features_and_a_damaged_cache_is_remade(trained, monkeypatch):
@@ -84,18 +85,18 @@ def test_helper_processes_make_the_same_features_and_a_damaged_cache_is_remade(t
 
 def test_a_clearly_worse_rebuild_is_refused_until_train_or_forget(trained):
     poison(trained)
-    rebuild = training.rebuild_if_due(trained)
+    rebuild = build.rebuild_if_due(trained)
     assert (rebuild.outcome, active(trained)) == ("refused", 1)
     assert "held-back" in problems(trained)
     assert not why_due(trained, load_settings(trained))
     teach(trained, "forget", [sample("ham", 0)])
-    assert training.rebuild_if_due(trained).outcome == "activated"
+    assert build.rebuild_if_due(trained).outcome == "activated"
     assert active(trained) == 3
 
 
 def test_train_applies_however_bad(trained):
     poison(trained)
-    assert training.train(trained).version.number == active(trained) == 2
+    assert build.train(trained).version.number == active(trained) == 2
 
 
 def test_a_failed_rebuild_keeps_the_model_and_says_why(trained, monkeypatch):
@@ -105,27 +106,27 @@ def test_a_failed_rebuild_keeps_the_model_and_says_why(trained, monkeypatch):
     monkeypatch.setattr("synsift.training.train_model", fail)
     teach(trained, "ham", [sample("ham", 100)])
     with pytest.raises(ModelError, match="no convergence"):
-        training.rebuild_if_due(trained)
+        build.rebuild_if_due(trained)
     assert active(trained) == 1
     assert "no convergence" in problems(trained)
     assert not why_due(trained, load_settings(trained))
     with pytest.raises(ModelError):
-        training.train(trained, overrides={"seed": 7})
+        build.train(trained, overrides={"seed": 7})
     assert load_settings(trained).seed == 0
 
 
 def test_a_rollback_holds_until_it_is_released(trained):
-    training.train(trained)
+    build.train(trained)
     assert models.roll_back(trained).number == 1
     teach(trained, "spam", [sample("ham", 100)])
-    assert training.rebuild_if_due(trained) is None
+    assert build.rebuild_if_due(trained) is None
     assert verdict_on(trained, sample("ham", 100)).label == "spam"
     assert verdict_on(trained, sample("ham", 101)).model == "1"
     assert models.release(trained).number == 2
     teach(trained, "ham", [sample("ham", 100)])
-    assert training.rebuild_if_due(trained).version == active(trained) == 3
+    assert build.rebuild_if_due(trained).version == active(trained) == 3
     models.activate(trained, 2)
-    assert training.train(trained).released
+    assert build.train(trained).released
 
 
 def test_a_damaged_version_cannot_be_chosen_and_a_damaged_active_one_is_rebuilt(trained):
@@ -133,15 +134,15 @@ def test_a_damaged_version_cannot_be_chosen_and_a_damaged_active_one_is_rebuilt(
     with pytest.raises(ModelError):
         models.activate(trained, 1)
     assert "cannot be used" in problems(trained)
-    assert training.rebuild_if_due(trained).outcome == "activated"
+    assert build.rebuild_if_due(trained).outcome == "activated"
     assert not problems(trained)
 
 
 def test_the_pipeline_given_to_train_is_kept_and_old_versions_go(trained):
     trained.settings_file.write_text("# mine\n[retrain]\nkeep_models = 2\n")
-    training.train(trained, overrides={"preset": "esdrs", "esdrs.md": "2", "verdict.threshold": "9"})
+    build.train(trained, overrides={"preset": "esdrs", "esdrs.md": "2", "verdict.threshold": "9"})
     teach(trained, "ham", [sample("ham", 100)])
-    pipeline = training.rebuild_if_due(trained).pipeline
+    pipeline = build.rebuild_if_due(trained).pipeline
     assert (pipeline["preset"], pipeline["esdrs.md"]) == ("esdrs", 2)
     assert load_settings(trained).verdict.threshold == 5
     assert sorted(path.name for path in trained.models.glob("*.model")) == ["2.model", "3.model"]
@@ -157,7 +158,7 @@ def test_others_see_the_progress_and_cancelling_keeps_the_model(trained):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        training.train(trained, progress=watch)
+        build.train(trained, progress=watch)
     assert len(seen) > 2 and all(seen)
     assert (versions.running_step(), active(trained)) == (None, 1)
 
@@ -165,14 +166,14 @@ def test_others_see_the_progress_and_cancelling_keeps_the_model(trained):
 def test_an_automatic_rebuild_gives_way_to_train(trained):
     teach(trained, "ham", [sample("ham", 100)])
     with locked(Versions(trained.models).train_lock):
-        assert training.rebuild_if_due(trained) is None
+        assert build.rebuild_if_due(trained) is None
     assert why_due(trained, load_settings(trained))
 
 
 def test_review_finds_wrong_labels_until_they_are_confirmed(trained):
     teach(trained, "spam", [sample("ham", 100)])
     teach(trained, "ham", [sample("spam", 100)])
-    training.train(trained)
+    build.train(trained)
     wrong = {(parse(sample("ham", 100)).subject, "spam"), (parse(sample("spam", 100)).subject, "ham")}
     assert {(suspect.subject, suspect.label) for suspect in suspect_labels(trained)} == wrong
     teach(trained, "spam", [sample("ham", 100)])
@@ -183,5 +184,5 @@ def test_bulk_mail_leaves_the_corrections_table_once_the_model_has_it(trained):
     teach(trained, "ham", [sample("ham", 99)])
     teach(trained, "ham", samples("ham", 30, 100))
     assert len(Judge(trained, load_settings(trained)).corrections) == 31
-    training.train(trained)
+    build.train(trained)
     assert len(Judge(trained, load_settings(trained)).corrections) == 1

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.mail import mailboxes
 from synsift.mail.mailboxes import read_messages, write_mbox
 

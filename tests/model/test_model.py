@@ -4,8 +4,8 @@ import sys
 import numpy as np
 import pytest
 
+from synsift.common.errors import ModelError
 from synsift.demo.samples import training_samples, unseen_samples
-from synsift.errors import ModelError
 from synsift.features import Extractor
 from synsift.mail import Message, parse
 from synsift.scoring import Model

@@ -8,13 +8,13 @@ import pytest
 from sklearn.base import clone
 
 from support.varied import varied_messages
-from synsift.classifiers import margins
-from synsift.errors import ModelError
+from synsift.common.errors import ModelError
 from synsift.features import Extractor
 from synsift.mail import Message, parse
+from synsift.methods.classifiers import margins
 from synsift.scoring import Model
 from synsift.settings import settings_from
-from synsift.settings.classifiers import ClassifierKind
+from synsift.settings.classifier import ClassifierKind
 from synsift.settings.presets import PRESETS
 from synsift.training import fit_pipeline, train_model
 from synsift.training.figures import roc_error

@@ -7,10 +7,10 @@ import pytest
 
 from support.teaching import teach
 from support.varied import varied_mail
-from synsift.errors import ModelError
-from synsift.operations.judge import Judge
-from synsift.operations.rebuilds import why_due
-from synsift.operations.training import rebuild_if_due, train
+from synsift.common.errors import ModelError
+from synsift.filtering.judge import Judge
+from synsift.learning.build import rebuild_if_due, train
+from synsift.learning.trigger import why_due
 from synsift.scoring import Model, pickled
 from synsift.settings import Home, load_settings
 

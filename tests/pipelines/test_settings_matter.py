@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from support.varied import varied_messages
-from synsift.classifiers import margins
 from synsift.features import Extractor
 from synsift.mail import Message
+from synsift.methods.classifiers import margins
 from synsift.settings import PipelineSettings, parse_assignments, settings_from
 from synsift.settings.catalogue import flatten
 from synsift.training import fit_pipeline

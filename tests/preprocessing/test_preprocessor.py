@@ -12,7 +12,7 @@ from synsift.features import Extractor
 from synsift.mail import Message
 from synsift.preprocessing import Preprocessor
 from synsift.settings import PipelineSettings
-from synsift.settings.language import Language, PreprocessingSettings
+from synsift.settings.preprocessing import Language, PreprocessingSettings
 
 ENGLISH = "The Geese was offering_Cheaper PILLS, $5!"
 TURKISH = "IŞIK ve İLAÇLAR için kitaplarını Aldım"
@@ -146,7 +146,7 @@ def test_a_chain_of_joiners_is_read_in_pieces():
 def test_stop_words_load_no_heavy_library():
     code = (
         "import sys; from synsift.preprocessing import Preprocessor;"
-        "from synsift.settings.language import PreprocessingSettings;"
+        "from synsift.settings.preprocessing import PreprocessingSettings;"
         "print(Preprocessor(PreprocessingSettings(stop_words=True)).rewrite('the pills'),"
         "sorted({'nltk', 'numpy', 'scipy', 'sklearn'} & set(sys.modules)))"
     )

@@ -12,7 +12,7 @@ import pytest
 from support.serving import SPAM, Daemon
 from support.smtp import HANG_UP, MESSAGE, STALL, Client, send, wait_until, without_ours
 from synsift.mail.headers import GTUBE, header_values
-from synsift.service.failures import Failure
+from synsift.server.failures import Failure
 
 STEPS = {
     "greeting": Failure.NEXT_HOP_DOWN,

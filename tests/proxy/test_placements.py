@@ -10,8 +10,8 @@ import trustme
 
 from support.smtp import HANG_UP, MESSAGE, Client, NextHop, send, wait_until, without_ours
 from synsift.mail.headers import GTUBE, header_values
-from synsift.operations.daemon import probe_next_hop, send_test_message
-from synsift.service.failures import Failure
+from synsift.server.failures import Failure
+from synsift.server.greeting import probe_next_hop, send_test_message
 from synsift.settings import load_settings
 from synsift.settings.addresses import Address
 

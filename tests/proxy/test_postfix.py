@@ -10,7 +10,7 @@ from support.postfix import Postfix
 from support.serving import SPAM
 from support.smtp import MESSAGE, Client, NextHop, free_port, send, stuff, wait_until
 from synsift.mail.headers import GTUBE, header_values
-from synsift.service.failures import Failure
+from synsift.server.failures import Failure
 
 STRANGER = "127.0.0.2"  # outside the test's mynetworks
 

@@ -11,15 +11,16 @@ import pytest
 
 from support.serving import SPAM, Daemon, is_alive, train
 from support.smtp import HANG_UP, MESSAGE, PATIENCE, STALL, Client, free_port, send, wait_until
-from synsift.errors import SettingsError, SynsiftError
+from synsift.admin.daemon import start_daemon, stop_daemon
+from synsift.common.errors import SettingsError, SynsiftError
+from synsift.learning.teaching import learn_one
 from synsift.mail.headers import header_values
-from synsift.operations.daemon import MAX_OWN_LOG, daemon_state, start_daemon, stop_daemon
-from synsift.operations.teaching import learn_one
-from synsift.service.counters import Counters
-from synsift.service.failures import Failure
+from synsift.server.counters import Counters
+from synsift.server.failures import Failure
+from synsift.server.state import MAX_OWN_LOG, daemon_state
 from synsift.settings import Home, load_settings, settings_from
 from synsift.settings.addresses import parse_address
-from synsift.supervisor.crew import Crew
+from synsift.supervisor.generation import Generation
 from synsift.supervisor.listeners import close_listeners, open_listeners
 
 
@@ -70,7 +71,7 @@ def test_the_daemon_refuses_to_start_and_says_why(tmp_path, hop, values, cause):
     places = {"busy": hop.where.port, "free": free_port(), "folder": tmp_path}
     values = {"proxy.listen": "127.0.0.1:0"} | {key: value.format(**places) for key, value in values.items()}
     with pytest.raises(SynsiftError, match=cause):
-        Crew(Home(tmp_path), settings_from(values), Counters(), -1, {})
+        Generation(Home(tmp_path), settings_from(values), Counters(), -1, {})
     assert [path.name for path in tmp_path.iterdir()] == ["precious"]
 
 

@@ -10,9 +10,9 @@ from support.smtp import stuff
 from synsift.mail.headers import tag
 from synsift.mail.verdict import Verdict
 from synsift.proxy.wire import Decoder, stuffed
-from synsift.service import spool as spool_module
-from synsift.service.spool import CHUNK, Spool
-from synsift.service.tagging import tagged
+from synsift.server import spool as spool_module
+from synsift.server.spool import CHUNK, Spool
+from synsift.server.tagging import tagged
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 awkward = st.lists(

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from synsift.cli import synsift
-from synsift.errors import SettingsError, SynsiftError
+from synsift.common.errors import SettingsError, SynsiftError
 from synsift.settings import Home, Settings, load_settings, parse_assignments, settings_from
 from synsift.settings import home as home_module
 from synsift.settings.catalogue import catalogue, flatten

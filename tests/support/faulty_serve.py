@@ -9,7 +9,7 @@ from synsift.cli import main
 
 
 def plant_faults():
-    from synsift.operations.judge import Judge
+    from synsift.filtering.judge import Judge
     from synsift.proxy import session
 
     judge, loop_in = Judge.judge, session.loop_in

@@ -12,8 +12,8 @@ import pytest
 
 from support.corpus import labelled_texts
 from support.smtp import PATIENCE, wait_until
-from synsift.files import replacing
-from synsift.operations.daemon import running_daemons
+from synsift.common.files import replacing
+from synsift.server.state import running_daemons
 from synsift.settings import Home
 
 BASE = {"proxy.listen": ["127.0.0.1:0"], "proxy.workers": 1, "log.format": "json", "retrain.enabled": False}
@@ -115,7 +115,7 @@ class Daemon:
 
 
 def train(home):
-    from synsift.operations.training import train
+    from synsift.learning.build import train
 
     for number, (label, text) in enumerate(labelled_texts(400)):
         folder = home.path.parent / label

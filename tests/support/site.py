@@ -16,7 +16,7 @@ from click.testing import CliRunner
 from support.serving import require
 from support.smtp import PATIENCE, wait_until
 from synsift.cli import synsift
-from synsift.operations.daemon import daemon_state
+from synsift.server.state import daemon_state
 
 ROOT = Path(__file__).parents[2]
 PATH = os.environ["PATH"] + ":/usr/sbin"

@@ -4,9 +4,9 @@ import os
 import random
 import time
 
+from synsift.filtering.judge import Judge
+from synsift.learning import build, teaching
 from synsift.mail.mailboxes import RawMessage
-from synsift.operations import teaching, training
-from synsift.operations.judge import Judge
 from synsift.settings import Home, load_settings
 from synsift.store.messages import open_store
 
@@ -60,7 +60,7 @@ def trained_home(path, count=30):
     for label, folder in folders.items():
         for number, raw in enumerate(samples(label, count)):
             put(folder / f"{number}.eml", raw)
-    training.train(home, [folders["ham"]], [folders["spam"]])
+    build.train(home, [folders["ham"]], [folders["spam"]])
     return home
 
 

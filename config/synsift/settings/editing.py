@@ -5,7 +5,7 @@ from typing import Any
 
 import tomlkit
 
-from synsift.files import replacing
+from synsift.common.files import replacing
 from synsift.settings.catalogue import flatten
 from synsift.settings.home import Home
 from synsift.settings.loading import saved_values, settings_from

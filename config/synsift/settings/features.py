@@ -1,4 +1,4 @@
-"""Settings of what is read from a message, and of where verdicts begin."""
+"""The `[features]` table."""
 
 from typing import Annotated, Literal, get_args
 
@@ -34,20 +34,3 @@ class FeatureSettings(Section, frozen=True):
         float,
         Meta(description="Drop features found in a smaller share of the training messages.", ge=0, le=1),
     ] = 0.0
-
-
-class VerdictSettings(Section, frozen=True):
-    """Where verdicts begin, in points."""
-
-    threshold: Annotated[
-        float,
-        Meta(description="Mail with this many points is spam. Models are calibrated for 5.", gt=0, le=1000),
-    ] = 5.0
-    unsure: Annotated[
-        float,
-        Meta(description="Mail from here up to the threshold is unsure, and delivered as not spam.", ge=0),
-    ] = 3.0
-
-    def __post_init__(self) -> None:
-        if self.unsure > self.threshold:
-            raise ValueError("unsure must not be above threshold")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from synsift.errors import SynsiftError
-from synsift.files import hand_to_folder_owner
+from synsift.common.errors import SynsiftError
+from synsift.common.files import hand_to_folder_owner
 
 SYSTEM_HOME = Path("/var/lib/synsift")
 

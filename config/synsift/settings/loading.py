@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from synsift.errors import SettingsError
+from synsift.common.errors import SettingsError
 from synsift.settings.catalogue import Setting, catalogue, flatten
 from synsift.settings.home import Home
 from synsift.settings.presets import PRESETS

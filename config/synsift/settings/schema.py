@@ -4,15 +4,28 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from synsift.settings.classifiers import ClassifierSettings, IfsSettings
-from synsift.settings.features import FeatureSettings, VerdictSettings
-from synsift.settings.language import EsdrsSettings, PreprocessingSettings, ReductionSettings, SdrsSettings
-from synsift.settings.learning import HistorySettings, RetrainSettings, StoreSettings, WatchSettings
+from synsift.settings.classifier import ClassifierSettings
+from synsift.settings.coevolution import CoevolutionSettings
+from synsift.settings.esdrs import EsdrsSettings
+from synsift.settings.features import FeatureSettings
+from synsift.settings.history import HistorySettings
+from synsift.settings.ifs import IfsSettings
 from synsift.settings.lists import ListSettings
+from synsift.settings.log import LogSettings
+from synsift.settings.metrics import MetricsSettings
+from synsift.settings.preprocessing import PreprocessingSettings
 from synsift.settings.presets import PresetName
+from synsift.settings.proxy import ProxySettings
+from synsift.settings.reduction import ReductionSettings
+from synsift.settings.retrain import RetrainSettings
+from synsift.settings.sdrs import SdrsSettings
 from synsift.settings.section import Section
-from synsift.settings.serving import LogSettings, MetricsSettings, ProxySettings, SpamdSettings
-from synsift.settings.terms import CoevolutionSettings, SelectionSettings, WeightingSettings
+from synsift.settings.selection import SelectionSettings
+from synsift.settings.spamd import SpamdSettings
+from synsift.settings.store import StoreSettings
+from synsift.settings.verdict import VerdictSettings
+from synsift.settings.watch import WatchSettings
+from synsift.settings.weighting import WeightingSettings
 
 
 class PipelineSettings(Section, frozen=True):

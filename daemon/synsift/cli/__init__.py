@@ -8,9 +8,9 @@ import sys
 
 import click
 
-from synsift.errors import SynsiftError
-from synsift.text import printable
-from synsift.version import __version__
+from synsift.common.errors import SynsiftError
+from synsift.common.text import printable
+from synsift.common.version import __version__
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (

@@ -9,8 +9,8 @@ import click
 
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, progress_bar
+from synsift.common.text import printable
 from synsift.progress import silent
-from synsift.text import printable
 
 _COLOURS = {"spam": "red", "unsure": "yellow", "ham": "green", "unscanned": "blue"}
 _SUBJECT_WIDTH = 50
@@ -26,8 +26,8 @@ def classify(site: Site, paths: tuple[str, ...], as_json: bool) -> None:
     PATH is a message file, a folder tree, a Maildir, an mbox, or - for standard input. The exit status
     is 1 if something could not be read, and otherwise 0 whatever the verdicts.
     """
-    from synsift.operations.classifying import classify_paths
-    from synsift.operations.judge import NOTES, Judge
+    from synsift.filtering.batches import classify_paths
+    from synsift.filtering.judge import NOTES, Judge
 
     judge = Judge(site.home, site.settings)
     gc.freeze()

@@ -9,11 +9,11 @@ import click
 
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, progress_bar
-from synsift.text import printable
+from synsift.common.text import printable
 
 if TYPE_CHECKING:
     from synsift.demo.sandbox import Sandbox
-    from synsift.operations.judge import Explanation
+    from synsift.filtering.judge import Explanation
     from synsift.scoring import Evidence
 
 _REASONS = 3
@@ -60,8 +60,8 @@ def demo(site: Site, gui: bool, as_json: bool) -> None:
 
 def _send_samples(sandbox: "Sandbox", as_json: bool) -> None:
     from synsift.demo.samples import training_samples, unseen_samples
+    from synsift.filtering.judge import Judge
     from synsift.mail.headers import header_values, our_verdict
-    from synsift.operations.judge import Judge
 
     judge, proxy, samples = Judge(sandbox.home, sandbox.settings), sandbox.settings.proxy, unseen_samples()
     if not as_json:

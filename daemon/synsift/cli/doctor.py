@@ -8,7 +8,7 @@ import click
 
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json
-from synsift.text import printable
+from synsift.common.text import printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 _INDENT = 21
@@ -24,7 +24,7 @@ def doctor(site: Site, as_json: bool) -> None:
     and sends GTUBE through a private proxy. No mail reaches your mail server. Exits with 1 if there is
     a fault.
     """
-    from synsift.doctor.checks import examine
+    from synsift.setup.doctor.checks import examine
 
     faults = 0
     for check, finding in examine(site.home, site.overrides):

@@ -9,19 +9,19 @@ from typing import Any, get_args
 
 import click
 
+from synsift.admin import evaluations as operations
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, print_table, progress_bar
-from synsift.errors import SettingsError, SynsiftError
+from synsift.common.errors import SettingsError, SynsiftError
+from synsift.common.text import printable
 from synsift.evaluation.comparing import misclassified
 from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan, Workers
 from synsift.evaluation.reports import summary
 from synsift.evaluation.reports.records import record
 from synsift.evaluation.results import Details, Evaluation
 from synsift.evaluation.studies import STUDIES
-from synsift.operations import evaluation as operations
 from synsift.settings import Home, parse_assignments
 from synsift.settings.presets import PresetName
-from synsift.text import printable
 
 MOST_RUNS_SHOWN = 64
 MOST_ITEMS_SHOWN = 10

@@ -6,11 +6,11 @@ import click
 
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json
-from synsift.errors import InputError
-from synsift.text import printable
+from synsift.common.errors import InputError
+from synsift.common.text import printable
 
 if TYPE_CHECKING:
-    from synsift.operations.judge import Explanation
+    from synsift.filtering.judge import Explanation
 
 
 @click.command()
@@ -24,8 +24,8 @@ def explain(site: Site, path: str, top: int, as_json: bool) -> None:
     PATH is a message file, or - for standard input. Of a mailbox, every message is explained. Points
     above zero speak for spam.
     """
+    from synsift.filtering.judge import Judge
     from synsift.mail.mailboxes import read_messages
-    from synsift.operations.judge import Judge
 
     judge = Judge(site.home, site.settings)
     source = None

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from synsift.admin import stored
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, progress_bar
-from synsift.operations import stored
+from synsift.common.text import printable
 from synsift.store.messages import LABELS, Label
-from synsift.text import printable
 
 
 @click.command()

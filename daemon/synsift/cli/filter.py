@@ -7,8 +7,8 @@ from typing import NoReturn
 import click
 
 from synsift.cli.options import Site, with_site
-from synsift.errors import SettingsError
-from synsift.operations.piping import Opener, filter_message, warn
+from synsift.common.errors import SettingsError
+from synsift.filtering.piping import Opener, filter_message, warn
 
 EXIT_CODES = {
     "filter": {"ham": 0, "unsure": 0, "spam": 0, "unscanned": 0},

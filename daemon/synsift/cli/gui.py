@@ -5,7 +5,7 @@ import sys
 import click
 
 from synsift.cli.options import Site, with_site
-from synsift.errors import SynsiftError
+from synsift.common.errors import SynsiftError
 
 _WITHOUT = "The commands do the same without a window: `synsift --help` lists them."
 _LIBRARIES = (

@@ -5,6 +5,7 @@ from typing import get_args
 
 import click
 
+from synsift.admin.history import learn_from_history, scanned_message, search_history, taught_labels
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, print_table
 from synsift.cli.teaching_output import (
@@ -15,17 +16,18 @@ from synsift.cli.teaching_output import (
     spare_width,
 )
 from synsift.cli.times import local_time, parse_since
-from synsift.mail.verdict import Label
-from synsift.operations.history import learn_from_history, scanned_message, search_history, taught_labels
-from synsift.operations.teaching import Action
-from synsift.store.history import Query, Scan
+from synsift.learning.teaching import Action
+from synsift.mail.verdict import VerdictLabel
+from synsift.store.history import Query, ScannedMail
 
 _ID = click.IntRange(1, 2**62)
 
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[WORD]...")
-@click.option("--verdict", "verdicts", type=click.Choice(get_args(Label)), multiple=True, help="Only these.")
+@click.option(
+    "--verdict", "verdicts", type=click.Choice(get_args(VerdictLabel)), multiple=True, help="Only these."
+)
 @click.option("--since", metavar="WHEN", help="Only since then: 30m, 2h, 7d, or a date such as 2026-12-31.")
 @click.option("--limit", type=_ID, metavar="N", default=30, show_default=True, help="Show at most this many.")
 @click.option("--ham", type=_ID, metavar="ID", multiple=True, help="Teach that entry as wanted mail.")
@@ -86,7 +88,7 @@ def _search(site: Site, query: Query, limit: int, as_json: bool) -> None:
         click.echo("No entry matches." if query != Query("", ()) else "No mail has been scanned yet.")
 
 
-def _print(scans: list[Scan], taught: Mapping[int, str]) -> None:
+def _print(scans: list[ScannedMail], taught: Mapping[int, str]) -> None:
     spare = spare_width(57)
     # A narrow terminal has no room for the recipients.
     widths = {"From": spare // 4, "To": spare // 4} if spare >= 70 else {"From": spare * 2 // 5}

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from synsift.cli.options import Site, with_site
-from synsift.operations.initialising import initialise
-from synsift.operations.snippets import SERVERS
+from synsift.common.text import printable
 from synsift.settings.describing import as_toml
-from synsift.text import printable
+from synsift.setup.initialising import initialise
+from synsift.setup.snippets import SERVERS
 
 
 @click.command(epilog=f"SERVER is one of: {', '.join(SERVERS)}.")

@@ -9,8 +9,8 @@ import click
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import progress_bar
 from synsift.cli.teaching_output import report_learning
-from synsift.errors import InputError
-from synsift.operations.teaching import Action, learn_paths
+from synsift.common.errors import InputError
+from synsift.learning.teaching import Action, learn_paths
 from synsift.progress import silent
 from synsift.store.versions import Versions
 
@@ -47,7 +47,7 @@ def learn(
             "A rollback is in force, so the model forgets only after `synsift models release`.", err=True
         )
     elif sys.stderr.isatty():
-        from synsift.operations.rebuilds import retrainer_runs, why_due
+        from synsift.learning.trigger import retrainer_runs, why_due
 
         if not retrainer_runs(site.home) and why_due(site.home, site.settings):
             click.echo(

@@ -3,10 +3,10 @@
 import click
 import msgspec
 
+from synsift.admin.models import Models, activate, list_models, release, roll_back
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, print_table
 from synsift.cli.times import local_time
-from synsift.operations.models import Models, activate, list_models, release, roll_back
 from synsift.store.versions import Version
 
 

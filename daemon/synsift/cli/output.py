@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
+from synsift.common.text import printable
 from synsift.progress import Progress, silent
-from synsift.text import printable
 
 
 def print_json(value: object) -> None:

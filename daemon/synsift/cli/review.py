@@ -2,6 +2,9 @@
 
 import click
 
+from synsift.admin.history import scanned_message
+from synsift.admin.review import Suspect, Unsure, suspect_labels, unsure_mail
+from synsift.admin.stored import find_stored, stored_messages
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, print_table
 from synsift.cli.teaching_output import (
@@ -12,11 +15,8 @@ from synsift.cli.teaching_output import (
     spare_width,
 )
 from synsift.cli.times import local_time
+from synsift.learning.teaching import Action, learn
 from synsift.mail.mailboxes import RawMessage
-from synsift.operations.history import scanned_message
-from synsift.operations.review import Suspect, Unsure, suspect_labels, unsure_mail
-from synsift.operations.stored import find_stored, stored_messages
-from synsift.operations.teaching import Action, learn
 
 # A stored message's ID is this much of its identity. That is longer than any history entry's number.
 DIGITS = 12

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import click
 
+from synsift.admin.models import describe_figures
+from synsift.admin.status import Status, read_status
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json
 from synsift.cli.times import ago
-from synsift.operations.models import describe_figures
-from synsift.operations.status import Status, read_status
-from synsift.text import printable
+from synsift.common.text import printable
 
 RECENT_ERRORS = 3
 

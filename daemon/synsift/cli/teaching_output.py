@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 import click
 
 from synsift.cli.output import print_json, print_table
+from synsift.common.text import printable
+from synsift.learning.teaching import PICKED_OUT, Action, Report, Taught
 from synsift.mail.verdict import Verdict
-from synsift.operations.teaching import PICKED_OUT, Action, Report, Taught
-from synsift.text import printable
 
 MOST_NAMED = 20
 

@@ -4,12 +4,12 @@ from typing import get_args
 
 import click
 
+from synsift.admin.models import describe_figures
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, progress_bar
 from synsift.cli.teaching_output import summary, totals, warn_of_losses
-from synsift.errors import InputError
-from synsift.operations import training
-from synsift.operations.models import describe_figures
+from synsift.common.errors import InputError
+from synsift.learning import build
 from synsift.settings.presets import PresetName
 
 
@@ -29,7 +29,7 @@ def train(site: Site, ham: tuple[str, ...], spam: tuple[str, ...], preset: str |
         raise click.UsageError("Standard input can be read only once.")
     overrides = site.overrides | ({"preset": preset} if preset else {})
     with progress_bar() as progress:
-        done = training.train(site.home, ham, spam, overrides, progress)
+        done = build.train(site.home, ham, spam, overrides, progress)
     for report in (done.folders, done.spam, done.ham):
         warn_of_losses(report)
     if as_json:
@@ -44,7 +44,7 @@ def train(site: Site, ham: tuple[str, ...], spam: tuple[str, ...], preset: str |
             raise InputError(f"Nothing in {', '.join(paths)} could be read.")
 
 
-def _print(done: training.Training, given_ham: bool, given_spam: bool) -> None:
+def _print(done: build.Training, given_ham: bool, given_spam: bool) -> None:
     for title, report, shown in (
         ("Ham", done.ham, given_ham),
         ("Spam", done.spam, given_spam),

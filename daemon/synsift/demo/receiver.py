@@ -10,7 +10,7 @@ from typing import Self
 from aiosmtpd.lmtp import LMTP
 from aiosmtpd.smtp import SMTP, Envelope, Session
 
-from synsift.errors import SynsiftError
+from synsift.common.errors import SynsiftError
 
 
 class Receiver:

@@ -12,12 +12,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from synsift.admin.daemon import start_daemon, stop_daemon
+from synsift.common.errors import ModelError, SettingsError, SynsiftError
 from synsift.demo.receiver import Receiver
 from synsift.demo.samples import RECIPIENT, Sample, arriving_samples, training_samples, write_samples
-from synsift.errors import ModelError, SettingsError, SynsiftError
-from synsift.operations.daemon import send_test_message, start_daemon, stop_daemon
-from synsift.operations.training import train
+from synsift.learning.build import train
 from synsift.progress import Progress, silent
+from synsift.server.greeting import send_test_message
 from synsift.settings import Home, Settings, settings_from
 from synsift.settings.editing import save_settings
 

@@ -16,10 +16,10 @@ from aiosmtpd.proxy_protocol import get_proxy
 from aiosmtpd.smtp import SMTP, TLSSetupException
 
 from synsift.proxy.wire import END_OF_DATA, Decoder
-from synsift.service.access import Clients, client_name
-from synsift.service.desk import Desk, hang_up
-from synsift.service.failures import Failed, Failure
-from synsift.service.spool import Spool
+from synsift.server.access import Clients, client_name
+from synsift.server.context import WorkerContext, hang_up
+from synsift.server.failures import Failed, Failure
+from synsift.server.spool import Spool
 
 MAX_COMMAND = 16 * 1024
 _PROXY_HEADER_SECONDS = 10
@@ -52,9 +52,9 @@ class Connection(SMTP):
     command_size_limit = MAX_COMMAND
     command_size_limits = collections.defaultdict(lambda: MAX_COMMAND)  # noqa: RUF012
 
-    def __init__(self, desk: Desk, load_balancers: Clients, **options: Any) -> None:
+    def __init__(self, context: WorkerContext, load_balancers: Clients, **options: Any) -> None:
         super().__init__(_INERT, enable_SMTPUTF8=True, **options)
-        self.desk = desk
+        self.context = context
         self.client = ""
         self.silent: float | None = None
         self._load_balancers = load_balancers
@@ -128,7 +128,7 @@ class Connection(SMTP):
 
     def dismiss(self, failed: Failed) -> None:
         if self.is_open:
-            self.desk.note_failure(failed, self.client)
+            self.context.note_failure(failed, self.client)
             self.close(failed.failure.smtp_reply)
 
     def close(self, last_reply: bytes = b"") -> None:
@@ -159,17 +159,17 @@ class Connection(SMTP):
         try:
             assert self.session is not None
             self.client = client_name(self.session.peer)
-            self.desk.enter(self)
+            self.context.enter(self)
             if self._load_balancers.has(self.client):
                 self.client = await self._client_behind_balancer()
-            self.desk.check(self.client)
+            self.context.check(self.client)
             await self.before_greeting()
             await super()._handle_client()
         except Exception as error:
             await self.handle_exception(error)
         finally:
             self.close()
-            self.desk.leave(self)
+            self.context.leave(self)
             self.after_last_command()
             self._smtp_methods.clear()  # these cycles would leave each connection to the garbage collector
             self._serving = self._client_connected_cb = self._writer = None  # type: ignore[assignment]

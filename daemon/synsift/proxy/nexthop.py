@@ -9,10 +9,10 @@ import asyncio
 import re
 from typing import cast
 
-from synsift.operations.daemon import own_hostname, relay_tls_context, relay_tls_name
-from synsift.service.failures import Failed, Failure
+from synsift.server.failures import Failed, Failure
+from synsift.server.greeting import own_hostname, relay_tls_context, relay_tls_name
 from synsift.settings.addresses import parse_address
-from synsift.settings.serving import ProxySettings
+from synsift.settings.proxy import ProxySettings
 
 _MAX_REPLY = 64 * 1024
 _MAX_CONNECT_SECONDS = 30

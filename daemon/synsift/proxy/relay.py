@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from synsift.proxy.nexthop import Hop, Pool
 from synsift.proxy.wire import stuffed
-from synsift.service.failures import Failed, Failure
+from synsift.server.failures import Failed, Failure
 
 DATA = b"DATA\r\n"
 

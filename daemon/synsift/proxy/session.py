@@ -11,18 +11,18 @@ import re
 import ssl
 import time
 
-from synsift.errors import SynsiftError
+from synsift.common.errors import SynsiftError
 from synsift.proxy.connection import Connection
 from synsift.proxy.nexthop import Pool
 from synsift.proxy.relay import DATA, Relay
 from synsift.proxy.trace import loop_in, received_line
-from synsift.service.access import Clients
-from synsift.service.desk import Desk
-from synsift.service.failures import Failed, Failure
-from synsift.service.scanning import Scan
-from synsift.service.spool import Spool
-from synsift.service.tagging import tagged
-from synsift.settings.serving import ProxySettings
+from synsift.server.access import Clients
+from synsift.server.context import WorkerContext
+from synsift.server.failures import Failed, Failure
+from synsift.server.scanning import Scan
+from synsift.server.spool import Spool
+from synsift.server.tagging import tagged
+from synsift.settings.proxy import ProxySettings
 
 HEADER_ALLOWANCE = 1024
 """What our own headers may add to a message."""
@@ -39,9 +39,9 @@ _LOGGED_AS = {"IDENT": "first_queue_id", "ADDR": "origin"}
 class Proxy:
     """Makes the sessions of one worker."""
 
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
-        self.settings = desk.settings.proxy
+    def __init__(self, context: WorkerContext) -> None:
+        self.context = context
+        self.settings = context.settings.proxy
         self.pool = Pool(self.settings)
         self.load_balancers = Clients(self.settings.load_balancers)
         self.options = {
@@ -67,7 +67,7 @@ class Session(Connection):
         self._helo = self._protocol = ""
         self._has_delivered = False
         self._forget_message()
-        super().__init__(proxy.desk, proxy.load_balancers, **proxy.options)
+        super().__init__(proxy.context, proxy.load_balancers, **proxy.options)
         self.accept(
             {"LHLO": self.smtp_EHLO} if self._is_lmtp else {"EHLO": self.smtp_EHLO, "HELO": self.smtp_HELO}
         )
@@ -121,7 +121,7 @@ class Session(Connection):
             self._forwarded |= {name.upper(): value for name, value in _FORWARDED.findall(arg or "")}
 
     async def smtp_MAIL(self, arg: str | None) -> None:
-        if self.desk.is_draining and self._has_delivered:
+        if self.context.is_draining and self._has_delivered:
             raise Failed(Failure.SHUTTING_DOWN)
         size = _SIZE.search((arg or "").rpartition(">")[2])
         if self._sender is not None:
@@ -148,7 +148,7 @@ class Session(Connection):
             await self.push(reply)
         else:
             await self.push(reply)
-            with self.desk.spool() as spool:
+            with self.context.spool() as spool:
                 await self.read_message(spool)
                 replies = await self._filter(spool)
             self._relay.release()
@@ -175,7 +175,7 @@ class Session(Connection):
         scan: Scan | None = None
         replies: list[bytes] = []
         if not (failed := spool.failed or loop_in(spool.head, self.hostname)):
-            scan = await self.desk.scan(spool)
+            scan = await self.context.scan(spool)
             if scan.verdict.label == "spam" and 0 < self._settings.reject_score <= scan.verdict.score:
                 failed = Failed(Failure.REJECTED_AS_SPAM)
             elif not self.is_open:
@@ -192,7 +192,7 @@ class Session(Connection):
             _LOGGED_AS[name]: value for name, value in self._forwarded.items()
         }
         best = min(replies).decode(errors="replace")
-        self.desk.note_message(spool, scan, started, origin, best, self._sender or "", self._recipients)
+        self.context.note_message(spool, scan, started, origin, best, self._sender or "", self._recipients)
         return replies
 
     async def _hello(self, hostname: str | None, protocol: str) -> bool:
@@ -224,7 +224,7 @@ class Session(Connection):
         self._sender, self._recipients, self._forwarded = None, [], {}
 
     def _noted(self, failed: Failed) -> bytes:
-        self.desk.note_failure(failed, self.client)
+        self.context.note_failure(failed, self.client)
         return failed.failure.smtp_reply
 
 

@@ -6,7 +6,7 @@ import re
 import time
 
 from synsift.mail.fields import header_end
-from synsift.service.failures import Failed, Failure
+from synsift.server.failures import Failed, Failure
 from synsift.settings.addresses import UNIX_CLIENT
 
 MAX_HOPS = 100

@@ -13,10 +13,10 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from synsift.errors import SynsiftError
-from synsift.operations.folders import Root, drop_unwatched, reconcile, watched_roots
-from synsift.operations.rebuilds import pipeline_values, retrainer_lock, start_rebuild, why_due
-from synsift.operations.teaching import Report, settle
+from synsift.common.errors import SynsiftError
+from synsift.learning.folders import Root, drop_unwatched, reconcile, watched_roots
+from synsift.learning.teaching import Report, settle
+from synsift.learning.trigger import pipeline_values, retrainer_lock, start_rebuild, why_due
 from synsift.progress import Cancelled
 from synsift.retrainer.schedule import Schedule
 from synsift.retrainer.watching import Watcher

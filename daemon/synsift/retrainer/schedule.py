@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from synsift.settings.learning import RetrainSettings
+from synsift.settings.retrain import RetrainSettings
 
 
 @dataclass

@@ -15,8 +15,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from synsift.learning.folders import Root
 from synsift.mail.mailboxes import is_mail_file_name
-from synsift.operations.folders import Root
 
 POLL_SECONDS = 1.0
 

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from synsift.common.text import printable
 from synsift.mail.headers import shown_score
-from synsift.service.failures import EX_PROTOCOL
-from synsift.service.scanning import Lesson, Scan
-from synsift.text import printable
+from synsift.server.failures import EX_PROTOCOL
+from synsift.server.scanning import Lesson, Scan
 
 VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "PING", "SKIP", "TELL")
 PONG = b"SPAMD/1.5 0 PONG\r\n"

@@ -12,12 +12,12 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from synsift.mail.fields import header_end
-from synsift.service.access import Clients, client_name
-from synsift.service.desk import Desk, hang_up
-from synsift.service.failures import EX_DATAERR, EX_NOPERM, EX_TEMPFAIL, Failed, Failure
-from synsift.service.scanning import Scan
-from synsift.service.spool import CHUNK, Spool
-from synsift.service.tagging import tagged
+from synsift.server.access import Clients, client_name
+from synsift.server.context import WorkerContext, hang_up
+from synsift.server.failures import EX_DATAERR, EX_NOPERM, EX_TEMPFAIL, Failed, Failure
+from synsift.server.scanning import Scan
+from synsift.server.spool import CHUNK, Spool
+from synsift.server.tagging import tagged
 from synsift.spamd import protocol
 from synsift.spamd.protocol import Refused, Request
 
@@ -30,22 +30,26 @@ log = logging.getLogger(__name__)
 class Spamd:
     """Makes the connections of one worker."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._teachers = Clients(desk.settings.spamd.teachers)
+    def __init__(self, context: WorkerContext) -> None:
+        self._context = context
+        self._teachers = Clients(context.settings.spamd.teachers)
 
     def __call__(self) -> asyncio.Protocol:
         return asyncio.StreamReaderProtocol(asyncio.StreamReader(), self._serve)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        await _Exchange(self._desk, self._teachers, reader, writer).run()
+        await _Exchange(self._context, self._teachers, reader, writer).run()
 
 
 class _Exchange:
     def __init__(
-        self, desk: Desk, teachers: Clients, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self,
+        context: WorkerContext,
+        teachers: Clients,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
     ) -> None:
-        self._desk = desk
+        self._context = context
         self._teachers = teachers
         self._reader = reader
         self._writer = writer
@@ -56,8 +60,8 @@ class _Exchange:
 
     async def run(self) -> None:
         try:
-            self._desk.enter(self)
-            self._desk.check(self._client)
+            self._context.enter(self)
+            self._context.check(self._client)
             if request := await self._read_request():
                 await self._serve(request)
         except Failed as failed:
@@ -75,7 +79,7 @@ class _Exchange:
             self.dismiss(Failed(Failure.INTERNAL_ERROR))
         finally:
             hang_up(self._writer.transport)
-            self._desk.leave(self)
+            self._context.leave(self)
 
     def dismiss(self, failed: Failed) -> None:
         self._tell(failed)
@@ -83,7 +87,7 @@ class _Exchange:
 
     def _tell(self, failed: Failed) -> None:
         if not self._writer.is_closing():
-            self._desk.note_failure(failed, self._client)
+            self._context.note_failure(failed, self._client)
             self._refuse(protocol.refusal(failed.failure.exit_code, failed.failure.text))
 
     def _refuse(self, reply: bytes) -> None:
@@ -123,16 +127,16 @@ class _Exchange:
         if request.verb in ("PING", "SKIP"):
             await self._send([protocol.PONG] if request.verb == "PING" else [])
             return
-        with self._desk.spool() as spool:
+        with self._context.spool() as spool:
             await self._read_message(request, spool)
             self.silent = None
             if request.verb == "TELL":
                 await self._send([await self._teach(request, spool)])
                 return
             started = time.perf_counter()
-            scan = await self._desk.scan(spool, explained=request.verb.startswith("REPORT"))
+            scan = await self._context.scan(spool, explained=request.verb.startswith("REPORT"))
             origin = {"client": self._client, "command": request.verb}
-            self._desk.note_message(spool, scan, started, origin, "EX_OK", outcome="accepted")
+            self._context.note_message(spool, scan, started, origin, "EX_OK", outcome="accepted")
             if request.verb in ("PROCESS", "HEADERS"):
                 length = sum(map(len, self._processed(request, spool, scan)))
                 head = protocol.verdict_head(request, scan, length)
@@ -143,7 +147,7 @@ class _Exchange:
                 await self._send([protocol.verdict_reply(request, scan)])
 
     async def _read_message(self, request: Request, spool: Spool) -> None:
-        left, limit = request.length, self._desk.settings.proxy.max_size
+        left, limit = request.length, self._context.settings.proxy.max_size
         inflater = zlib.decompressobj() if request.is_compressed else None
         if left is not None and left > limit:
             raise Failed(Failure.TOO_LARGE, "see proxy.max_size_mb")
@@ -169,7 +173,7 @@ class _Exchange:
         if not spool.head.strip():
             raise Refused("There is no message to learn from", EX_DATAERR)
         try:
-            changed = await self._desk.scanner.teach(lesson, spool)
+            changed = await self._context.scanner.teach(lesson, spool)
         except OSError:
             raise Refused("The lesson could not be stored, try again later", EX_TEMPFAIL) from None
         log.info(
@@ -178,7 +182,7 @@ class _Exchange:
         return protocol.lesson_reply(lesson, changed)
 
     def _processed(self, request: Request, spool: Spool, scan: Scan) -> Iterator[bytes]:
-        chunks = tagged(spool, scan.verdict, self._desk.settings.proxy.subject_tag, keep_from_line=True)
+        chunks = tagged(spool, scan.verdict, self._context.settings.proxy.subject_tag, keep_from_line=True)
         return chunks if request.verb == "PROCESS" else _header_block(chunks)
 
     async def _send(self, chunks: Iterable[bytes]) -> None:

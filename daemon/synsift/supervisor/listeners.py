@@ -13,7 +13,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from synsift.errors import SynsiftError
+from synsift.common.errors import SynsiftError
 from synsift.settings import Settings
 from synsift.settings.addresses import Address, parse_address
 

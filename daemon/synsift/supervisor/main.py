@@ -1,7 +1,7 @@
 """The daemon's first process. It touches no mail: it opens the sockets and keeps the other processes alive.
 
-SIGHUP, or a change to `synsift.toml`, starts a new crew and retires the old one, on the same sockets,
-so no connection is dropped. Wrong settings leave the old crew at work. SIGTERM and SIGINT drain.
+SIGHUP, or a change to `synsift.toml`, starts a new generation and retires the old one, on the same sockets,
+so no connection is dropped. Wrong settings leave the old generation at work. SIGTERM and SIGINT drain.
 """
 
 import contextlib
@@ -15,16 +15,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from synsift import retrainer
-from synsift.errors import SynsiftError
-from synsift.operations.daemon import DaemonState, LoggedError, publishing_state, trim_own_log
-from synsift.service.counters import ROWS, Counters
+from synsift.common.errors import SynsiftError
+from synsift.common.version import __version__
+from synsift.server.counters import ROWS, Counters
+from synsift.server.state import DaemonState, LoggedError, publishing_state, trim_own_log
 from synsift.settings import Home, load_settings
 from synsift.store.versions import Versions
 from synsift.supervisor.children import Child, unblock
-from synsift.supervisor.crew import Crew
+from synsift.supervisor.generation import Generation
 from synsift.supervisor.listeners import close_listeners
 from synsift.supervisor.systemd import Notifier
-from synsift.version import __version__
 
 _POLL_SECONDS = 0.5
 _KILL_AFTER_SECONDS = 10  # beyond the time to drain
@@ -51,7 +51,9 @@ class Supervisor:
         self._loaded_stamp = self._last_stamp = self._settings_stamp()
         self._still_since = 0.0
         self._is_stopping = False
-        self._crew = Crew(home, load_settings(home, overrides), self._counters, self._problems_in, {})
+        self._generation = Generation(
+            home, load_settings(home, overrides), self._counters, self._problems_in, {}
+        )
 
     def run(self) -> None:
         """Serve until told to stop."""
@@ -81,18 +83,18 @@ class Supervisor:
             self._stop()
 
     def _begin(self) -> None:
-        crew, settings = self._crew, self._crew.settings
-        crew.lines.install()
+        generation, settings = self._generation, self._generation.settings
+        generation.lines.install()
         _allow_open_files(_FILES_A_CONNECTION * settings.proxy.max_connections + 100)
         self._start_due()
         places = [
             f"{service} on {address}"
             for service in ("proxy", "spamd", "metrics")
-            for address in crew.addresses(service)
+            for address in generation.addresses(service)
         ]
         places += [f"next hop {settings.proxy.relay}"] if settings.proxy.listen else []
-        doing = f"is serving with {len(crew.workers)} workers"
-        if not crew.workers:
+        doing = f"is serving with {len(generation.workers)} workers"
+        if not generation.workers:
             doing = "only learns"
             places.insert(0, "proxy.listen and spamd.listen are empty")
         log.info("Synsift %s %s: %s", __version__, doing, ", ".join(places))
@@ -108,13 +110,13 @@ class Supervisor:
         return set(_read(self._signals))
 
     def _wanted(self) -> list[Child]:
-        return [*self._crew.children, self._retrainer]
+        return [*self._generation.children, self._retrainer]
 
     def _start_due(self) -> None:
         for child in self._wanted():
             if child.pid or child.due > time.monotonic():
                 continue
-            if child in self._crew.workers:
+            if child in self._generation.workers:
                 child.row = min(set(range(1, ROWS)) - {other.row for other in self._running.values()})
             try:
                 child.start(self._lifeline, self._forget)
@@ -123,7 +125,7 @@ class Supervisor:
                 child.note_end()
             else:
                 self._running[child.pid] = child
-        workers = sum(bool(worker.pid) for worker in self._crew.workers)
+        workers = sum(bool(worker.pid) for worker in self._generation.workers)
         self._counters.add("workers", workers - self._counters.total("workers"))
 
     def _reap(self, expected: bool = False) -> None:
@@ -156,7 +158,7 @@ class Supervisor:
     def _reload(self, forced: bool) -> None:
         self._systemd.say("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
         self._loaded_stamp = self._settings_stamp()
-        old = self._crew
+        old = self._generation
         try:
             settings = load_settings(self._home, self._overrides)
             if forced or settings != old.settings:
@@ -164,12 +166,16 @@ class Supervisor:
                     raise SynsiftError(
                         "Too many earlier workers still have clients. Send SIGHUP again later."
                     )
-                self._crew = Crew(self._home, settings, self._counters, self._problems_in, old.listeners)
-        except Exception as error:  # whatever the file says, the crew at work goes on
+                self._generation = Generation(
+                    self._home, settings, self._counters, self._problems_in, old.listeners
+                )
+        except Exception as error:  # whatever the file says, the generation at work goes on
             log.error("The new settings are refused, and the old ones stay. %s", error)
-        if self._crew is not old:
+        if self._generation is not old:
             old.dismiss(gently=True)
-            close_listeners(sock for key, sock in old.listeners.items() if key not in self._crew.listeners)
+            close_listeners(
+                sock for key, sock in old.listeners.items() if key not in self._generation.listeners
+            )
             if settings.log != old.settings.log or (forced and settings.log.file):
                 self._retrainer.signal(signal.SIGTERM)  # only a new one writes to the new log
                 self._retrainer = self._new_retrainer()
@@ -179,16 +185,16 @@ class Supervisor:
         self._systemd.say("READY=1")
 
     def _publish(self, publish: Callable[[DaemonState], None]) -> None:
-        crew = self._crew
+        generation = self._generation
         state = DaemonState(
             os.getpid(),
             self._started,
-            crew.addresses("proxy"),
-            crew.settings.proxy.relay,
-            crew.settings.proxy.protocol,
-            crew.addresses("spamd"),
-            crew.addresses("metrics"),
-            tuple(worker.pid for worker in crew.workers if worker.pid),
+            generation.addresses("proxy"),
+            generation.settings.proxy.relay,
+            generation.settings.proxy.protocol,
+            generation.addresses("spamd"),
+            generation.addresses("metrics"),
+            tuple(worker.pid for worker in generation.workers if worker.pid),
             tuple(self._errors),
         )
         if state != self._published:
@@ -202,10 +208,10 @@ class Supervisor:
         self._is_stopping = True
         self._systemd.say("STOPPING=1")
         log.info("Stopping, once the messages under way are finished")
-        self._crew.dismiss(gently=False)
-        close_listeners(self._crew.listeners.values())
+        self._generation.dismiss(gently=False)
+        close_listeners(self._generation.listeners.values())
         os.close(self._lifeline_in)  # every child takes that for SIGTERM
-        deadline = time.monotonic() + self._crew.settings.proxy.drain_seconds + _KILL_AFTER_SECONDS
+        deadline = time.monotonic() + self._generation.settings.proxy.drain_seconds + _KILL_AFTER_SECONDS
         while self._running:
             # A second Ctrl-C means now. What has not been answered with 250 is still its sender's.
             if signal.SIGINT in self._wait() or time.monotonic() > deadline:
@@ -221,7 +227,7 @@ class Supervisor:
         return Child("retrainer", self._retrain, longest_pause=60)
 
     def _retrain(self, child: Child) -> None:
-        self._crew.forget()
+        self._generation.forget()
         unblock()
         retrainer.run(self._home, self._overrides)
 

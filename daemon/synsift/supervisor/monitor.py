@@ -13,11 +13,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from synsift.operations.daemon import probe_next_hop
-from synsift.operations.judge import Judge
-from synsift.service.access import allowed_clients, client_name
-from synsift.service.counters import OUTCOMES, SECONDS_BUCKETS, VERDICTS, Counters
-from synsift.service.failures import Failure
+from synsift.filtering.judge import Judge
+from synsift.server.access import allowed_clients, client_name
+from synsift.server.counters import OUTCOMES, SECONDS_BUCKETS, VERDICTS, Counters
+from synsift.server.failures import Failure
+from synsift.server.greeting import probe_next_hop
 from synsift.settings import Home, Settings
 
 _CLIENT_SECONDS = 5

@@ -12,11 +12,11 @@ from collections.abc import Callable
 import uvloop
 
 from synsift.proxy.session import Proxy
-from synsift.service.counters import Counters
-from synsift.service.desk import Desk
-from synsift.service.failures import Failed, Failure
-from synsift.service.log import Log
-from synsift.service.scanning import Scanner
+from synsift.server.context import WorkerContext
+from synsift.server.counters import Counters
+from synsift.server.failures import Failed, Failure
+from synsift.server.log import Log
+from synsift.server.scanning import Scanner
 from synsift.settings import Home, Settings
 from synsift.spamd.server import Spamd
 from synsift.supervisor.children import unblock
@@ -32,20 +32,20 @@ def run_worker(
     home: Home, settings: Settings, listeners: Listeners, queue: socket.socket, counters: Counters, lines: Log
 ) -> None:
     async def main() -> None:
-        desk = Desk(home, settings, Scanner(home, settings, queue), counters, lines)
+        context = WorkerContext(home, settings, Scanner(home, settings, queue), counters, lines)
         try:
-            await _Worker(desk).serve(listeners)
+            await _Worker(context).serve(listeners)
         finally:
-            desk.close()
+            context.close()
 
     # Not `asyncio.run`: when time is up the process ends, and nothing is gained by cancelling its tasks.
     uvloop.new_event_loop().run_until_complete(main())
 
 
 class _Worker:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._proxy = Proxy(desk)
+    def __init__(self, context: WorkerContext) -> None:
+        self._context = context
+        self._proxy = Proxy(context)
         self._loop = asyncio.get_running_loop()
         self._servers: list[asyncio.Server] = []
         self._retired = asyncio.Event()
@@ -54,7 +54,7 @@ class _Worker:
     async def serve(self, listeners: Listeners) -> None:
         factories: dict[str, Callable[[], asyncio.Protocol]] = {
             "proxy": self._proxy,
-            "spamd": Spamd(self._desk),
+            "spamd": Spamd(self._context),
         }
         for (service, address), listener in listeners.items():
             if address.path:
@@ -74,18 +74,18 @@ class _Worker:
         await self._retired.wait()
         while self._loop.time() < self._end_at:
             await asyncio.sleep(_PARTING_SECONDS)  # first, so that a client accepted just now is counted
-            if not self._desk.connections:
+            if not self._context.connections:
                 break
             if self._loop.time() > self._drain_at:
                 self._drain()
-        for connection in list(self._desk.connections):
+        for connection in list(self._context.connections):
             connection.dismiss(Failed(Failure.SHUTTING_DOWN))
         self._proxy.pool.close()
         await asyncio.sleep(_PARTING_SECONDS)
 
     def _tick(self) -> None:
         self._loop.call_later(_TICK_SECONDS, self._tick)
-        self._desk.tick(_TICK_SECONDS)
+        self._context.tick(_TICK_SECONDS)
         self._proxy.pool.tick(_TICK_SECONDS)
 
     def _retire(self) -> None:
@@ -96,5 +96,5 @@ class _Worker:
 
     def _drain(self) -> None:
         self._retire()
-        self._desk.is_draining = True
-        self._end_at = min(self._end_at, self._loop.time() + self._desk.settings.proxy.drain_seconds)
+        self._context.is_draining = True
+        self._end_at = min(self._end_at, self._loop.time() + self._context.settings.proxy.drain_seconds)

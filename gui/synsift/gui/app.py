@@ -11,11 +11,11 @@ from typing import Any
 from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
-from synsift.gui.helpers import Failure
+from synsift.admin.attending import is_new
+from synsift.gui.helpers import CallError
 from synsift.gui.session import Session
 from synsift.gui.theme import theme
 from synsift.gui.window import SETUP, Window
-from synsift.operations.attending import is_new
 from synsift.settings import Home
 
 
@@ -42,7 +42,7 @@ def run(home: Home, overrides: Mapping[str, Any]) -> None:
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         sys.__excepthook__(kind, error, trace)
-        failure = Failure(f"{kind.__name__}: {error}", "".join(traceback.format_exception(error)))
+        failure = CallError(f"{kind.__name__}: {error}", "".join(traceback.format_exception(error)))
         QTimer.singleShot(0, lambda: window.complain(failure))
 
     sys.excepthook = report

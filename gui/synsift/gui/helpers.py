@@ -25,20 +25,20 @@ CLOSE_MILLISECONDS = 10_000
 Result = TypeVar("Result")
 
 
-class Failure(NamedTuple):
+class CallError(NamedTuple):
     text: str
     trace: str = ""
     """Only for a fault of ours."""
 
 
-CANCELLED = Failure("Cancelled.")
+CANCELLED = CallError("Cancelled.")
 
 
 @dataclass
 class _Call:
     work: Callable[..., Any]
     done: Callable[[Any], object] | None
-    failed: Callable[[Failure], object] | None
+    failed: Callable[[CallError], object] | None
     progress: Progress | None
     topic: object
     started: bool = False
@@ -71,7 +71,7 @@ class Helper(QObject):
         self,
         work: Callable[..., Result],
         done: Callable[[Result], object] | None = None,
-        failed: Callable[[Failure], object] | None = None,
+        failed: Callable[[CallError], object] | None = None,
         progress: Progress | None = None,
         topic: object = None,
     ) -> None:
@@ -155,7 +155,7 @@ class Helper(QObject):
             if call.done:
                 call.done(value)
             return
-        failure = CANCELLED if kind == "cancelled" else Failure(*value)
+        failure = CANCELLED if kind == "cancelled" else CallError(*value)
         if call.failed:
             call.failed(failure)
         if failure.trace or not call.failed:

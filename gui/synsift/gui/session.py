@@ -11,12 +11,13 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 
-from synsift.errors import SettingsError
-from synsift.gui.helpers import Failure, Helper
-from synsift.operations import attending
-from synsift.operations.attending import Look
-from synsift.operations.daemon import DaemonState, start_daemon, stop_daemon
-from synsift.operations.status import Status
+from synsift.admin import attending
+from synsift.admin.attending import Look
+from synsift.admin.daemon import start_daemon, stop_daemon
+from synsift.admin.status import Status
+from synsift.common.errors import SettingsError
+from synsift.gui.helpers import CallError, Helper
+from synsift.server.state import DaemonState
 from synsift.settings import Home, load_settings
 from synsift.settings.loading import saved_values
 
@@ -115,7 +116,7 @@ class Session(QObject):
         self,
         changes: Mapping[str, Any],
         done: Callable[[], object],
-        failed: Callable[[Failure], object] | None = None,
+        failed: Callable[[CallError], object] | None = None,
     ) -> None:
         def saved(_: object) -> None:
             self.reload_settings()
@@ -133,7 +134,7 @@ class Session(QObject):
     def switch_daemon(self, on: bool) -> None:
         def ended(outcome: object) -> None:
             self.switching, self._probed = "", 0.0
-            if isinstance(outcome, Failure):
+            if isinstance(outcome, CallError):
                 self.failed.emit(outcome)
             elif self.status:
                 daemon = outcome if isinstance(outcome, DaemonState) else None
@@ -166,6 +167,6 @@ class Session(QObject):
         """A look that began before a save must not bring the old settings back."""
         return look.settings_stamp == attending.settings_stamp(self.home)
 
-    def _unseen(self, failure: Failure) -> None:
+    def _unseen(self, failure: CallError) -> None:
         self.settings_problem = failure.text
         self.looked.emit()

@@ -15,8 +15,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from synsift.common.text import printable
+from synsift.common.version import __version__
 from synsift.gui.condition import condition
-from synsift.gui.helpers import CANCELLED, Failure
+from synsift.gui.helpers import CANCELLED, CallError
 from synsift.gui.pages.evaluate import EvaluatePage
 from synsift.gui.pages.features import FeaturesPage
 from synsift.gui.pages.history import HistoryPage
@@ -43,8 +45,6 @@ from synsift.gui.widgets.basic import (
     rule,
     scrolling,
 )
-from synsift.text import printable
-from synsift.version import __version__
 
 PAGES: dict[str, type[Page]] = {
     "overview": OverviewPage,
@@ -148,7 +148,7 @@ class Window(QMainWindow):
             first.setFocus()
         return self.pages[name]
 
-    def complain(self, failure: Failure) -> None:
+    def complain(self, failure: CallError) -> None:
         if failure == CANCELLED:
             return
         is_ours = bool(failure.trace)

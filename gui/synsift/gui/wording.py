@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from synsift.mail.headers import shown_score
 from synsift.mail.verdict import Verdict
-from synsift.store.history import DAY, Scan
+from synsift.store.history import DAY, ScannedMail
 
 _ADDRESS = re.compile(r"[^\s<>()]+@[^\s<>()]+")
 
@@ -45,7 +45,7 @@ def verdict_text(verdict: Verdict | None) -> str:
     return f"{verdict.label} {points(shown_score(verdict) if verdict.score > 0 else verdict.score)}"
 
 
-def scan_text(scan: Scan) -> str:
+def scan_text(scan: ScannedMail) -> str:
     return verdict_text(Verdict(cast(Any, scan.verdict), scan.score, scan.threshold))
 
 

@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Callable
 from typing import IO, Any
 
-from synsift.errors import SynsiftError
+from synsift.common.errors import SynsiftError
 from synsift.progress import Cancelled
 
 LENGTH = struct.Struct("!Q")

@@ -11,9 +11,9 @@ from synsift.evaluation.results import FeatureReport, FeatureRow
 from synsift.evaluation.splits import Rows
 from synsift.features import Extractor
 from synsift.lexicon import SYNSETS, load_lexicon
+from synsift.methods.stages.classes import ClassTotals
 from synsift.selection import BANDS, DECISIONS, LABELS, fuzzy_report
 from synsift.settings import PipelineSettings
-from synsift.stages.classes import ClassTotals
 from synsift.training import build_pipeline
 
 RIVALS = ("information_gain", "gini", "odds_ratio")

@@ -17,13 +17,13 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from synsift.classifiers import margins
 from synsift.evaluation.featurising import take
 from synsift.evaluation.splits import Fold
-from synsift.ifs.classifier import IFSClassifier
-from synsift.ifs.search import best_settings
+from synsift.methods.classifiers import margins
+from synsift.methods.ifs.classifier import IFSClassifier
+from synsift.methods.ifs.search import best_settings
 from synsift.settings import PipelineSettings
-from synsift.settings.classifiers import IfsSettings
+from synsift.settings.ifs import IfsSettings
 from synsift.training import build_pipeline, feature_counts
 
 

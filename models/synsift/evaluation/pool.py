@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import joblib
 
-from synsift.errors import SynsiftError
+from synsift.common.errors import SynsiftError
 from synsift.evaluation.plans import Workers
 
 _Result = TypeVar("_Result")

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.plans import CorpusSource, Plan
 
 HAM, SPAM = "ham", "spam"

@@ -18,7 +18,8 @@ import msgspec
 import numpy as np
 
 from synsift import training
-from synsift.errors import InputError
+from synsift.common.errors import InputError
+from synsift.common.version import __version__
 from synsift.evaluation.comparing import mcnemar, ranked, recommend
 from synsift.evaluation.corpora import Corpus
 from synsift.evaluation.feature_report import feature_report
@@ -35,7 +36,6 @@ from synsift.features import Extractor
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import PipelineSettings
-from synsift.version import __version__
 
 # In characters of mail, each of which costs about a tenth of a microsecond in one fit.
 _FIXED_COST_OF_A_FIT = 1_000_000

@@ -7,9 +7,9 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, get_args
 
-from synsift.errors import SettingsError
+from synsift.common.errors import SettingsError
 from synsift.evaluation.plans import ProtocolName
-from synsift.settings.classifiers import MeasureName
+from synsift.settings.ifs import MeasureName
 
 
 class Choice(NamedTuple):

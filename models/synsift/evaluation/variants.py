@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from synsift.errors import SettingsError
+from synsift.common.errors import SettingsError
 from synsift.evaluation.plans import Plan
 from synsift.evaluation.studies import Choice, Study, over, study_named
 from synsift.settings import PipelineSettings, Settings, settings_from

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from synsift.settings.language import PreprocessingSettings
+from synsift.settings.preprocessing import PreprocessingSettings
 
 
 def _table(entries: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import distribution
 from typing import cast
 
-from synsift.settings.language import Language
+from synsift.settings.preprocessing import Language
 
 _STOP_LISTS: dict[Language, str] = {
     "en": "EN_PLUS",

@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 
 from synsift.preprocessing import languages
 from synsift.preprocessing.informal import rewriters
-from synsift.settings.language import PreprocessingSettings
+from synsift.settings.preprocessing import PreprocessingSettings
 
 # As in the words view, dollar signs and emoji belong to words.
 _WORD = re.compile(r"[\w$\u0300-\u036f\U0001f000-\U0001faff]+")

@@ -18,8 +18,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from synsift.errors import ModelError
-from synsift.files import replacing
+from synsift.common.errors import ModelError
+from synsift.common.files import replacing
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from synsift.scoring.file import Arrays, unusable
 from synsift.scoring.rows import Rows, run_sums
-from synsift.settings.classifiers import IfsSettings
+from synsift.settings.ifs import IfsSettings
 
 
 class Head(Protocol):
@@ -32,7 +32,7 @@ class LinearHead:
 
 class IfsHead:
     def __init__(self, arrays: Arrays) -> None:
-        from synsift.ifs.matcher import Matcher, Patterns
+        from synsift.methods.ifs.matcher import Matcher, Patterns
 
         patterns = Patterns(*(arrays[f"ifs_{name}"] for name in Patterns._fields))
         self._matcher = Matcher(

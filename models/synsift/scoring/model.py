@@ -13,13 +13,13 @@ from synsift.features.concepts import ConceptTable
 from synsift.features.extractor import batches
 from synsift.features.layout import Occurrences
 from synsift.mail import Message
+from synsift.methods.weighting.frequency import term_frequencies
 from synsift.scoring.evidence import Evidence, gather_evidence
 from synsift.scoring.file import Arrays, read_model_file, unusable
 from synsift.scoring.heads import Head, load_head
 from synsift.scoring.info import ModelInfo
 from synsift.scoring.rows import Rows, Scaling
-from synsift.settings.terms import Frequency
-from synsift.weighting.frequency import term_frequencies
+from synsift.settings.weighting import Frequency
 
 _Part = TypeVar("_Part", ConceptTable, Scaling)
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from synsift.errors import ModelError
+from synsift.common.errors import ModelError
 from synsift.scoring.file import Arrays, unusable
 from synsift.scoring.rows import Rows
 

@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from synsift.classifiers import linear_form
 from synsift.features import FEATURE_VERSION
 from synsift.features.concepts import concept_table
-from synsift.ifs.classifier import IFSClassifier
+from synsift.methods.classifiers import linear_form
+from synsift.methods.ifs.classifier import IFSClassifier
 from synsift.scoring import ModelInfo
 from synsift.scoring.file import Arrays, write_model_file
 from synsift.scoring.model import About

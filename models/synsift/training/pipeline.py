@@ -6,14 +6,14 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from synsift.classifiers import build_classifier
 from synsift.esdrs import build_reducer
+from synsift.methods.classifiers import build_classifier
+from synsift.methods.stages import DropRare
+from synsift.methods.weighting import build_clusterer, build_weighter
 from synsift.selection import build_selector
 from synsift.settings import PipelineSettings
-from synsift.stages import DropRare
 from synsift.training.representation import Representation
 from synsift.training.sides import TwoSided
-from synsift.weighting import build_clusterer, build_weighter
 
 # liblinear and libsvm draw from one random stream a process: two fits at once would not be repeatable.
 _ONE_SVM_AT_A_TIME = threading.Lock()

@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from synsift.features.views import FIRST_HEADER_KEY, VIEW_EDGES, VIEWS
 from synsift.lexicon import SYNSETS
+from synsift.methods.stages import ColumnMapper, document_counts
+from synsift.methods.stages.blocks import in_blocks, row_blocks
+from synsift.methods.weighting.weighter import TermWeighter
 from synsift.scoring.rows import Rows, Scaling
-from synsift.stages import ColumnMapper, document_counts
-from synsift.stages.blocks import in_blocks, row_blocks
 from synsift.training.sides import SidedMatrix
-from synsift.weighting.weighter import TermWeighter
 
 # Concepts and words tell of the same text, so together they weigh as one view. Links and traits are few.
 _VIEW_LENGTHS = {"concepts": 0.7, "words": 0.7, "text_shapes": 0.8, "links": 0.5, "structure": 0.5}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 
-from synsift.stages.scored import ScoredClassifier
+from synsift.methods.stages.scored import ScoredClassifier
 
 
 class SidedMatrix(sparse.csr_array):

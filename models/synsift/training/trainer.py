@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from synsift.classifiers import margins
-from synsift.errors import ModelError
+from synsift.common.errors import ModelError
+from synsift.methods.classifiers import margins
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.scoring import ModelInfo
@@ -27,7 +27,7 @@ from synsift.training.pipeline import feature_counts, fit_pipeline
 class Trained:
     fitted: Pipeline
     info: ModelInfo
-    out_of_fold: NDArray[np.float64]
+    cross_validated: NDArray[np.float64]
     """Each training message's points from a model that did not see it."""
 
     def points(self, X: Any) -> NDArray[np.float64]:
@@ -55,7 +55,7 @@ def train_model(
         return margins(fit_pipeline(X[~held], is_spam[~held], settings), X[held])
 
     held_out = folds(is_spam, groups, settings.seed)
-    out_of_fold = np.zeros(len(is_spam))
+    cross_validated = np.zeros(len(is_spam))
     # Threads share the matrix, and most of the work is in libraries that let go of the interpreter.
     pool = ThreadPoolExecutor(2)
     try:
@@ -63,12 +63,12 @@ def train_model(
         parts = [pool.submit(held_out_margins, held) for held in held_out]
         for done, (held, part) in enumerate(zip(held_out, parts, strict=True)):
             progress("Fitting", done, len(parts))
-            out_of_fold[held] = part.result()
+            cross_validated[held] = part.result()
         fitted = whole.result()
     finally:
         pool.shutdown(cancel_futures=True)
-    calibration = calibrate(out_of_fold, is_spam)
-    points = calibration.points(out_of_fold)
+    calibration = calibrate(cross_validated, is_spam)
+    points = calibration.points(cross_validated)
     figures = {
         "roc_error": roc_error(is_spam, points),
         "ham_flagged": float(np.mean(points[~is_spam] >= SPAM_POINTS)),

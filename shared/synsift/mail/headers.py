@@ -8,16 +8,16 @@ import binascii
 import re
 from typing import Final
 
+from synsift.common.text import printable
+from synsift.common.version import __version__
 from synsift.mail.fields import NO_SUBJECT, header_end, header_start, read_fields, unfolded_lines
-from synsift.mail.verdict import Label, Verdict
-from synsift.text import printable
-from synsift.version import __version__
+from synsift.mail.verdict import Verdict, VerdictLabel
 
 GTUBE: Final = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 GTUBE_POINTS: Final = 1000.0
 
 _MAX_STARS = 50
-_LABELS: Final[dict[bytes, Label]] = {
+_LABELS: Final[dict[bytes, VerdictLabel]] = {
     b"ham": "ham", b"unsure": "unsure", b"spam": "spam", b"unscanned": "unscanned",
 }  # fmt: skip
 _REST_OF_FIELD = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
@@ -83,7 +83,7 @@ def without_verdicts(raw: bytes) -> bytes:
     return raw if len(block) == end - start else b"".join((raw[:start], block, memoryview(raw)[end:]))
 
 
-def our_verdict(raw: bytes) -> Label | None:
+def our_verdict(raw: bytes) -> VerdictLabel | None:
     """The verdict that this filter gave a delivered message, if it bears one that can be trusted."""
     block = _header_block(raw)
     mark = read_fields(block, 0, len(block)).mark

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Final, NamedTuple
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.mail.fields import header_start
 
 STANDARD_INPUT: Final = "-"

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Label = Literal["ham", "unsure", "spam", "unscanned"]
+VerdictLabel = Literal["ham", "unsure", "spam", "unscanned"]
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    label: Label
+    label: VerdictLabel
     score: float
     threshold: float
     # One of: model, untrained, gtube, correction, allowed, blocked, error, timeout.

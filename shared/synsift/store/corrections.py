@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from synsift.files import replacing
+from synsift.common.files import replacing
 from synsift.mail import Message
 from synsift.store.fingerprints import Anchor, Fingerprint, anchors, fingerprint, likeness, probes
 from synsift.store.messages import Label, Store

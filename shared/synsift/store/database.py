@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from synsift.errors import SynsiftError
+from synsift.common.errors import SynsiftError
 from synsift.store.locks import create_private, locked
 
 BUSY_SECONDS = 60

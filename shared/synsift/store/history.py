@@ -89,7 +89,7 @@ class HistoryEntry:
     """The From header."""
 
 
-class Scan(NamedTuple):
+class ScannedMail(NamedTuple):
     """An entry as it is read back."""
 
     id: int
@@ -163,7 +163,7 @@ class History:
         while self.db.execute("SELECT bytes FROM kept").fetchone()[0] > limits.max_megabytes * 1_000_000:
             self.db.execute("DELETE FROM bodies WHERE id = (SELECT min(id) FROM bodies)")
 
-    def search(self, query: Query, limit: int, offset: int = 0) -> list[Scan]:
+    def search(self, query: Query, limit: int, offset: int = 0) -> list[ScannedMail]:
         """Newest first."""
         where, values = _condition(query)
         rows = self.db.execute(
@@ -172,7 +172,7 @@ class History:
             f"FROM scans NOT INDEXED WHERE {where} ORDER BY id DESC LIMIT ? OFFSET ?",
             [*values, limit, offset],
         )
-        return [Scan._make((*row[:-1], bool(row[-1]))) for row in rows]
+        return [ScannedMail._make((*row[:-1], bool(row[-1]))) for row in rows]
 
     def count(self, query: Query) -> int:
         where, values = _condition(query)

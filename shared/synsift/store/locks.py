@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from synsift.files import hand_to_folder_owner
+from synsift.common.files import hand_to_folder_owner
 
 
 def create_private(path: Path) -> None:

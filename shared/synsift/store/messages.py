@@ -18,7 +18,7 @@ SPARED_SHARE = 0.25
 
 Label = Literal["ham", "spam"]
 LABELS: tuple[Label, ...] = ("ham", "spam")
-Origin = Literal["train", "learn", "folder"]
+Channel = Literal["train", "learn", "folder"]
 
 MIGRATIONS = (
     """
@@ -75,7 +75,7 @@ class Labelling(NamedTuple):
     """What a person said of a message, and how."""
 
     label: Label
-    origin: Origin
+    origin: Channel
     time: float
     correction: bool = False
     """It was picked out, or went against a verdict, as opposed to arriving in bulk."""

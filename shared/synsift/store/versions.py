@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from synsift.files import hand_to_folder_owner, replacing
+from synsift.common.files import hand_to_folder_owner, replacing
 from synsift.store.locks import create_private, is_locked, locked
 
 Note = TypeVar("Note")

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
+from synsift.admin import comparisons
 from synsift.evaluation.results import Evaluation, FeatureReport, FeatureRow
 from synsift.gui import wording
 from synsift.gui.pages.page import Page
@@ -31,7 +32,6 @@ from synsift.gui.widgets.charts import Chart, legend
 from synsift.gui.widgets.dropping import ask_where_to_save
 from synsift.gui.widgets.matrix import Cell, Matrix
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations import comparisons
 
 BAND_EDGES = (0, 25, 50, 75, 100)
 BANDS = {"r": "high", "m": "middle", "lr": "low", "ir": "lowest"}

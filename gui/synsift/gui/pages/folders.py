@@ -4,13 +4,13 @@ from functools import partial
 
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
+from synsift.admin import attending
 from synsift.gui import wording
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.widgets.basic import button, card, label, menu_button, row
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations import attending
-from synsift.operations.folders import Root, watched_roots
+from synsift.learning.folders import Root, watched_roots
 from synsift.store.messages import LABELS, Label
 
 

@@ -14,8 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from synsift.admin.concepts import Concept, Preview, preview_groups
 from synsift.gui import wording
-from synsift.gui.helpers import Failure
+from synsift.gui.helpers import CallError
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em, fill
@@ -36,7 +37,6 @@ from synsift.gui.widgets.basic import (
 )
 from synsift.gui.widgets.forms import Draft
 from synsift.gui.widgets.tables import PADDING, Index, Role
-from synsift.operations.concepts import Concept, Preview, preview_groups
 from synsift.settings.catalogue import catalogue
 
 TITLES = ("Group", "Such as", "Synsets", "Messages", "Ham", "", "Spam")
@@ -191,7 +191,7 @@ class Groups(Pane):
         self._count.setText(shown + wording.counted(preview.found, "feature"))
         self.found.fill_if(nodes, "No such concept", "Only concepts that occur in your mail are here.")
 
-    def _failed(self, failure: Failure) -> None:
+    def _failed(self, failure: CallError) -> None:
         self.preview = None
         self._working.setVisible(self.session.previewer.is_busy)
         self.remaining.set("–")

@@ -9,8 +9,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
+from synsift.admin import browsing, reading, review
+from synsift.admin.history import learn_from_history
+from synsift.admin.review import Suspect, Unsure
 from synsift.gui import wording
-from synsift.gui.helpers import Failure
+from synsift.gui.helpers import CallError
 from synsift.gui.pages.history_rows import HistoryRows
 from synsift.gui.pages.page import Page
 from synsift.gui.session import Session
@@ -18,9 +21,7 @@ from synsift.gui.theme import icon
 from synsift.gui.widgets.basic import Choice, OrEmpty, Search, button, card, label, row, split, tabs
 from synsift.gui.widgets.message import MessageView
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations import browsing, reading, review, teaching
-from synsift.operations.history import learn_from_history
-from synsift.operations.review import Suspect, Unsure
+from synsift.learning import teaching
 from synsift.store.history import Query
 from synsift.store.messages import Label
 
@@ -220,7 +221,7 @@ class HistoryPage(Page):
         self.holders[name].fill_if(items, *empty[name])
         self._open()
 
-    def _unread(self, failure: Failure) -> None:
+    def _unread(self, failure: CallError) -> None:
         self.holders[self.showing].explain("This list cannot be read", failure.text)
 
     def _open(self, again: bool = False) -> None:

@@ -8,12 +8,12 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
+from synsift.admin import browsing
+from synsift.admin.browsing import Arrivals, Entry
 from synsift.gui import wording
-from synsift.gui.helpers import Failure
+from synsift.gui.helpers import CallError
 from synsift.gui.session import Session
 from synsift.gui.widgets.tables import ROOT, Column, Index, Rows
-from synsift.operations import browsing
-from synsift.operations.browsing import Arrivals, Entry
 from synsift.store.history import Query
 
 BLOCK = 100
@@ -132,6 +132,6 @@ class HistoryRows(Rows):
         if last >= first:
             self.dataChanged.emit(self.index(first, 0), self.index(last, len(self.columns) - 1))
 
-    def _failed(self, failure: Failure) -> None:
+    def _failed(self, failure: CallError) -> None:
         self._is_reading = self._is_counting = False
         self.failed.emit(failure)

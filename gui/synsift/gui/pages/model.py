@@ -7,7 +7,7 @@ from synsift.gui.pages.versions import VersionList
 from synsift.gui.session import Session
 from synsift.gui.widgets.basic import card, row, scrolling, tabs
 from synsift.gui.widgets.forms import Draft, Form, SaveBar
-from synsift.ifs.measures import MEASURES
+from synsift.methods.ifs.measures import MEASURES
 from synsift.settings import Settings
 
 TITLES = {

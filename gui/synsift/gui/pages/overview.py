@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QGridLayout, QStackedWidget, QWidget
 
+from synsift.admin.history import Period, verdicts_over_time
+from synsift.admin.status import Status
 from synsift.gui import wording
 from synsift.gui.condition import condition
-from synsift.gui.helpers import Failure
+from synsift.gui.helpers import CallError
 from synsift.gui.pages.page import Page
 from synsift.gui.pages.rebuilding import rebuild, release
 from synsift.gui.session import Session
@@ -32,9 +34,7 @@ from synsift.gui.widgets.basic import (
 )
 from synsift.gui.widgets.charts import Chart, count_ticks, legend
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations.daemon import LoggedError
-from synsift.operations.history import Period, verdicts_over_time
-from synsift.operations.status import Status
+from synsift.server.state import LoggedError
 from synsift.store.history import DAY
 
 VERDICTS = ("ham", "unsure", "spam", "unscanned")
@@ -254,7 +254,7 @@ class OverviewPage(Page):
             work = partial(verdicts_over_time, self.session.home, span.seconds, span.periods)
             self.session.reader.call(work, partial(self._show_periods, span), self._unread, topic=self)
 
-    def _unread(self, failure: Failure) -> None:
+    def _unread(self, failure: CallError) -> None:
         self.traffic.explain("The history cannot be read", failure.text)
 
     def _show_periods(self, span: Span, periods: list[Period]) -> None:

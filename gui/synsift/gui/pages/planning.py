@@ -6,10 +6,11 @@ from typing import get_args
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QRadioButton, QSpinBox, QWidget
 
+from synsift.admin.comparisons import evaluate_and_save
 from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan
 from synsift.evaluation.studies import STUDIES
 from synsift.evaluation.variants import is_pipeline_key
-from synsift.gui.helpers import CANCELLED, Failure
+from synsift.gui.helpers import CANCELLED, CallError
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
@@ -29,7 +30,6 @@ from synsift.gui.widgets.basic import (
     rule,
 )
 from synsift.gui.widgets.dropping import DropTarget
-from synsift.operations.comparisons import evaluate_and_save
 from synsift.settings.presets import PresetName
 
 # For a corpus whose layout leaves a doubt: the field of `CorpusSource`, its name, and what holds if empty.
@@ -176,7 +176,7 @@ class Planning(Pane):
         self._set_running(False)
         self.finished.emit(evaluation_id)
 
-    def _failed(self, failure: Failure) -> None:
+    def _failed(self, failure: CallError) -> None:
         self._set_running(False)
         self._tell("Cancelled. Nothing was saved." if failure == CANCELLED else failure.text[:600])
         restyle(self.note, "kind", "muted" if failure == CANCELLED else "error")

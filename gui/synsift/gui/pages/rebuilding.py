@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from synsift.admin import attending, models
 from synsift.gui.session import Session
-from synsift.operations import attending, models
 from synsift.progress import silent
 from synsift.store.versions import Version
 

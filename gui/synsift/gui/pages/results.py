@@ -6,6 +6,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMessageBox, QWidget
 
+from synsift.admin import comparisons
+from synsift.admin import evaluations as saved
+from synsift.common.text import printable
 from synsift.evaluation.reports import summary
 from synsift.evaluation.results import Evaluation, Figures
 from synsift.gui import wording
@@ -28,9 +31,6 @@ from synsift.gui.widgets.basic import (
 )
 from synsift.gui.widgets.dropping import ask_where_to_save
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations import comparisons
-from synsift.operations import evaluation as saved
-from synsift.text import printable
 
 EVERY = ""
 VIEWS = ("ROC", "MD × RS", "Figures", "Notes")

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from synsift.admin.comparisons import CellMessages, cell_messages
+from synsift.admin.reading import read_evaluated
 from synsift.evaluation.comparing import Judged
 from synsift.evaluation.reports.summary import HeatMap, heat_maps
 from synsift.evaluation.results import Evaluation, Run
@@ -18,8 +20,6 @@ from synsift.gui.widgets.charts import Chart, legend
 from synsift.gui.widgets.matrix import Cell, Matrix
 from synsift.gui.widgets.message import MessageView, Sheet
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations.comparisons import CellMessages, cell_messages
-from synsift.operations.reading import read_evaluated
 
 # Good filters differ in the corner, so both axes are logarithmic, from this share up.
 LEAST_SHARE = 1e-4

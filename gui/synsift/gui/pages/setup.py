@@ -5,8 +5,10 @@ from functools import partial
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QPlainTextEdit, QStackedWidget, QWidget
 
-from synsift.errors import SynsiftError
-from synsift.gui.helpers import Failure
+from synsift.admin import attending, drops
+from synsift.admin.drops import Drop
+from synsift.common.errors import SynsiftError
+from synsift.gui.helpers import CallError
 from synsift.gui.pages.page import Page
 from synsift.gui.pages.teach import describe_drop, ham_and_spam_targets
 from synsift.gui.session import Session
@@ -29,9 +31,7 @@ from synsift.gui.widgets.basic import (
     scrolling,
 )
 from synsift.gui.widgets.forms import Draft, Form
-from synsift.operations import attending, drops
-from synsift.operations.drops import Drop
-from synsift.operations.snippets import SERVERS, Snippet, snippet
+from synsift.setup.snippets import SERVERS, Snippet, snippet
 from synsift.store.messages import Label
 
 STEPS = ("Your mail", "Addresses", "Mail server", "Test")
@@ -199,10 +199,10 @@ class SetupPage(Page):
     def _learn(self, label: Label, what: list[str] | bytes) -> None:
         session = self.session
 
-        def ended(outcome: Drop | Failure) -> None:
+        def ended(outcome: Drop | CallError) -> None:
             self._pending -= 1
             self.meter.setVisible(self._pending > 0)
-            said = outcome.text if isinstance(outcome, Failure) else describe_drop(label, outcome)
+            said = outcome.text if isinstance(outcome, CallError) else describe_drop(label, outcome)
             self.targets[label].hint.setText(said)
             session.note_teaching()
 
@@ -240,9 +240,9 @@ class SetupPage(Page):
         self.session.say("Copied.")
 
     def _send(self) -> None:
-        def ended(outcome: str | Failure) -> None:
+        def ended(outcome: str | CallError) -> None:
             self.send.setEnabled(True)
-            if isinstance(outcome, Failure):
+            if isinstance(outcome, CallError):
                 self.outcome.explain("That did not work", outcome.text, ("warning", "spam"))
             else:
                 self.outcome.explain("It works", outcome, ("ham", "ham"))

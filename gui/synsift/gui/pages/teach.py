@@ -5,8 +5,11 @@ from pathlib import PurePath
 
 from PySide6.QtWidgets import QWidget
 
+from synsift.admin import drops, reading
+from synsift.admin.drops import Drop, Dropped
+from synsift.admin.stored import verdicts_now
 from synsift.gui import wording
-from synsift.gui.helpers import Failure
+from synsift.gui.helpers import CallError
 from synsift.gui.pages.folders import Folders
 from synsift.gui.pages.page import Page
 from synsift.gui.session import Session
@@ -16,9 +19,6 @@ from synsift.gui.widgets.dropping import DropTarget
 from synsift.gui.widgets.message import MessageSheet
 from synsift.gui.widgets.tables import Column, Table
 from synsift.mail.verdict import Verdict
-from synsift.operations import drops, reading
-from synsift.operations.drops import Drop, Dropped
-from synsift.operations.stored import verdicts_now
 from synsift.store.messages import Label
 
 OUTCOMES = {"added": "accent", "known": "muted", "relabelled": "unsure", "unreadable": "spam"}
@@ -146,7 +146,7 @@ class TeachPage(Page):
         self._pending -= 1
         self.meter.setVisible(self._pending > 0)
 
-    def _failed(self, failure: Failure) -> None:
+    def _failed(self, failure: CallError) -> None:
         self._ended()
         self.report.explain("That drop was not finished", failure.text, ("warning", "unsure"))
         self.session.note_teaching()

@@ -8,6 +8,10 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDoubleSpinBox
 
+from synsift.admin import reading
+from synsift.admin.browsing import Entry, recent_entries
+from synsift.admin.history import would_change
+from synsift.filtering.judge import label_for
 from synsift.gui import wording
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
@@ -17,25 +21,21 @@ from synsift.gui.widgets.charts import Chart
 from synsift.gui.widgets.forms import Draft
 from synsift.gui.widgets.message import MessageSheet
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations import reading
-from synsift.operations.browsing import Entry, recent_entries
-from synsift.operations.history import would_change
-from synsift.operations.judge import label_for
-from synsift.store.history import Scan
+from synsift.store.history import ScannedMail
 
 # Scores further out than this are counted in the bars at the ends.
 REACH = 15
 BAR_POINTS = 0.5
 LEAST_THRESHOLD = 0.1
 
-Change = tuple[Scan, str]
+Change = tuple[ScannedMail, str]
 
 
 class Thresholds(Pane):
     def __init__(self, session: Session, draft: Draft) -> None:
         super().__init__(session)
         self._draft = draft
-        self._scans: list[Scan] = []
+        self._scans: list[ScannedMail] = []
         self._taught: dict[int, str] = {}
         self._bars: Counter[float] = Counter()
         self._painted: list[Any] = []

@@ -2,14 +2,14 @@
 
 from functools import partial
 
+from synsift.admin import models
+from synsift.admin.models import Models
 from synsift.gui import wording
 from synsift.gui.pages.page import Pane
 from synsift.gui.pages.rebuilding import rebuild, release
 from synsift.gui.session import Session
 from synsift.gui.widgets.basic import OrEmpty, button, card, label, row
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations import models
-from synsift.operations.models import Models
 from synsift.store.versions import Version
 
 _TONES = {"active": "ham", "held": "unsure", "refused": "spam"}

@@ -26,8 +26,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from synsift.common.text import printable
 from synsift.gui.theme import GAP, color, draw_icon, em, fill, icon
-from synsift.text import printable
 
 STRETCH = None
 CENTER = Qt.AlignmentFlag.AlignCenter

@@ -13,7 +13,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QWidget
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.gui.widgets.basic import CENTER, STRETCH, Glyph, button, column, label, restyle, row
 
 _OUTLOOK = ("FileGroupDescriptor", "Chromium Web Custom MIME Data")

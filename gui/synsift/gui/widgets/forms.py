@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from synsift.errors import SettingsError
+from synsift.common.errors import SettingsError
 from synsift.gui import wording
 from synsift.gui.session import Session
 from synsift.gui.theme import em

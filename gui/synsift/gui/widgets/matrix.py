@@ -14,10 +14,10 @@ from PySide6.QtWidgets import (
     QTableWidgetItem,
 )
 
+from synsift.common.text import printable
 from synsift.gui.theme import color, em
 from synsift.gui.widgets.basic import CENTER, tooltip
 from synsift.gui.widgets.tables import Index
-from synsift.text import printable
 
 
 class Cell(NamedTuple):

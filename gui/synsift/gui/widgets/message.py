@@ -11,8 +11,10 @@ from PySide6.QtCore import QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QFont, QPainter, QTextBlockFormat, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QDialog, QTextEdit, QWidget
 
+from synsift.admin.reading import Mark, OpenedMessage
+from synsift.common.text import printable
 from synsift.gui import wording
-from synsift.gui.helpers import Failure, Helper
+from synsift.gui.helpers import CallError, Helper
 from synsift.gui.session import Session
 from synsift.gui.theme import color, em, fill, theme
 from synsift.gui.widgets.basic import (
@@ -32,9 +34,7 @@ from synsift.gui.widgets.basic import (
     tooltip,
 )
 from synsift.gui.widgets.tables import Column, Table
-from synsift.operations.reading import Mark, Reading
 from synsift.scoring import Evidence
-from synsift.text import printable
 
 LONGEST_SUBJECT = 400
 BAR_WIDTH, POINTS_WIDTH = 6, 3.9
@@ -53,7 +53,7 @@ def _tone(evidence: Evidence) -> str:
 
 class MessageView(OrEmpty):
     def __init__(self, session: Session, *actions: QWidget) -> None:
-        self.reading: Reading | None = None
+        self.reading: OpenedMessage | None = None
         self.sender_line, self.verdict, self.note = Line("muted"), Pill(), label(kind="small", wrap=True)
         self.body = QTextEdit(readOnly=True, tabChangesFocus=True, undoRedoEnabled=False)
         self.body.setAccessibleName("The message's text")
@@ -98,17 +98,17 @@ class MessageView(OrEmpty):
         self.reading = None
         self.explain("No message chosen", text)
 
-    def open(self, work: Callable[[], Reading], helper: Helper | None = None) -> None:
+    def open(self, work: Callable[[], OpenedMessage], helper: Helper | None = None) -> None:
         self._asked += 1
         if self.is_empty:
             self.explain("", "Reading…")
         shown = partial(self._show, self._asked)
         (helper or self._session.reader).call(work, shown, shown, topic=self)
 
-    def _show(self, asked: int, reading: Reading | Failure) -> None:
+    def _show(self, asked: int, reading: OpenedMessage | CallError) -> None:
         if asked != self._asked or reading == self.reading:
             return
-        if isinstance(reading, Failure):
+        if isinstance(reading, CallError):
             self.reading = None
             self.explain("This message cannot be shown", reading.text)
             return
@@ -235,7 +235,7 @@ class MessageSheet(Sheet):
         self.message = MessageView(session)
         super().__init__(parent, "Message", card(self.message))
 
-    def read(self, work: Callable[[], Reading]) -> None:
+    def read(self, work: Callable[[], OpenedMessage]) -> None:
         self.message.clear()
         self.message.open(work)
         self.show()

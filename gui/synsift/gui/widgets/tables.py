@@ -27,9 +27,9 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
+from synsift.common.text import printable
 from synsift.gui.theme import color, em
 from synsift.gui.widgets.basic import draw_pill, pill_size, tooltip
-from synsift.text import printable
 
 Row = TypeVar("Row")
 Index = QModelIndex | QPersistentModelIndex

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora.labels import folded, listed, side_of_value
 from synsift.evaluation.plans import CorpusSource
 

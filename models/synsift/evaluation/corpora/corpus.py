@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import astuple, replace
 from numpy.typing import NDArray
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora.labels import listed
 from synsift.evaluation.corpora.shelf import Shelf
 from synsift.evaluation.plans import CorpusSource

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.results import Skipped
 from synsift.progress import Progress
 

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM
 

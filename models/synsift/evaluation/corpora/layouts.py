@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora.files import Entry, natural
 from synsift.evaluation.corpora.labels import chosen, folded, listed, settle, side_of
 from synsift.evaluation.plans import CorpusSource

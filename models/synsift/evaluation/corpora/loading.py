@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora.corpus import Corpus, Document, assemble, is_mail
 from synsift.evaluation.corpora.files import Entry, listing
 from synsift.evaluation.corpora.layouts import Layout, Placed, labelled, recognise, without_paperwork

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from synsift.errors import InputError
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora.columns import Columns, find_columns
 from synsift.evaluation.corpora.corpus import Document, is_mail
 from synsift.evaluation.corpora.labels import chosen, folded, listed, settle, side_of_value

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from html import escape
 from importlib import resources
 
+from synsift.common.text import printable
 from synsift.evaluation.comparing import misclassified, ranked
 from synsift.evaluation.reports import summary
 from synsift.evaluation.reports.plots import Axis, Cell, grid_plot, line_plot
 from synsift.evaluation.reports.summary import Table
 from synsift.evaluation.results import Details, Evaluation, FeatureReport, Run
-from synsift.text import printable
 
 MOST_ROWS = 500
 MOST_CLASSES_PLOTTED = 40

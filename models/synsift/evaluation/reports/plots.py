@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
-from synsift.text import printable
+from synsift.common.text import printable
 
 MOST_LINES = 8
 _LEFT, _TOP, _WIDTH, _HEIGHT = 66, 14, 400, 280

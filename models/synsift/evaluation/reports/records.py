@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
+from synsift.common.text import printable
 from synsift.evaluation.reports.summary import Table, shown
 from synsift.evaluation.results import Evaluation, Run
-from synsift.text import printable
 
 
 def record(evaluation: Evaluation, run: Run) -> dict[str, Any]:

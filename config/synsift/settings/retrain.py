@@ -1,0 +1,28 @@
+"""The `[retrain]` table."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from synsift.settings.section import Section
+
+
+class RetrainSettings(Section, frozen=True):
+    """Automatic rebuilds."""
+
+    enabled: Annotated[
+        bool, Meta(description="Let the daemon rebuild the model when the labels or the pipeline change.")
+    ] = True
+    quiet_seconds: Annotated[
+        float, Meta(description="Rebuild once nothing has been taught for this long.", ge=0, le=86400)
+    ] = 3
+    max_wait_seconds: Annotated[
+        float, Meta(description="Rebuild after this long even if teaching goes on.", ge=0, le=86400)
+    ] = 120
+    rest_factor: Annotated[
+        float,
+        Meta(description="After a rebuild, rest for this many times as long as it took.", ge=0, le=1000),
+    ] = 1
+    keep_models: Annotated[
+        int, Meta(description="How many model versions to keep for rolling back.", ge=2)
+    ] = 5

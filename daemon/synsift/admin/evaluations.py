@@ -1,0 +1,255 @@
+"""Evaluations in a home: of its store or any corpus, saved there, compared, exported and applied.
+
+A saved evaluation is one file of two JSON lines, so that a listing reads only the first. Only
+`run_evaluation` imports scikit-learn. The store's subjects and senders are not saved, so that they go when
+their message is forgotten.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from synsift.common.errors import InputError, SynsiftError
+from synsift.common.files import hand_to_folder_owner, replacing
+from synsift.evaluation.comparing import Judged, mcnemar, misclassified
+from synsift.evaluation.plans import CorpusSource, Plan, Workers
+from synsift.evaluation.reports import records, summary
+from synsift.evaluation.reports.page import page
+from synsift.evaluation.results import Comparison, Details, Evaluation, Item, Run
+from synsift.evaluation.variants import THRESHOLD, expand, is_pipeline_key
+from synsift.mail import Message, parse
+from synsift.progress import Progress, silent
+from synsift.settings import Home, settings_from
+from synsift.settings.catalogue import flatten
+from synsift.settings.editing import save_settings
+from synsift.settings.loading import saved_values
+from synsift.store.messages import open_store
+
+if TYPE_CHECKING:
+    from synsift.evaluation.corpora import Corpus
+
+FORMAT = 1
+REPORT_SUFFIXES = (".html", ".csv", ".json", ".jsonl")
+
+_SUFFIX = f".v{FORMAT}.jsonl"
+_STORED = "store:"
+_GONE = "(no longer in the store)"
+_Saved = TypeVar("_Saved")
+_Listed = TypeVar("_Listed", Item, Judged)
+
+
+def run_evaluation(
+    home: Home,
+    source: CorpusSource,
+    plan: Plan,
+    progress: Progress = silent,
+    workers: Workers = Workers(),  # noqa: B008 (frozen)
+) -> tuple[Evaluation, Details]:
+    """Evaluate and save. If `progress` raises `Cancelled`, nothing is saved."""
+    from synsift.evaluation.corpora import load_corpus
+    from synsift.evaluation.running import evaluate
+
+    present = saved_values(home)
+    expand(plan, present)  # A mistyped setting is refused before a long read.
+    corpus = _store_corpus(home, progress) if source.is_store else load_corpus(source, progress)
+    evaluation, details = evaluate(corpus, plan, present, progress, workers)
+    folder = _folder(home)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    hand_to_folder_owner(folder)
+    with replacing(folder / f"{evaluation.id}{_SUFFIX}") as file:
+        saved = _untitled(details) if source.is_store else details
+        file.write(msgspec.json.Encoder().encode_lines([evaluation, saved]))
+    return evaluation, details
+
+
+def saved_evaluations(home: Home) -> list[Evaluation]:
+    """Newest first. A damaged file is left out here, and named when it is asked for by its id."""
+    found = []
+    for path in _folder(home).glob(f"*{_SUFFIX}"):
+        try:
+            found.append(_read(path, 0, Evaluation))
+        except SynsiftError:
+            continue
+    return sorted(found, key=lambda evaluation: -evaluation.created)
+
+
+def load_evaluation(home: Home, evaluation_id: str) -> Evaluation:
+    """By its id, or "last" for the newest."""
+    if evaluation_id == "last" and (saved := saved_evaluations(home)):
+        return saved[0]
+    return _read(_file(home, evaluation_id), 0, Evaluation)
+
+
+def load_details(home: Home, evaluation_id: str) -> Details:
+    """Of the store's messages, those that some run got wrong are `titled`. Parsing all would be slow."""
+    details = _read(_file(home, evaluation_id), 1, Details)
+    items = details.items
+    wrong = {
+        row
+        for outcome in details.outcomes
+        for row, given in zip(outcome.tested, outcome.given, strict=True)
+        if given != items[row].label
+    }
+    for row, item in zip(wrong, titled(home, [items[row] for row in wrong]), strict=True):
+        items[row] = item
+    return details
+
+
+def titled(home: Home, messages: list[_Listed]) -> list[_Listed]:
+    """Messages of one evaluation, with the titles and senders of the store's looked up."""
+    if not (messages and messages[0].source.startswith(_STORED)):
+        return messages
+    from synsift.evaluation.corpora.corpus import heading_of
+
+    with open_store(home.path) as store:
+        raws = (store.raw(_identity(message.source)) for message in messages)
+        headings = [heading_of(parse(raw)) if raw else (_GONE, "") for raw in raws]
+    return [
+        replace(m, title=title, sender=sender) for m, (title, sender) in zip(messages, headings, strict=True)
+    ]
+
+
+def delete_evaluation(home: Home, evaluation_id: str) -> None:
+    _file(home, evaluation_id).unlink()
+
+
+def compare_runs(home: Home, first: tuple[str, int], second: tuple[str, int]) -> Comparison:
+    """Two runs, each as an evaluation's id and a run's number, on the test messages that they share."""
+    evaluations = [load_evaluation(home, evaluation_id) for evaluation_id, _ in (first, second)]
+    if len({evaluation.corpus.fingerprint for evaluation in evaluations}) > 1:
+        raise InputError("These runs were made on different messages. Run both pipelines in one evaluation.")
+    details = [_read(_file(home, evaluation.id), 1, Details) for evaluation in evaluations]
+    one, other = (
+        detail.outcomes[evaluation.run(number).number - 1]
+        for evaluation, detail, (_, number) in zip(evaluations, details, (first, second), strict=True)
+    )
+    return mcnemar(details[0].items, one, other)
+
+
+def read_message(home: Home, evaluation: Evaluation, source: str) -> Message:
+    """A message of an evaluation's corpus, read again from where it was."""
+    if not evaluation.corpus.source.is_store:
+        from synsift.evaluation.corpora import find_message
+
+        return find_message(evaluation.corpus.source, source)
+    with open_store(home.path) as store:
+        raw = store.raw(_identity(source))
+    if raw is None:
+        raise InputError("That message is no longer in the store.")
+    return parse(raw)
+
+
+def apply_run(home: Home, run: Run) -> dict[str, Any]:
+    """Make the run's pipeline the home's, and return the settings whose values changed.
+
+    The file keeps only what differs from the preset. The next rebuild uses it.
+    """
+    if run.leaks:
+        raise SynsiftError("That run saw its test labels. Apply its twin of the real scenario instead.")
+    saved = saved_values(home)
+    before = flatten(settings_from(saved))
+    wanted = {k: v for k, v in run.settings.items() if k != THRESHOLD or k in run.parameters}
+    preset = flatten(settings_from({"preset": wanted["preset"]}))
+    checked = flatten(settings_from(saved | wanted))
+    needed = {key: checked[key] for key in wanted if key == "preset" or checked[key] != preset[key]}
+    dropped = dict.fromkeys(key for key in saved if is_pipeline_key(key) or key in wanted)
+    after = flatten(save_settings(home, dropped | needed))
+    return {key: value for key, value in after.items() if value != before[key]}
+
+
+def export_report(evaluation: Evaluation, details: Details, path: Path, number: int | None = None) -> None:
+    """Write the page, or a row or line for each run, as the path's suffix says."""
+    check_report_path(path)
+    match path.suffix.lower():
+        case ".html":
+            path.write_text(page(evaluation, details, number), encoding="utf-8")
+        case ".csv":
+            _write_csv(path, records.runs_csv(evaluation))
+        case suffix:
+            runs = [records.record(evaluation, run) for run in evaluation.runs]
+            values = [runs] if suffix == ".json" else runs
+            path.write_text("".join(f"{json.dumps(value)}\n" for value in values))
+
+
+def check_report_path(path: Path, suffixes: tuple[str, ...] = REPORT_SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise SynsiftError(f"Cannot tell what to write to {path}. End its name in {', '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise SynsiftError(f"The folder {path.parent} does not exist. Create it, or write elsewhere.")
+
+
+def export_errors(evaluation: Evaluation, details: Details, number: int, path: Path) -> None:
+    """A run's misclassified messages, as CSV."""
+    _write_csv(path, records.table_csv(summary.errors_table(misclassified(evaluation, details, number))))
+
+
+def export_features(details: Details, path: Path) -> None:
+    """The fuzzy feature report's rows, as CSV."""
+    if details.features is None:
+        raise SynsiftError(
+            "No run of this evaluation used fuzzy selection. Try --study fuzzy or --preset fuzzy."
+        )
+    _write_csv(path, records.table_csv(summary.features_table(details.features)))
+
+
+def _write_csv(path: Path, text: str) -> None:
+    # Excel reads UTF-8 only after a byte-order mark.
+    path.write_text(text, encoding="utf-8-sig", newline="")
+
+
+def _store_corpus(home: Home, progress: Progress) -> "Corpus":
+    from synsift.evaluation.corpora import Document, assemble
+
+    with open_store(home.path) as store:
+        if not all(store.counts().values()):
+            raise InputError(
+                f"{home.path} has not been taught both ham and spam. Name a corpus to evaluate, "
+                "or first run `synsift train --ham PATH --spam PATH`."
+            )
+        _, stored = store.listing()
+
+        def documents() -> Iterator[Document]:
+            for message in sorted(stored, key=lambda message: message.time):
+                if raw := store.raw(message.identity):
+                    yield Document(_STORED + message.identity.hex(), message.label, raw)
+
+        return assemble(
+            documents(), name="Your mail", source=CorpusSource(), layout="store", progress=progress,
+            expected=len(stored),
+        )  # fmt: skip
+
+
+def _identity(source: str) -> bytes:
+    return bytes.fromhex(source.removeprefix(_STORED))
+
+
+def _untitled(details: Details) -> Details:
+    return replace(details, items=[replace(item, title="", sender="") for item in details.items])
+
+
+def _folder(home: Home) -> Path:
+    return home.path / "evaluations"
+
+
+def _file(home: Home, evaluation_id: str) -> Path:
+    for path in _folder(home).glob("*.jsonl"):
+        if path.name == evaluation_id + _SUFFIX:
+            return path
+        if path.name.partition(".")[0] == evaluation_id:
+            raise SynsiftError(f"{path} was saved in another version's format. Run the evaluation again.")
+    raise SynsiftError(
+        f"There is no saved evaluation {evaluation_id!r}. `synsift evaluate --list` shows them."
+    )
+
+
+def _read(path: Path, line: int, kind: type[_Saved]) -> _Saved:
+    try:
+        with path.open("rb") as file:
+            lines = [file.readline() for _ in range(line + 1)]
+        return msgspec.json.decode(lines[-1], type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise SynsiftError(f"{path} is damaged. Delete it, and run the evaluation again.") from error

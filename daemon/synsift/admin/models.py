@@ -1,0 +1,79 @@
+"""Listing model versions, rolling back, and releasing a rollback."""
+
+from typing import NamedTuple
+
+from synsift.common.errors import ModelError
+from synsift.settings import Home
+from synsift.store.versions import Version, Versions
+
+
+class Models(NamedTuple):
+    versions: list[Version]
+    """Newest first."""
+    active: int | None
+    held: bool
+    """The active one was chosen by hand, and automatic rebuilds leave it in place."""
+
+
+def list_models(home: Home) -> Models:
+    versions = Versions(home.models)
+    return Models(versions.all(), versions.active_number(), versions.held)
+
+
+def activate(home: Home, number: int) -> Version:
+    """Choose a version by hand. Any but the newest is a rollback, and is held until it is released."""
+    versions = Versions(home.models)
+    with versions.switching():
+        version = _usable(versions, number)
+        is_newest = number == versions.numbers()[0]
+        if is_newest:
+            version = versions.accept(version)
+        versions.activate(number, hold=not is_newest)
+    return version
+
+
+def roll_back(home: Home, number: int | None = None) -> Version:
+    """Hold the given version, or the one before the active one."""
+    versions = Versions(home.models)
+    with versions.switching():
+        if number is None:
+            active = versions.active_number()
+            earlier = [
+                v.number for v in versions.all() if not v.refusal and (not active or v.number < active)
+            ]
+            if not earlier:
+                raise ModelError("There is no earlier model to roll back to. `synsift models` lists them.")
+            number = earlier[0]
+        version = _usable(versions, number)
+        versions.activate(number, hold=True)
+    return version
+
+
+def release(home: Home) -> Version | None:
+    """End a rollback: the newest version that was not refused is active again. None if none was in force."""
+    versions = Versions(home.models)
+    with versions.switching():
+        if not versions.held:
+            return None
+        accepted = (version for version in versions.all() if not version.refusal)
+        newest = next(accepted, None) or versions.get(versions.active_number())
+        versions.activate(newest.number if newest else None)
+    return newest
+
+
+def describe_figures(version: Version) -> str:
+    figures = version.figures
+    return (
+        f"{figures['ham_flagged']:.2%} of ham flagged, {figures['spam_missed']:.2%} of spam missed, "
+        f"1−ROCA {figures['roc_error']:.4f}%"
+    )
+
+
+def _usable(versions: Versions, number: int) -> Version:
+    from synsift.scoring import Model
+
+    if (version := versions.get(number)) is None:
+        kept = ", ".join(map(str, versions.numbers())) or "none"
+        raise ModelError(f"There is no model {number}. Those kept are: {kept}.")
+    Model.load(versions.model_file(number))
+    return version

@@ -1,0 +1,101 @@
+"""A message opened for a person to read: its verdict, its evidence, and where in the text that lies."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from synsift.admin.history import scanned_message
+from synsift.admin.stored import stored_messages
+from synsift.common.errors import InputError
+from synsift.filtering.judge import Judge
+from synsift.mail.mailboxes import messages_in
+from synsift.mail.verdict import Verdict
+from synsift.scoring import Evidence
+from synsift.settings import Home, Settings
+
+STRONGEST = 30
+STRONGEST_CONCEPTS = 12
+LONGEST_PHRASE = 3
+
+_WORD = re.compile(r"(?:[^\W_]|\$)+")
+
+
+class Mark(NamedTuple):
+    """`text[start:end]` is behind the evidence of that index."""
+
+    start: int
+    end: int
+    evidence: int
+
+
+@dataclass(frozen=True)
+class OpenedMessage:
+    """Sender, subject, text and links are a stranger's text."""
+
+    sender: str
+    subject: str
+    text: str
+    links: Sequence[str] = ()
+    verdict: Verdict | None = None
+    """What the filter says of it now."""
+    note: str = ""
+    evidence: Sequence[Evidence] = ()
+    """The strongest, first."""
+    subject_marks: Sequence[Mark] = ()
+    text_marks: Sequence[Mark] = ()
+
+
+def read_scanned(home: Home, settings: Settings, scan_id: int) -> OpenedMessage:
+    return _read(home, settings, scanned_message(home, settings, scan_id))
+
+
+def read_stored(home: Home, settings: Settings, identity: bytes) -> OpenedMessage:
+    for message in stored_messages(home, [identity]):
+        return _read(home, settings, message.raw)
+    raise InputError("That message is no longer in the store.")
+
+
+def read_file(home: Home, settings: Settings, file: str, source: str) -> OpenedMessage:
+    """The message of the file that `messages_in` calls `source`."""
+    for message in messages_in(file):
+        if message.source == source:
+            return _read(home, settings, message.raw)
+    raise InputError(f"{file} no longer holds that message.")
+
+
+def read_evaluated(home: Home, evaluation_id: str, source: str) -> OpenedMessage:
+    """A corpus's message, without evidence: the model that judged it is gone."""
+    from synsift.admin.evaluations import load_evaluation, read_message
+
+    message = read_message(home, load_evaluation(home, evaluation_id), source)
+    return OpenedMessage(message.sender, message.subject, message.text, message.links)
+
+
+def find_marks(text: str, evidence: Sequence[Evidence]) -> list[Mark]:
+    """Where the evidence's words and phrases are, in order. The longest phrase wins, then the strongest."""
+    owners: dict[tuple[str, ...], int] = {}
+    for index, item in enumerate(evidence):
+        if item.view in ("concepts", "words"):
+            for phrase in item.words:
+                owners.setdefault(tuple(_WORD.findall(phrase.lower())), index)
+    found = list(_WORD.finditer(text))
+    words = [match[0].lower() for match in found]
+    marks, at = [], 0
+    while at < len(words):
+        for length in range(min(LONGEST_PHRASE, len(words) - at), 0, -1):
+            if (owner := owners.get(tuple(words[at : at + length]))) is not None:
+                marks.append(Mark(found[at].start(), found[at + length - 1].end(), owner))
+                break
+        at += length
+    return marks
+
+
+def _read(home: Home, settings: Settings, raw: bytes) -> OpenedMessage:
+    verdict, message, evidence, note = Judge(home, settings).explain(raw)
+    concepts = [item for item in evidence if item.view == "concepts"][:STRONGEST_CONCEPTS]
+    evidence = [item for rank, item in enumerate(evidence) if rank < STRONGEST or item in concepts]
+    marks = find_marks(message.subject, evidence), find_marks(message.text, evidence)
+    return OpenedMessage(
+        message.sender, message.subject, message.text, message.links, verdict, note, evidence, *marks
+    )

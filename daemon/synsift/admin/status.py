@@ -1,0 +1,133 @@
+"""The state of a home at a glance, and what to do about it."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from synsift.filtering.judge import Judge
+from synsift.learning.folders import Root, watched_roots
+from synsift.learning.trigger import why_due
+from synsift.readiness import missing_for_training
+from synsift.server.greeting import NextHopProbe, probe_next_hop
+from synsift.server.state import DaemonState, daemon_state
+from synsift.settings import Home, Settings
+from synsift.store.database import StoreError
+from synsift.store.history import DAY, Query, open_history
+from synsift.store.messages import open_store
+from synsift.store.versions import Rebuild, Step, Version, Versions
+
+PROBE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that keeps the filter from doing its job."""
+
+    kind: Literal[
+        "model", "history", "unreachable", "untrained", "held", "due", "refused", "failed", "folder"
+    ]
+    cause: str
+    remedy: str = ""
+    """The next step at the command line, unless the cause names it."""
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}".rstrip()
+
+
+@dataclass(frozen=True)
+class Status:
+    home: Path
+    daemon: DaemonState | None
+    next_hop: str
+    next_hop_probe: NextHopProbe | None
+    """None if it was not asked."""
+    last_scanned: float | None
+    last_day: dict[str, int]
+    """The verdicts of the last 24 hours."""
+    ham: int
+    spam: int
+    missing: str | None
+    """The mail that a model still needs, such as "4 more ham"."""
+    corrections: int
+    model: Version | None
+    held: bool
+    rebuild_due: str
+    """Why, if one is."""
+    rebuilding: Step | None
+    last_rebuild: Rebuild | None
+    watched: list[Root]
+    problems: list[Problem]
+
+
+def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
+    """With `probe`, the next hop of a running daemon is greeted, which may take a few seconds."""
+    versions, judge, daemon = Versions(home.models), Judge(home, settings), daemon_state(home)
+    problems = [Problem("model", judge.problem)] if judge.problem else []
+    with open_store(home.path) as store:
+        counts = store.counts()
+    newest, last_day = [], Counter[str]()
+    try:
+        with open_history(home.path) as history:
+            newest = history.search(Query(), 1)
+            for _, verdict, count in history.tally(time.time() - DAY, DAY):
+                last_day[verdict] += count
+    except StoreError as error:
+        problems.append(Problem("history", str(error)))
+    status = Status(
+        home=home.path,
+        daemon=daemon,
+        next_hop=daemon.relay if daemon else settings.proxy.relay,
+        next_hop_probe=_probe(daemon, settings) if probe and daemon and daemon.listen else None,
+        last_scanned=newest[0].time if newest else None,
+        last_day=dict(last_day),
+        ham=counts["ham"],
+        spam=counts["spam"],
+        missing=missing_for_training(counts["ham"], counts["spam"]),
+        corrections=len(judge.corrections),
+        model=versions.get(versions.active_number()),
+        held=versions.held,
+        rebuild_due=why_due(home, settings),
+        rebuilding=versions.running_step(),
+        last_rebuild=versions.last_rebuild(),
+        watched=watched_roots(home, settings),
+        problems=problems,
+    )
+    problems += _problems(status, settings, has_model=bool(judge.model or judge.problem))
+    return status
+
+
+def _probe(daemon: DaemonState, settings: Settings) -> NextHopProbe:
+    # The daemon may have been given another next hop than the file names.
+    proxy = msgspec.structs.replace(settings.proxy, relay=daemon.relay, protocol=daemon.protocol)
+    return probe_next_hop(msgspec.structs.replace(settings, proxy=proxy), PROBE_SECONDS)
+
+
+def _problems(status: Status, settings: Settings, has_model: bool) -> Iterator[Problem]:
+    last = status.last_rebuild
+    if status.next_hop_probe and not status.next_hop_probe.reachable:
+        cause = f"Mail is being deferred, because {status.next_hop} does not answer."
+        yield Problem("unreachable", cause, "Start the next hop, or set proxy.relay.")
+    if status.missing and not has_model:
+        cause = f"Nothing is flagged yet: a model needs {status.missing}."
+        yield Problem("untrained", cause, "Teach them with `synsift train --ham PATH --spam PATH`.")
+    elif status.held:
+        yield Problem(
+            "held", "A rollback is in force, so no rebuild runs.", "`synsift models release` ends it."
+        )
+    elif status.rebuild_due and not (status.rebuilding or (status.daemon and settings.retrain.enabled)):
+        yield Problem("due", f"A rebuild is due, because {status.rebuild_due}.", "Run `synsift train`.")
+    elif last and last.outcome == "refused" and (not status.model or status.model.number != last.version):
+        remedy = "`synsift review` looks for wrong labels; `synsift train` activates a new model regardless."
+        yield Problem("refused", f"Model {last.version} was not activated. {last.reason}", remedy)
+    elif last and last.outcome == "failed":
+        yield Problem("failed", f"The last rebuild failed. {last.reason}", "`synsift train` tries again.")
+    for root in status.watched:
+        if not os.access(root.path, os.R_OK):
+            remedy = f"Grant access, or change watch.{root.label}."
+            yield Problem("folder", f"{root.path} is missing or unreadable.", remedy)

@@ -1,0 +1,85 @@
+"""The stored messages as a matrix of counted features, for training and for evaluation."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synsift.features import WIDTH, Counts, Extractor
+from synsift.learning.featuriser import CHUNK, Helpers, featurise
+from synsift.progress import Progress, silent
+from synsift.settings import Home, PipelineSettings
+from synsift.store import feature_cache
+from synsift.store.database import DamagedError
+from synsift.store.feature_cache import open_cache
+from synsift.store.messages import Revision, Stored, open_store
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Row `i` of `matrix` is `messages[i]`. The order is that of their identities."""
+
+    revision: Revision
+    messages: list[Stored]
+    matrix: "csr_array"
+
+    @property
+    def is_spam(self) -> NDArray[np.bool_]:
+        return np.array([message.label == "spam" for message in self.messages], bool)
+
+
+def load_dataset(
+    home: Home, pipeline: PipelineSettings, progress: Progress = silent, width: int = WIDTH
+) -> Dataset:
+    """Every stored message, with features from the cache where it has them: the first `width` columns."""
+    try:
+        return _load(home, pipeline, progress, width)
+    except DamagedError:
+        (home.path / feature_cache.FILE_NAME).unlink(missing_ok=True)
+        return _load(home, pipeline, progress, width)
+
+
+def tidy_cache(home: Home, pipeline: PipelineSettings, messages: list[Stored]) -> None:
+    """Leave in the cache only what the next rebuild can use."""
+    if (home.path / feature_cache.FILE_NAME).exists():
+        with open_cache(home.path, Extractor(pipeline).signature) as cache:
+            cache.keep_only((message.identity, message.size) for message in messages)
+
+
+def _load(home: Home, pipeline: PipelineSettings, progress: Progress, width: int) -> Dataset:
+    extractor = Extractor(pipeline)
+    with open_store(home.path) as store, open_cache(home.path, extractor.signature) as cache:
+        revision, listed = store.listing()
+        held = cache.held()
+        with Helpers(home.path, pipeline) as helpers:
+            helpers.give((one.identity for one in listed if (one.identity, one.size) not in held), progress)
+            from scipy.sparse import csr_array
+
+            helpers.wait()
+        # Growing these in place needs no second copy of the matrix, as joining parts would.
+        keys, counts, sizes, messages = bytearray(), bytearray(), [0], []
+        for start in range(0, len(listed), CHUNK):
+            progress("Loading features", start, len(listed))
+            chunk = listed[start : start + CHUNK]
+            cached = cache.get((one.identity, one.size) for one in chunk)
+            rows = {one.identity: row for one, row in zip(chunk, cached, strict=True) if row is not None}
+            if len(rows) < len(chunk):
+                rows |= featurise(
+                    store, cache, extractor, [o.identity for o in chunk if o.identity not in rows]
+                )
+            chunk = [one for one in chunk if one.identity in rows]
+            part = Counts.from_packed([rows[one.identity] for one in chunk])
+            if width < WIDTH:
+                kept = np.flatnonzero(part.keys < width)
+                part = Counts(kept.searchsorted(part.indptr), part.keys[kept], part.counts[kept])
+            keys += part.keys.data
+            counts += part.counts.astype(np.float32).data
+            sizes += np.diff(part.indptr).tolist()
+            messages += chunk
+    indptr = np.cumsum(sizes, dtype=np.int32 if sum(sizes) < 2**31 else np.int64)
+    arrays = (np.frombuffer(counts, np.float32), np.frombuffer(keys, np.int32), indptr)
+    return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)))

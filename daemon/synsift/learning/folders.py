@@ -1,0 +1,279 @@
+"""Learning from watched folders, by comparing what lies in them with a list of seen files in the store.
+
+A message teaches when it appears under a label where it was not before, or is dropped into one of the
+home's own folders again. Renaming it, rereading it and deleting it teach nothing. Files are only ever read.
+"""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from synsift.common.errors import InputError
+from synsift.learning.teaching import BATCH_MESSAGES, PICKED_OUT, Report, batches, record, settle
+from synsift.mail.headers import our_verdict
+from synsift.mail.identity import identity
+from synsift.mail.mailboxes import RawMessage, list_files, messages_in
+from synsift.settings import Home, Settings
+from synsift.store import history
+from synsift.store.database import StoreError
+from synsift.store.locks import locked
+from synsift.store.messages import Label, Store, open_store
+from synsift.store.seen_files import SeenFiles
+
+# A file written more recently than this may not be whole yet.
+SETTLE_SECONDS = 0.4
+
+_FOLDER = r"/(?:[^/]*\.)?(?:{})(?:/|$)"
+_NEUTRAL = re.compile(
+    _FOLDER.format("trash|deleted(?: items| messages)?|drafts") + r"|(?-i::2,[A-S]*T)[^/]*$", re.I
+)
+_JUNK = re.compile(_FOLDER.format("junk(?: e-?mail)?|spam"), re.I)
+# Our verdict sends no mail to these: a person put it there.
+_FILED_BY_HAND = re.compile(_FOLDER.format("archives?|sent(?: items| messages| mail)?"), re.I)
+
+
+class Root(NamedTuple):
+    """A watched folder, Maildir or mbox."""
+
+    path: str
+    label: Label
+    is_own: bool
+    """It is the home's own `ham` or `spam`, which only people fill."""
+
+
+class _File(NamedTuple):
+    changed: float
+    root: Root
+    path: str
+    stamp: str
+    """Its size, modification time and inode."""
+
+    def is_same_as(self, path: str, stamp: str) -> bool:
+        """Whether it is that file, renamed or restored from a backup, rather than written anew."""
+        written, _, inode = stamp.rpartition(" ")
+        return self.stamp.startswith(f"{written} ") and (
+            path == self.path or self.stamp.endswith(f" {inode}")
+        )
+
+
+@dataclass
+class Pass(Report):
+    """What one look at the folders found."""
+
+    own_verdicts: int = 0
+    """Messages passed over because they lie where the filter sent them."""
+    unfinished: set[Root] = field(default_factory=set)
+    """These need another look soon."""
+
+
+def watched_roots(home: Home, settings: Settings) -> list[Root]:
+    """A relative path starts at the home."""
+    roots = {
+        str(home.ham): Root(str(home.ham), "ham", True),
+        str(home.spam): Root(str(home.spam), "spam", True),
+    }
+    named: dict[Label, tuple[str, ...]] = {"ham": settings.watch.ham, "spam": settings.watch.spam}
+    for label, paths in named.items():
+        for path in filter(None, paths):
+            full = os.path.normpath(home.path / os.path.expanduser(path))  # noqa: PTH111 (never raises)
+            roots.setdefault(full, Root(full, label, False))
+    return list(roots.values())
+
+
+def reconcile(
+    home: Home,
+    settings: Settings,
+    only: Collection[Root] | None = None,
+    last_seen: Mapping[Root, float] | None = None,
+    most_files: int | None = None,
+    settle_seconds: float = SETTLE_SECONDS,
+) -> Pass:
+    """Learn what is new in the watched folders, or in `only` those.
+
+    `last_seen` says when each root last held nothing new. With `most_files`, about that many of the
+    newest files are read, so that a correction never waits behind a backlog.
+    """
+    found, every = Pass(), watched_roots(home, settings)
+    covered = [str(home.path), *(root.path for root in every)]
+    with locked(home.path / ".folders.lock"), open_store(home.path) as store, contextlib.ExitStack() as stack:
+        seen = SeenFiles(store, home.path)
+        fresh: list[_File] = []
+        gone: dict[Root, set[str]] = {}
+        for root in every if only is None else only:
+            known = seen.stamps(root.path, root.label)
+            troubles = len(found.unreadable)
+            fresh += _changed_files(root, _mail_files(root, covered, found), known, found, settle_seconds)
+            if len(found.unreadable) == troubles:
+                gone[root] = set(known)
+        fresh.sort()
+        picked = len(fresh) <= PICKED_OUT
+        if most_files is not None and len(fresh) > most_files:
+            # Each pass lists everything again, so their number must not grow with the backlog.
+            most_files = max(most_files, len(fresh) // 20)
+            found.unfinished.update(file.root for file in fresh[:-most_files])
+            del fresh[:-most_files]
+        scans = None
+        if fresh and (home.path / history.FILE_NAME).exists():
+            with contextlib.suppress(StoreError):
+                scans = stack.enter_context(history.open_history(home.path))
+        reader = _Reader(store, seen, scans, settings, found, last_seen or {})
+        for start in range(0, len(fresh), BATCH_MESSAGES):
+            reader.read(fresh[start : start + BATCH_MESSAGES], picked)
+        if found.taught:
+            settle(store, home, settings, found)
+        _drop_gone(store, seen, gone, covered, found)
+    return found
+
+
+def drop_unwatched(home: Home, settings: Settings) -> None:
+    """Forget the files of folders that are no longer watched. Only the daemon knows which those are."""
+    with open_store(home.path) as store, store.writing():
+        SeenFiles(store, home.path).keep_roots(
+            [(root.path, root.label) for root in watched_roots(home, settings)]
+        )
+
+
+def _mail_files(root: Root, covered: Iterable[str], found: Report) -> list[str]:
+    """The root's files, less its Trash, its Junk if it is ham, and the `covered` folders inside it."""
+    try:
+        files = list_files([root.path], found.note_unreadable)
+    except (InputError, OSError) as error:
+        found.note_unreadable(root.path, getattr(error, "strerror", None) or "it does not exist")
+        return []
+    inner = tuple(f"{other}/" for other in covered if other.startswith(f"{root.path}/"))
+    start, skips_junk = len(root.path), root.label == "ham" and not root.is_own
+    return [
+        file
+        for file in files
+        if not (
+            _NEUTRAL.search(file, start)
+            or (skips_junk and _JUNK.search(file, start))
+            or (inner and f"{file}/".startswith(inner))
+        )
+    ]
+
+
+def _changed_files(
+    root: Root, files: list[str], known: dict[str, str], found: Pass, settle_seconds: float
+) -> Iterator[_File]:
+    """Those not in `known` as they are now. What remains in `known` afterwards is gone."""
+    for path in files:
+        try:
+            status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+        except FileNotFoundError:
+            found.unfinished.add(root)
+            continue
+        except OSError as error:
+            found.note_unreadable(path, error.strerror or str(error))
+            continue
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+        if known.pop(path, None) == stamp:
+            continue
+        # A Maildir's files are whole before they get their names.
+        in_maildir = path.rpartition("/")[0].endswith(("/new", "/cur"))
+        if not in_maildir and abs(time.time() - status.st_mtime) < settle_seconds:
+            found.unfinished.add(root)
+        else:
+            yield _File(status.st_ctime, root, path, stamp)
+
+
+def _drop_gone(
+    store: Store, seen: SeenFiles, gone: dict[Root, set[str]], covered: list[str], found: Pass
+) -> None:
+    for root, paths in gone.items():
+        if not paths or root in found.unfinished:
+            continue
+        # A file renamed during the listing can be missed under both names, and would then seem new.
+        if not seen.stamps(root.path, root.label).keys() >= set(_mail_files(root, covered, Report())):
+            found.unfinished.add(root)
+            continue
+        with store.writing():
+            seen.drop(root.path, root.label, paths)
+
+
+@dataclass
+class _Reader:
+    store: Store
+    seen: SeenFiles
+    scans: history.History | None
+    settings: Settings
+    found: Pass
+    last_seen: Mapping[Root, float]
+
+    def read(self, files: list[_File], picked: bool) -> None:
+        """A file's stamp is written after its messages, so a crash makes it be read again."""
+        held: dict[_File, list[bytes]] = {file: [] for file in files}
+        owners: list[_File] = []
+
+        def messages() -> Iterator[RawMessage]:
+            for file in files:
+                for message in messages_in(file.path, self.found.note_unreadable):
+                    owners.append(file)
+                    yield message
+
+        for batch in batches(messages()):
+            with self.store.writing():
+                named = [(file, one, identity(one.raw)) for file, one in zip(owners, batch, strict=True)]
+                owners.clear()
+                new = [(file, one, name) for file, one, name in named if self._is_new(file, one, name)]
+                picked = picked and len(new) <= PICKED_OUT
+                for file, message, name in new:
+                    self._learn(file, message, name, picked)
+                for file, _, name in named:
+                    held[file].append(name)
+        with self.store.writing():
+            for file, names in held.items():
+                # One that could not be opened may become readable without its stamp changing.
+                stamp = file.stamp if names or os.access(file.path, os.R_OK) else ""
+                self.seen.stamp(file.root.path, file.root.label, file.path, stamp, names)
+
+    def _is_new(self, file: _File, message: RawMessage, name: bytes) -> bool:
+        root = file.root
+        holders = self.seen.holders(root.path, root.label, name)
+        self.seen.sight(root.path, root.label, file.path, name)
+        if not holders:
+            return True
+        self.store.complete(name, message.raw)
+        # An mbox is rewritten whenever it gains a message, which says nothing of the others.
+        is_drop = root.is_own and message.source == file.path
+        return is_drop and not any(file.is_same_as(*holder) for holder in holders.items())
+
+    def _learn(self, file: _File, message: RawMessage, name: bytes, picked: bool) -> None:
+        root, stored = file.root, self.store.labelling(name)
+        arrived = max(file.changed, self.last_seen.get(root, 0.0))
+        came_later = stored is not None and stored.time < arrived
+        moved = self.seen.leave(name, "spam" if root.label == "ham" else "ham")
+        # A file's time does not change when the folder above it is moved, hence the exception.
+        if stored and not came_later and not (moved and stored.origin == "folder"):
+            return
+        taken_back = stored is not None and stored.origin == "folder" and stored.label != root.label
+        if not root.is_own:
+            # A mail server that asks through the spamd protocol writes headers of its own, or none.
+            verdict = our_verdict(message.raw) or (self.scans.verdict_on(name) if self.scans else None)
+            if verdict and not taken_back and self._sent_there(file, verdict):
+                self.found.own_verdicts += 1
+                return
+            # Mail trickles into a mailbox all day. Only what goes against a verdict is a correction.
+            picked = picked and verdict not in (root.label, "unscanned", None)
+        self._forget_fragment(file, message.raw)
+        self.found.taught.append(record(self.store, message, root.label, "folder", picked, arrived))
+
+    def _sent_there(self, file: _File, verdict: str) -> bool:
+        """Whether mail with that verdict lands in the file's folder with no person's help."""
+        if self.settings.watch.own_verdicts:
+            return False
+        if file.root.label == "spam":
+            return verdict == "spam"
+        return verdict != "spam" and not _FILED_BY_HAND.search(file.path, file.root.path.rfind("/"))
+
+    def _forget_fragment(self, file: _File, raw: bytes) -> None:
+        """If a writer paused for long enough, the start of this message was taken for a whole one."""
+        earlier = self.seen.last_in(file.root.path, file.root.label, file.path)
+        if earlier and (labelling := self.store.labelling(earlier)) and labelling.origin == "folder":
+            start = self.store.raw(earlier) or raw
+            if len(start) < len(raw) and raw.startswith(start):
+                self.store.remove(earlier)

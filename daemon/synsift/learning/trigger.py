@@ -1,0 +1,72 @@
+"""When a rebuild is due, and running one in a process of its own. Nothing heavy is imported here."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from synsift.settings import Home, Settings
+from synsift.settings.catalogue import flatten
+from synsift.store.locks import is_locked
+from synsift.store.messages import open_store
+from synsift.store.versions import Versions
+
+RETRY_SECONDS = 3600
+
+
+def pipeline_values(settings: Settings) -> dict[str, Any]:
+    """The pipeline by dotted key, as it reads back from a version's file."""
+    return dict(json.loads(json.dumps(flatten(settings.pipeline))))
+
+
+def why_due(home: Home, settings: Settings) -> str:
+    """Why the model should be rebuilt, or nothing. An attempt that was refused is not made twice."""
+    versions = Versions(home.models)
+    last = versions.last_rebuild()
+    with open_store(home.path) as store:
+        revision = store.revision().latest
+    if revision != (last.revision if last else 0):
+        return "the labelled messages have changed"
+    if last is None or last.outcome == "untrained":
+        return ""
+    if last.pipeline != pipeline_values(settings):
+        return "the pipeline's settings have changed"
+    if (versions.unusable_since() or 0) > last.finished:
+        return "the active model cannot be used"
+    if last.outcome in ("activated", "refused") and not versions.active_link.exists():
+        return "the active model is gone"
+    if last.outcome == "failed" and time.time() - last.finished > RETRY_SECONDS:
+        return "the last rebuild failed"
+    return ""
+
+
+def retrainer_lock(home: Home) -> Path:
+    # Not in the models folder, which several homes may share.
+    return home.path / ".retrainer.lock"
+
+
+def retrainer_runs(home: Home) -> bool:
+    return is_locked(retrainer_lock(home))
+
+
+def start_rebuild(home: Home, overrides: Mapping[str, Any] | None = None) -> subprocess.Popen[bytes]:
+    """Start an automatic rebuild at low priority. It does nothing unless one is due.
+
+    `Versions.running_step` tells how far it is, and `Versions.last_rebuild` how it ended.
+    """
+    return subprocess.Popen(
+        [
+            sys.executable,
+            "-P",
+            "-m",
+            "synsift.learning",
+            str(home.path),
+            json.dumps(overrides or {}),
+        ],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        process_group=0,
+    )

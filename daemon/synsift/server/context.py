@@ -1,0 +1,149 @@
+"""What one worker's connections have in common: admission, the clock, and the account of each message.
+
+No connection sets a timer. The worker calls `tick` a few times a second, which is far cheaper.
+"""
+
+import asyncio
+import logging
+import re
+import time
+from collections.abc import Awaitable, Sequence
+from typing import Protocol
+
+from synsift.server.access import allowed_clients
+from synsift.server.counters import Counters
+from synsift.server.failures import Failed, Failure
+from synsift.server.log import Log
+from synsift.server.scanning import Scan, Scanner
+from synsift.server.spool import Spool
+from synsift.settings import Home, Settings
+from synsift.store.history import END_BYTES, HistoryEntry, HistoryRecorder
+
+# While the daemon stops, a client with no message under way gets this long to start one or to leave.
+_GRACE_SECONDS = 1.0
+_ROUTINE = (Failure.REJECTED_AS_SPAM, Failure.SHUTTING_DOWN, Failure.CLIENT_SILENT)
+_OUTCOMES = {"2": "accepted", "4": "deferred", "5": "refused"}
+# As Postfix, Exim, Dovecot and Sendmail word it.
+_QUEUE_ID = re.compile(r"queued as ([\w-]+)|\bid=([\w-]+)| (\S++) (?:Saved|Message accepted)")
+
+log = logging.getLogger(__name__)
+
+
+class Connection(Protocol):
+    silent: float | None
+    """For how many seconds we have waited for the client. None while it waits for us."""
+
+    @property
+    def is_between_messages(self) -> bool: ...
+
+    def dismiss(self, failed: Failed) -> None:
+        """Tell the client why, and close."""
+
+
+class WorkerContext:
+    def __init__(
+        self, home: Home, settings: Settings, scanner: Scanner, counters: Counters, lines: Log
+    ) -> None:
+        self.settings = settings
+        self.scanner = scanner
+        self.connections: set[Connection] = set()
+        self.is_draining = False
+        self._counters = counters
+        self._lines = lines
+        self._allowed = allowed_clients(settings.proxy)
+        self._spool_folder = settings.proxy.spool_folder or str(home.path)
+        self._history = HistoryRecorder(home.path, settings.history)
+
+    def enter(self, connection: Connection) -> None:
+        """Count a connection in. `leave` must follow, also if this refuses it."""
+        self.connections.add(connection)
+        self._counters.add("connections")
+        if self._counters.total("connections") > self.settings.proxy.max_connections:
+            raise Failed(Failure.TOO_MANY_CONNECTIONS, "see proxy.max_connections")
+
+    def check(self, client: str) -> None:
+        if not self._allowed.has(client):
+            raise Failed(Failure.CLIENT_NOT_ALLOWED, "see proxy.allowed_clients")
+
+    def leave(self, connection: Connection) -> None:
+        self.connections.remove(connection)
+        self._counters.add("connections", -1)
+
+    def spool(self) -> Spool:
+        return Spool(self._spool_folder, self.settings.proxy.max_size)
+
+    def scan(self, spool: Spool, explained: bool = False) -> Awaitable[Scan]:
+        return self.scanner.scan(spool, len(self.connections), explained)
+
+    def tick(self, seconds: float) -> None:
+        for connection in list(self.connections):
+            if (silent := connection.silent) is None:
+                continue
+            connection.silent = silent + seconds
+            if silent >= self.settings.proxy.idle_seconds:
+                connection.dismiss(Failed(Failure.CLIENT_SILENT))
+            elif self.is_draining and silent >= _GRACE_SECONDS and connection.is_between_messages:
+                connection.dismiss(Failed(Failure.SHUTTING_DOWN))
+
+    def note_failure(self, failed: Failed, client: str) -> None:
+        self._counters.add(failed.failure)
+        level = logging.INFO if failed.failure in _ROUTINE else logging.WARNING
+        log.log(level, "To %s: %s%s", client, failed.failure.text, failed.detail and f" ({failed.detail})")
+
+    def note_message(
+        self,
+        spool: Spool,
+        scan: Scan | None,
+        started: float,
+        origin: dict[str, str],
+        reply: str,
+        sender: str = "",
+        recipients: Sequence[str] = (),
+        outcome: str = "",
+    ) -> None:
+        """Log, count and record a message that was received whole at `started`, by `time.perf_counter`.
+
+        Never raises: the message has gone on, and the client must still hear so.
+        """
+        try:
+            seconds, outcome = time.perf_counter() - started, outcome or _OUTCOMES[reply[0]]
+            found = _QUEUE_ID.search(reply, 0, 1000)
+            queue_id = found[found.lastindex or 0] if found else ""
+            fields: dict[str, str | float] = {"queue_id": queue_id, **origin}
+            if recipients:
+                fields.update({"from": sender, "to": recipients[0], "recipients": len(recipients)})
+            if scan:
+                verdict = scan.verdict
+                fields.update(verdict=verdict.label, score=round(verdict.score, 2), reason=verdict.reason)
+                self._counters.add(verdict.label)
+            fields.update(bytes=spool.size, ms=round(seconds * 1000, 1), outcome=outcome, reply=reply)
+            self._lines.message(fields)
+            self._counters.add(outcome)
+            self._counters.add_duration(seconds)
+            if scan and outcome != "deferred":  # deferred mail comes again
+                raw = spool.head if spool.size == len(spool.head) else b"".join(spool.excerpt(2 * END_BYTES))
+                self._history.record(
+                    HistoryEntry(
+                        time.time(),
+                        sender,
+                        recipients,
+                        queue_id,
+                        scan.subject,
+                        scan.verdict,
+                        raw,
+                        scan.author,
+                    )
+                )
+        except Exception:
+            log.exception("A message could not be recorded")
+
+    def close(self) -> None:
+        self._history.close()
+
+
+def hang_up(transport: asyncio.WriteTransport) -> None:
+    """Close, without waiting for ever on a client that does not read."""
+    if transport.get_write_buffer_size():
+        transport.abort()
+    else:
+        transport.close()

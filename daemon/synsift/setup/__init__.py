@@ -1,0 +1,1 @@
+"""Attaching a home to a mail server, and checking that it works."""

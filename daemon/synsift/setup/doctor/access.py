@@ -1,0 +1,115 @@
+"""Whether the daemon's user, taken to be the home's owner, can reach what it needs, and nobody else can."""
+
+import contextlib
+import os
+import pwd
+import shlex
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from synsift.learning.folders import watched_roots
+from synsift.mail.mailboxes import list_files
+from synsift.settings import Home, Settings
+from synsift.setup.doctor.findings import Finding, fault, ok, warning
+
+LEAST_FREE_BYTES = 200 << 20
+
+
+def permissions(home: Home) -> Iterator[Finding]:
+    status, quoted = home.path.stat(), shlex.quote(str(home.path))
+    owner, findings = owner_name(home), []
+    if status.st_mode & stat.S_IRWXO:
+        findings.append(
+            fault(f"Other users can enter {home.path}, which holds mail. Run `chmod o= {quoted}`.")
+        )
+    paths = [home.path, *home.path.iterdir(), *home.models.glob("*"), *home.path.glob("run/*")]
+    needed = {path: _needed(path, home) for path in paths if path.exists()}
+    with as_owner(home):
+        barred = [path for path, mode in needed.items() if not _can(path, mode)]
+    barred = [path for path in barred if path.exists()]  # a draft or a journal may have gone meanwhile
+    if barred:
+        others = f" and {len(barred) - 1} more" if len(barred) > 1 else ""
+        findings.append(
+            fault(
+                f"The user {owner} cannot use {barred[0]}{others}. "
+                f"Run `chown -R {owner} {quoted} && chmod -R u+rwX {quoted}`."
+            )
+        )
+    if (free := shutil.disk_usage(home.path).free) < LEAST_FREE_BYTES:
+        findings.append(
+            warning(f"Only {free >> 20} MB are free in {home.path}. Make room for models and mail.")
+        )
+    yield from findings or [ok(f"{home.path} belongs to {owner}, and is closed to other users.")]
+
+
+def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
+    owner = owner_name(home)
+    for root in watched_roots(home, settings):
+        with as_owner(home):
+            files, barred = _files_in(root.path)
+        if _is_missing(root.path):
+            yield fault(f"{root.path} does not exist. Create it, or take it out of watch.{root.label}.")
+        elif barred:
+            quoted = shlex.quote(root.path)
+            yield fault(
+                f"The user {owner} cannot read {barred[0]}, so it teaches nothing. Let that user enter the "
+                f"folders above it, and run `setfacl -R -m u:{owner}:rX,d:u:{owner}:rX {quoted}`."
+            )
+        else:
+            yield ok(f"{root.path} teaches {root.label}, and holds {len(files):,} files.")
+
+
+def owner_name(home: Home) -> str:
+    uid = home.path.stat().st_uid
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
+
+
+@contextlib.contextmanager
+def as_owner(home: Home) -> Iterator[None]:
+    """For root, who could otherwise read everything. Nothing may be imported inside the block."""
+    status, groups, group = home.path.stat(), os.getgroups(), os.getegid()
+    if os.geteuid() != 0 or status.st_uid == 0:
+        yield
+        return
+    try:
+        os.setgroups(os.getgrouplist(owner_name(home), status.st_gid))
+        os.setegid(status.st_gid)
+        os.seteuid(status.st_uid)
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(group)
+        os.setgroups(groups)
+
+
+def _needed(path: Path, home: Home) -> int:
+    if path.is_dir():
+        return os.R_OK | os.W_OK | os.X_OK
+    # The settings and the models are replaced whole, so an administrator may keep them read-only.
+    return os.R_OK if path == home.settings_file or path.parent == home.models else os.R_OK | os.W_OK
+
+
+def _can(path: Path | str, mode: int) -> bool:
+    return os.access(path, mode, effective_ids=True)
+
+
+def _is_missing(path: str) -> bool:
+    try:
+        Path(path).stat()
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
+def _files_in(root: str) -> tuple[list[str], list[str]]:
+    """The mail files, and the files and folders that cannot be read."""
+    if not _can(root, os.R_OK):
+        return [], [root]
+    barred: list[str] = []
+    files = list_files([root], lambda source, why: barred.append(source))
+    return files, barred + [file for file in files if not _can(file, os.R_OK)]

@@ -1,0 +1,63 @@
+"""All the checks, in order. One that cannot be made is a fault, and the rest still run."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from synsift.common.errors import SynsiftError
+from synsift.server.state import daemon_state
+from synsift.settings import Home, Settings, load_settings
+from synsift.setup.doctor import access, delivery, learning, network
+from synsift.setup.doctor.findings import Finding, fault, ok
+
+Check = Callable[[Home, Settings], Iterator[Finding]]
+
+CHECKS: dict[str, Check] = {
+    "ports": network.ports,
+    "next hop": network.next_hop,
+    "loops": network.loops,
+    "folders": access.watched_folders,
+    "model": learning.model,
+    "lists": learning.lists,
+    "GTUBE": delivery.gtube,
+}
+
+
+def examine(home: Home, overrides: Mapping[str, Any]) -> Iterator[tuple[str, Finding]]:
+    """Each finding with the name of its check."""
+    yield from _named("permissions", access.permissions(home))
+    try:
+        settings = _as_served(home, load_settings(home, overrides))
+    except (SynsiftError, OSError) as error:
+        yield "settings", fault(f"{_described(error)} The other checks need the settings.")
+        return
+    yield (
+        "settings",
+        ok(f"{home.settings_file} is valid." if home.settings_file.exists() else "The defaults."),
+    )
+    for name, check in CHECKS.items():
+        yield from _named(name, check(home, settings))
+
+
+def _as_served(home: Home, settings: Settings) -> Settings:
+    """A running daemon may have been given other addresses than the file names."""
+    if not (daemon := daemon_state(home)):
+        return settings
+    replace = msgspec.structs.replace
+    proxy = replace(settings.proxy, listen=daemon.listen, relay=daemon.relay, protocol=daemon.protocol)
+    return replace(settings, proxy=proxy, spamd=replace(settings.spamd, listen=daemon.spamd))
+
+
+def _named(name: str, findings: Iterator[Finding]) -> Iterator[tuple[str, Finding]]:
+    try:
+        for finding in findings:
+            yield name, finding
+    except (SynsiftError, OSError) as error:
+        yield name, fault(_described(error))
+
+
+def _described(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}. Run this as the home's owner, or as root."
+    return str(error)

@@ -1,0 +1,105 @@
+"""The processes and sockets that serve under one version of the settings."""
+
+import signal
+import socket
+import tempfile
+from collections.abc import Callable
+
+from synsift.common.cores import usable_cores
+from synsift.common.errors import SynsiftError
+from synsift.proxy.session import server_tls_context
+from synsift.server.counters import Counters
+from synsift.server.greeting import relay_tls_context
+from synsift.server.log import Log
+from synsift.server.scanning import SCANNERS, run_scanner
+from synsift.settings import Home, Settings
+from synsift.supervisor.children import Child, unblock
+from synsift.supervisor.listeners import Listeners, bound_address, open_listeners
+from synsift.supervisor.worker import RETIRE, run_worker
+
+_MOST_WORKERS_BY_DEFAULT = 8
+
+
+class Generation:
+    """Making one starts nothing, and raises `SynsiftError` if anything that the settings name is wrong."""
+
+    def __init__(
+        self, home: Home, settings: Settings, counters: Counters, problems: int, existing: Listeners
+    ) -> None:
+        self._home = home
+        self._counters = counters
+        self.settings = settings
+        server_tls_context(settings.proxy)
+        relay_tls_context(settings.proxy)
+        _check_spool_folder(settings.proxy.spool_folder)
+        self.lines = Log(settings.log, problems)
+        try:
+            self.listeners = open_listeners(settings, existing)
+        except Exception:
+            self.lines.close()
+            raise
+        self._jobs_in, self._jobs_out = socket.socketpair()
+        self._jobs_in.setblocking(False)
+        takes_mail = settings.proxy.listen or settings.spamd.listen
+        count = settings.proxy.workers or min(usable_cores(), _MOST_WORKERS_BY_DEFAULT)
+        self.workers = [Child("worker", self._work) for _ in range(count) if takes_mail]
+        self._scanners = [Child("scanner", self._scan) for _ in range(SCANNERS) if takes_mail]
+        self._monitors = [Child("monitor", self._monitor)] if settings.metrics.listen else []
+        self.children = self.workers + self._scanners + self._monitors
+
+    def addresses(self, service: str) -> tuple[str, ...]:
+        return tuple(
+            str(bound_address(sock)) for (name, _), sock in self.listeners.items() if name == service
+        )
+
+    def dismiss(self, gently: bool) -> None:
+        """The scanners need no signal: they end when the last worker has closed the queue."""
+        for worker in self.workers:
+            worker.signal(RETIRE if gently else signal.SIGTERM)
+        for monitor in self._monitors:
+            monitor.signal(signal.SIGTERM)
+        self._jobs_in.close()
+        self._jobs_out.close()
+
+    def _keep_only(self, wanted: Callable[[str], bool]) -> Listeners:
+        """In a child: a socket that it holds but does not serve would leave clients waiting after a stop."""
+        for (service, _), listener in self.listeners.items():
+            if not wanted(service):
+                listener.close()
+        return {key: listener for key, listener in self.listeners.items() if wanted(key[0])}
+
+    def forget(self) -> None:
+        """In a child that is no part of this generation."""
+        self._keep_only(lambda service: False)
+        self._jobs_in.close()
+        self._jobs_out.close()
+
+    def _work(self, child: Child) -> None:
+        self._jobs_out.close()
+        self._counters.use_row(child.row)
+        listeners = self._keep_only(lambda service: service != "metrics")
+        run_worker(self._home, self.settings, listeners, self._jobs_in, self._counters, self.lines)
+
+    def _scan(self, child: Child) -> None:
+        self._jobs_in.close()
+        self._keep_only(lambda service: False)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all, and the workers still drain
+        unblock()
+        run_scanner(self._home, self.settings, self._jobs_out)
+
+    def _monitor(self, child: Child) -> None:
+        from synsift.supervisor.monitor import run_monitor
+
+        self._jobs_in.close()
+        self._jobs_out.close()
+        [listener] = self._keep_only(lambda service: service == "metrics").values()
+        unblock()
+        run_monitor(self._home, self.settings, listener, self._counters)
+
+
+def _check_spool_folder(folder: str) -> None:
+    try:
+        if folder:
+            tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise SynsiftError(f"Cannot write to proxy.spool_folder, {folder}: {error.strerror}.") from error

@@ -1,0 +1,1 @@
+"""Merging synsets along WordNet's hypernyms. `synsift.esdrs` lists what is public."""

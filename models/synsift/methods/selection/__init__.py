@@ -1,0 +1,1 @@
+"""Choosing features. `synsift.selection` lists what is public."""

@@ -1,0 +1,79 @@
+"""Stages that only drop and merge columns."""
+
+import functools
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from synsift.methods.stages.blocks import row_blocks
+
+
+class ColumnMapper(TransformerMixin, BaseEstimator):
+    """A stage whose `fit` ends with `self._set_map(...)`, so that a chain of them is one look-up.
+
+    `column_map_[i]` is the output column of input column `i`, or -1 if it is dropped. Columns that
+    meet are summed, or joined by OR where `merges_by_or` is true.
+    """
+
+    column_map_: NDArray[np.int32]
+    n_columns_: int
+
+    @property
+    def merges_by_or(self) -> bool:
+        return False
+
+    def transform(self, X: Any) -> sparse.csr_array:
+        check_is_fitted(self)
+        X = sparse.csr_array(X)
+        if X.shape[1] != len(self.column_map_):
+            raise ValueError(f"X has {X.shape[1]} columns, but {len(self.column_map_)} were fitted.")
+        columns = self.column_map_.take(X.indices)
+        kept = columns >= 0
+        mapped = sparse.csr_array(
+            (X.data * kept, np.maximum(columns, 0, out=columns), X.indptr.copy()),
+            shape=(X.shape[0], max(self.n_columns_, 1)),
+        )
+        mapped.eliminate_zeros()
+        mapped.sum_duplicates()
+        if self.merges_by_or:
+            mapped.data[:] = 1
+        return mapped
+
+    def _set_map(self, column_map: NDArray[np.integer[Any]]) -> None:
+        self.column_map_ = column_map.astype(np.int32, copy=False)
+        self.n_columns_ = int(column_map.max(initial=-1)) + 1
+        self.n_features_in_ = len(column_map)
+
+    def _keep(self, kept: NDArray[np.bool_]) -> None:
+        """Set the map that keeps these columns, in their order."""
+        self._set_map(np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class DropRare(ColumnMapper):
+    """Keeps the columns found in at least `min_documents` and `min_share` of the documents."""
+
+    def __init__(self, min_documents: int = 1, min_share: float = 0.0) -> None:
+        self.min_documents = min_documents
+        self.min_share = min_share
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        self._keep(document_counts(X) >= max(self.min_documents, math.ceil(self.min_share * X.shape[0])))
+        return self
+
+
+def document_counts(X: Any) -> NDArray[np.intp]:
+    """In how many rows each column occurs."""
+    counts = (
+        np.bincount(block.indices, minlength=X.shape[1]) for _, block in row_blocks(sparse.csr_array(X))
+    )
+    return functools.reduce(np.add, counts)
