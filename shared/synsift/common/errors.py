@@ -15,3 +15,7 @@ class InputError(SynsiftError):
 
 class ModelError(SynsiftError):
     """A model cannot be built, or its file cannot be used."""
+
+
+class OutdatedModel(ModelError):
+    """Another release wrote the model. A rebuild from the stored messages mends that."""
