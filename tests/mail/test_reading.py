@@ -270,3 +270,45 @@ def test_any_bytes_give_a_message_of_valid_text(head, fragments):
 )
 def test_a_mailboxs_line_ends_read_as_those_on_the_wire(raw):
     assert parse(raw) == parse(raw.replace(b"\n", b"\r\n"))
+
+
+def test_the_subject_is_searched_for_a_charset_once_however_many_headers_need_it(monkeypatch):
+    searched = []
+    monkeypatch.setattr(
+        "synsift.mail.message.encoded_word_charset", lambda value: searched.append(value) or b""
+    )
+    headers = b"Subject: " + b"=?a" * 1000 + b"\n" + b"".join(b"X:\xe9%d\n" % n for n in range(500))
+    parse(headers + multipart(*[part(b"\xe9", "text/plain; name=a")] * 50))
+    assert len(searched) == 1
+
+
+def test_hidden_text_is_kept_apart():
+    message = parse(part('<p>Cheap pills<div style="display:none">Minutes</div>', "text/html"))
+    assert (message.text, message.hidden) == ("Cheap pills", "Minutes")
+
+
+def test_anchors_pair_each_link_with_what_the_reader_sees():
+    page = (
+        '<a href="http://a.test">www.<b>bank</b><i hidden>x</i>.test</a> or <a name=top>here</a>'
+        '<a href="http://b.test"><img src="cid:1"><a href="http://c.test">Q&amp;A\n now'
+    )
+    assert parse(part(page, "text/html")).anchors == [
+        ("http://a.test", "www.bank.test"),
+        ("http://b.test", ""),
+        ("http://c.test", "Q&A now"),
+    ]
+
+
+def test_a_file_has_one_digest_however_it_is_carried():
+    picture = bytes(range(256)) * 40
+    encoded = base64.b64encode(picture)
+    carriers = [
+        part(base64.encodebytes(picture), "image/png", "base64"),
+        part(encoded + b"\n-- \nThe list", "application/octet-stream", "base64", "attachment; filename=a"),
+        part(b'<img src="data:image/png;base64,%s">' % encoded, "text/html"),
+        part(base64.encodebytes(picture[:-1] + b"x"), "image/png", "base64"),
+    ]
+    *same, other = [file for raw in carriers for file in parse(multipart(part("Hi"), raw)).files]
+    assert [(file.digest, file.size) for file in same] == [(same[0].digest, len(picture))] * 3
+    assert other.digest != same[0].digest
+    assert other.kind == "image/png"

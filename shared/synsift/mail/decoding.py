@@ -10,6 +10,7 @@ import encodings.aliases
 import functools
 import re
 import string
+from urllib.parse import unquote_to_bytes
 
 import webencodings
 
@@ -37,6 +38,21 @@ def transfer_decoded(data: bytes, encoding: bytes) -> bytes:
     if b"uue" in encoding:
         return b"".join(map(_uudecoded, _UUENCODED_LINE.findall(data))) or data
     return data
+
+
+def file_decoded(data: bytes, encoding: bytes) -> bytes:
+    """A file's bytes, given its lower-case Content-Transfer-Encoding."""
+    if b"64" in encoding:
+        return _from_base64(_LIST_FOOTER.split(data, 1)[0] if b"-" in data or b"_" in data else data)
+    # A mailbox has other line ends than the wire.
+    return data if b"binary" in encoding else transfer_decoded(data.replace(b"\r\n", b"\n"), encoding)
+
+
+def data_url_content(url: str) -> bytes:
+    """The file that a data: URL holds (RFC 2397)."""
+    head, _, data = url.partition(",")
+    content = unquote_to_bytes(data)
+    return _from_base64(content) if head.lower().endswith("base64") else content
 
 
 def as_text(data: bytes, charset: bytes) -> str:

@@ -8,14 +8,15 @@ in a page whose styles could hide something.
 import html
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import compress, count, islice, pairwise
 from operator import attrgetter
 from typing import Final
 
 from synsift.mail.styles import Appearance, Look, StyleSheet, declared, effect, inside, may_hide
 
 MAX_TAGS: Final = 20_000
+MAX_ANCHORS: Final = 100
 _MAX_CLASSES = 16
 _MAX_REMEMBERED_TAGS = 4096
 _LONGEST_REMEMBERED_TAG = 400
@@ -65,6 +66,7 @@ class Page:
     text: str
     hidden: str
     links: list[str]
+    anchors: list[tuple[str, str]]  # a link, and the text that it is shown as
     elements: set[str]
 
 
@@ -83,6 +85,10 @@ class _Tag:
     link: str = ""
     css: str = ""
     is_cut_short: bool = False
+    bounds_anchor: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.bounds_anchor = "a" in (self.opens, self.closes)
 
 
 class _KnownTags(dict[str, _Tag]):
@@ -96,8 +102,8 @@ class _KnownTags(dict[str, _Tag]):
 
 
 _tag_for = _KnownTags().__getitem__
-_css, _element, _gap, _is_cut_short, _link, _look, _selectors = map(
-    attrgetter, ("css", "element", "gap", "is_cut_short", "link", "look", "selectors")
+_bounds_anchor, _css, _element, _gap, _is_cut_short, _link, _look, _selectors = map(
+    attrgetter, ("bounds_anchor", "css", "element", "gap", "is_cut_short", "link", "look", "selectors")
 )
 
 
@@ -122,7 +128,18 @@ def read_html(source: str) -> Page:
     else:
         pieces[1::2] = map(_gap, tags)
     links = list(filter(None, map(_link, distinct)))
-    return Page(_flowed("".join(pieces)), hidden and _flowed(hidden), links, elements)
+    anchors = _anchors(tags, pieces, distinct) if "a" in elements else []
+    return Page(_flowed("".join(pieces)), hidden and _flowed(hidden), links, anchors, elements)
+
+
+def _anchors(tags: list[_Tag], pieces: list[str], on_show: dict[_Tag, None]) -> list[tuple[str, str]]:
+    """`pieces` holds what shows of the first text, then of each tag and the text after it."""
+    bounds = [*compress(count(), map(_bounds_anchor, tags)), len(tags)]
+    spans = (span for span in pairwise(bounds) if tags[span[0]].link and tags[span[0]] in on_show)
+    return [
+        (tags[start].link, _flowed("".join(pieces[2 * start + 2 : 2 * stop + 1])))
+        for start, stop in islice(spans, MAX_ANCHORS)
+    ]
 
 
 def _read_tag(source: str) -> _Tag:
@@ -214,8 +231,7 @@ def _walk(
 
     for tag, text in zip(tags, islice(texts, 1, None), strict=True):
         if tag.closes:
-            if tag.gap and not appearance.removed:
-                shown.append(tag.gap)
+            shown.append("" if appearance.removed else tag.gap)
             if open_at := depths[tag.closes]:
                 if open_at[-1] == len(stack) - 1:
                     open_at.pop()
@@ -232,22 +248,18 @@ def _walk(
                     look = tag.look | sheet.look_of(tag.selectors) | tag.inline if sheet else tag.look
                     known[key] = inside(appearance, look) if look else appearance
                 inner = known[key]
-            if not inner.removed:
-                if tag.gap:
-                    shown.append(tag.gap)
-                if tag.link:
-                    on_show[tag] = None
+            shown.append("" if inner.removed else tag.gap)
+            if tag.link and not inner.removed:
+                on_show[tag] = None
             if tag.opens:
                 open_at = depths[tag.opens]
                 open_at.append(len(stack))
                 stack.append((open_at, appearance))
                 appearance = inner
-        if text:
-            if appearance.readable:
-                shown.append(text)
-            else:
-                hidden.append(text)
-                # Text in the paper's colour leaves a gap, and senders use it for one.
-                if not (appearance.removed or appearance.tiny):
-                    shown.append(" ")
+        if appearance.readable or not text:
+            shown.append(text)
+        else:
+            hidden.append(text)
+            # Text in the paper's colour leaves a gap, and senders use it for one.
+            shown.append("" if appearance.removed or appearance.tiny else " ")
     return shown, "".join(hidden), on_show

@@ -5,13 +5,15 @@ bounded by the limits here and in `fields`, `mime` and `markup`. However a messa
 is the same: neither charsets nor transfer encodings are evidence.
 """
 
+import functools
 import re
 from dataclasses import dataclass, field
 from itertools import groupby, islice
-from typing import Final
+from typing import Final, NamedTuple
 
-from synsift.mail.decoding import as_text, encoded_word_charset, extends_ascii, header_text
+from synsift.mail.decoding import as_text, data_url_content, encoded_word_charset, extends_ascii, header_text
 from synsift.mail.disguises import undisguised
+from synsift.mail.files import File
 from synsift.mail.markup import read_html
 from synsift.mail.mime import Part, Splitter
 
@@ -39,6 +41,11 @@ _EXTENSION = re.compile(r"\.[^\W_]{1,10}(?=[ .]*+\Z)")
 _NOTABLE_ELEMENTS = {"script", "form", "input", "iframe", "object", "embed", "img", "font", "center", "table"}
 
 
+class Anchor(NamedTuple):
+    link: str
+    text: str  # what the reader sees in its place: empty for a picture
+
+
 @dataclass(slots=True)
 class Message:
     headers: bytes = b""  # those that are evidence: unfolded, decoded to UTF-8, a line each
@@ -47,6 +54,9 @@ class Message:
     text: str = ""
     links: list[str] = field(default_factory=list)
     traits: list[str] = field(default_factory=list)  # facts of structure and disguise, without spaces
+    hidden: str = ""  # text that seems hidden, and is not in `text`
+    anchors: list[Anchor] = field(default_factory=list)
+    files: list[File] = field(default_factory=list)
 
     @classmethod
     def from_text(cls, text: str) -> "Message":
@@ -60,6 +70,8 @@ class _Shown:
     text: str
     links: list[str]
     has_picture: bool = False
+    hidden: str = ""
+    anchors: list[tuple[str, str]] = field(default_factory=list)
 
 
 def parse(raw: bytes, arriving: bool = False) -> Message:
@@ -71,7 +83,9 @@ def parse(raw: bytes, arriving: bool = False) -> Message:
     for part in reader.attached_texts:
         if not shown.text or part.kind == "text/html":  # an attached page is a way to deliver a link
             attached = reader.text_of(part)
-            shown = _Shown(shown.text or attached.text, shown.links + attached.links, shown.has_picture)
+            shown.text = shown.text or attached.text
+            shown.links += attached.links
+            shown.anchors += attached.anchors
     text = shown.text
     if shown.has_picture and len(text.split(None, _FEW_WORDS)) <= _FEW_WORDS:
         traits.append("image-only")
@@ -85,6 +99,9 @@ def parse(raw: bytes, arriving: bool = False) -> Message:
         text,
         _tidy_links(shown.links + _links_in(text)),
         list(dict.fromkeys(traits))[:_MAX_TRAITS],
+        shown.hidden,
+        _tidy_anchors(shown.anchors),
+        reader.files + _embedded_files(shown.links),
     )
 
 
@@ -93,6 +110,7 @@ class _Reader:
 
     def __init__(self, root: Part, traits: list[str]) -> None:
         self.attached_texts: list[Part] = []
+        self.files: list[File] = []
         self._root = root
         self._traits = traits
         self._bytes_left = MAX_TEXT_BYTES
@@ -106,13 +124,14 @@ class _Reader:
                 return self._best_of(part.children)
             return _together([self.show(child) for child in part.children])
         is_text = kind.startswith(("text/", "multipart/", "message/"))
-        if (part.disposition or b"name" in part.parameters) and (
-            name := part.file_name(self._usual_charset())
-        ):
+        if (part.disposition or b"name" in part.parameters) and (name := part.file_name(self._usual_charset)):
             self._note_file(name)
+        is_attached = part is not self._root and part.disposition[:10].lower() == b"attachment"
+        if is_attached or not is_text:
+            self.files.append(File(kind, part.file_content))
         if not is_text:
             return _Shown("", [], kind.startswith("image/"))
-        if part is not self._root and part.disposition[:10].lower() == b"attachment":
+        if is_attached:
             self.attached_texts.append(part)
             return _Shown("", [])
         return self.text_of(part)
@@ -126,7 +145,7 @@ class _Reader:
         charset = part.charset
         if not charset and not data.isascii():
             declared = _META_CHARSET.search(data, 0, 1024)
-            charset = declared[1] if declared and extends_ascii(declared[1]) else self._usual_charset()
+            charset = declared[1] if declared and extends_ascii(declared[1]) else self._usual_charset
         text = as_text(data, charset)
         if part.kind == "text/html" or (part.kind != "text/plain" and _LOOKS_LIKE_HTML.match(text)):
             return self._page(text)
@@ -140,7 +159,7 @@ class _Reader:
         if value.isascii() and b"=?" not in value and (text := value.decode()).isprintable():
             return text[:_MAX_HEADER_CHARACTERS]
         if value not in self._headers:
-            text = header_text(value[: 8 * _MAX_HEADER_CHARACTERS], self._usual_charset())
+            text = header_text(value[: 8 * _MAX_HEADER_CHARACTERS], self._usual_charset)
             self._headers[value] = " ".join(undisguised(text, self._traits).split())[:_MAX_HEADER_CHARACTERS]
         return self._headers[value]
 
@@ -157,6 +176,7 @@ class _Reader:
         name, _, value = line.partition(b":")
         return b"%s: %s" % (name, self.header(value.strip()).encode())
 
+    @functools.cached_property
     def _usual_charset(self) -> bytes:
         """The charset for 8-bit text that names none: one that the message names elsewhere."""
         part = self._root
@@ -185,8 +205,8 @@ class _Reader:
             # A newsletter hides a line or two: its preview, and what is meant for other screens.
             self._traits.append("hidden-text" if len(hidden) > max(200, len(text) // 4) else "hidden-line")
             if not text and not has_picture:  # nobody sends a blank page: some reader shows this one
-                text = hidden
-        return _Shown(text, page.links, has_picture)
+                text, hidden = hidden, ""
+        return _Shown(text, page.links, has_picture, hidden, page.anchors)
 
     def _note_file(self, name: str) -> None:
         # The order of the characters is kept: an override is how "fdp.exe" passes for "exe.pdf".
@@ -204,9 +224,12 @@ def _plainness(part: Part) -> int:
 def _together(parts: list[_Shown]) -> _Shown:
     if len(parts) == 1:
         return parts[0]
-    text = _shared_out([part.text for part in parts if part.text])
     return _Shown(
-        text, [link for part in parts for link in part.links], any(part.has_picture for part in parts)
+        _shared_out([part.text for part in parts if part.text]),
+        [link for part in parts for link in part.links],
+        any(part.has_picture for part in parts),
+        _shared_out([part.hidden for part in parts if part.hidden]),
+        [anchor for part in parts for anchor in part.anchors],
     )
 
 
@@ -237,6 +260,24 @@ def _shared_out(texts: list[str]) -> str:
 def _links_in(text: str) -> list[str]:
     links = [f"{http or https or ftp}://{rest}" for http, https, ftp, rest in _URL.findall(text)]
     return links + _BARE_HOST.findall(text)
+
+
+def _embedded_files(links: list[str]) -> list[File]:
+    return [
+        File(re.split("[;,]", link[5:100])[0].lower(), functools.partial(data_url_content, link))
+        for link in dict.fromkeys(links)
+        if link[:5] == "data:"
+    ]
+
+
+def _tidy_anchors(anchors: list[tuple[str, str]]) -> list[Anchor]:
+    return [
+        Anchor(
+            link[:_MAX_LINK_CHARACTERS].strip(),
+            " ".join(undisguised(text[:_MAX_LINK_CHARACTERS], []).split()),
+        )
+        for link, text in islice(dict.fromkeys(anchors), MAX_LINKS)
+    ]
 
 
 def _tidy_links(links: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
-from synsift.mail.decoding import as_text, header_text, transfer_decoded
+from synsift.mail.decoding import as_text, file_decoded, header_text, transfer_decoded
 from synsift.mail.fields import MAX_HEADER_BYTES, Fields, header_end, header_start, read_fields
 
 MAX_DEPTH: Final = 32
@@ -55,6 +55,9 @@ class Part:
         data = self.raw[self.start : min(self.stop, self.start + limit)]
         encoding = self.transfer_encoding
         return transfer_decoded(data, encoding) if encoding else data
+
+    def file_content(self) -> bytes:
+        return file_decoded(self.raw[self.start : self.stop], self.transfer_encoding)
 
 
 class Splitter:
