@@ -221,10 +221,9 @@ def test_in_a_mailbox_only_what_goes_against_a_verdict_is_a_correction(home, mai
     archived, moved = sample("ham", 0), sample("spam", 1)
     put(maildir / ".Archive/cur/1", tagged("ham", archived))
     put(maildir / ".Junk/cur/2", tagged("ham", moved))
-    assert {t.identity: t.current.correction for t in look(home).taught} == {
-        identity(archived): False,
-        identity(moved): True,
-    }
+    look(home)
+    with open_store(home.path) as store:
+        assert [store.labelling(identity(raw)).correction for raw in (archived, moved)] == [False, True]
 
 
 @pytest.mark.parametrize("name", ["a.eml", "copy.eml"])

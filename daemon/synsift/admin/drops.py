@@ -63,13 +63,13 @@ def teach_drop(
     ]
     drop = reader.drop(Counter(one.outcome for one in report.taught), listed)
     drop.pushed_out = report.dropped
-    if changed := [one for one in report.taught if one.current != one.previous]:
+    if changed := [one.lesson for one in report.taught if one.lesson]:
         drop.receipt = pickle.dumps(changed)
     return drop
 
 
 def undo_drop(home: Home, settings: Settings, receipt: bytes) -> int:
-    return undo(home, settings, pickle.loads(receipt))
+    return len(undo(home, settings, pickle.loads(receipt)))
 
 
 def check_drop(home: Home, settings: Settings, paths: Sequence[str], progress: Progress = silent) -> Drop:

@@ -213,7 +213,7 @@ def _store_corpus(home: Home, progress: Progress) -> "Corpus":
         _, stored = store.listing()
 
         def documents() -> Iterator[Document]:
-            for message in sorted(stored, key=lambda message: message.time):
+            for message in sorted(stored, key=lambda message: message.lesson):
                 if raw := store.raw(message.identity):
                     yield Document(_STORED + message.identity.hex(), message.label, raw)
 

@@ -146,7 +146,7 @@ def _record(
 ) -> int:
     """Store the files' messages, ham last so that it wins a conflict. Returns the number of conflicts."""
     done, total = 0, sum(_size(file) for listed in files.values() for file in listed)
-    with open_store(home.path) as store:
+    with open_store(home.path, create=True) as store:
         try:
             for label, report in reports.items():
                 messages = (one for file in files[label] for one in messages_in(file, report.note_unreadable))

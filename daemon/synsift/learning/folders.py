@@ -7,12 +7,14 @@ home's own folders again. Renaming it, rereading it and deleting it teach nothin
 import contextlib
 import os
 import re
+import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from synsift.common.errors import InputError
+from synsift.learning.folder_policy import Sighting, decide
 from synsift.learning.teaching import BATCH_MESSAGES, PICKED_OUT, Report, batches, record, settle
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
@@ -66,6 +68,8 @@ class Pass(Report):
 
     own_verdicts: int = 0
     """Messages passed over because they lie where the filter sent them."""
+    superseded: int = 0
+    """Messages passed over because they were labelled otherwise since they got there."""
     unfinished: set[Root] = field(default_factory=set)
     """These need another look soon."""
 
@@ -88,19 +92,23 @@ def reconcile(
     home: Home,
     settings: Settings,
     only: Collection[Root] | None = None,
-    last_seen: Mapping[Root, float] | None = None,
     most_files: int | None = None,
     settle_seconds: float = SETTLE_SECONDS,
 ) -> Pass:
     """Learn what is new in the watched folders, or in `only` those.
 
-    `last_seen` says when each root last held nothing new. With `most_files`, about that many of the
-    newest files are read, so that a correction never waits behind a backlog.
+    With `most_files`, about that many files are read: the newest few, so that a correction never waits behind
+    a backlog, and then the oldest, so that lessons follow the order of the mail.
     """
     found, every = Pass(), watched_roots(home, settings)
     covered = [str(home.path), *(root.path for root in every)]
-    with locked(home.path / ".folders.lock"), open_store(home.path) as store, contextlib.ExitStack() as stack:
+    with (
+        locked(home.path / ".folders.lock"),
+        open_store(home.path, create=True) as store,
+        contextlib.ExitStack() as stack,
+    ):
         seen = SeenFiles(store, home.path)
+        newest_lesson = store.newest_lesson()
         fresh: list[_File] = []
         gone: dict[Root, set[str]] = {}
         for root in every if only is None else only:
@@ -114,27 +122,23 @@ def reconcile(
         if most_files is not None and len(fresh) > most_files:
             # Each pass lists everything again, so their number must not grow with the backlog.
             most_files = max(most_files, len(fresh) // 20)
-            found.unfinished.update(file.root for file in fresh[:-most_files])
-            del fresh[:-most_files]
+            newest = min(PICKED_OUT, (most_files + 1) // 2)
+            found.unfinished.update(file.root for file in fresh[most_files - newest : -newest])
+            del fresh[most_files - newest : -newest]
         scans = None
-        if fresh and (home.path / history.FILE_NAME).exists():
+        if fresh:
             with contextlib.suppress(StoreError):
                 scans = stack.enter_context(history.open_history(home.path))
-        reader = _Reader(store, seen, scans, settings, found, last_seen or {})
+        reader = _Reader(store, seen, scans, settings, found)
         for start in range(0, len(fresh), BATCH_MESSAGES):
             reader.read(fresh[start : start + BATCH_MESSAGES], picked)
         if found.taught:
             settle(store, home, settings, found)
         _drop_gone(store, seen, gone, covered, found)
+        for root in gone.keys() - found.unfinished:
+            if seen.looked_after(root.path, root.label) != newest_lesson:
+                seen.note_look(root.path, root.label, newest_lesson)
     return found
-
-
-def drop_unwatched(home: Home, settings: Settings) -> None:
-    """Forget the files of folders that are no longer watched. Only the daemon knows which those are."""
-    with open_store(home.path) as store, store.writing():
-        SeenFiles(store, home.path).keep_roots(
-            [(root.path, root.label) for root in watched_roots(home, settings)]
-        )
 
 
 def _mail_files(root: Root, covered: Iterable[str], found: Report) -> list[str]:
@@ -202,7 +206,6 @@ class _Reader:
     scans: history.History | None
     settings: Settings
     found: Pass
-    last_seen: Mapping[Root, float]
 
     def read(self, files: list[_File], picked: bool) -> None:
         """A file's stamp is written after its messages, so a crash makes it be read again."""
@@ -243,37 +246,37 @@ class _Reader:
         return is_drop and not any(file.is_same_as(*holder) for holder in holders.items())
 
     def _learn(self, file: _File, message: RawMessage, name: bytes, picked: bool) -> None:
-        root, stored = file.root, self.store.labelling(name)
-        arrived = max(file.changed, self.last_seen.get(root, 0.0))
-        came_later = stored is not None and stored.time < arrived
-        moved = self.seen.leave(name, "spam" if root.label == "ham" else "ham")
-        # A file's time does not change when the folder above it is moved, hence the exception.
-        if stored and not came_later and not (moved and stored.origin == "folder"):
-            return
-        taken_back = stored is not None and stored.origin == "folder" and stored.label != root.label
-        if not root.is_own:
+        root, lessons = file.root, self.store.lessons_on(name)
+        sighting = Sighting(
+            label=root.label,
+            is_own=root.is_own,
+            is_filed_by_hand=bool(_FILED_BY_HAND.search(file.path, root.path.rfind("/"))),
+            after_lesson=self.seen.looked_after(root.path, root.label),
+            arrived=file.changed,
+            has_moved=self.seen.leave(name, "spam" if root.label == "ham" else "ham"),
             # A mail server that asks through the spamd protocol writes headers of its own, or none.
-            verdict = our_verdict(message.raw) or (self.scans.verdict_on(name) if self.scans else None)
-            if verdict and not taken_back and self._sent_there(file, verdict):
-                self.found.own_verdicts += 1
-                return
-            # Mail trickles into a mailbox all day. Only what goes against a verdict is a correction.
-            picked = picked and verdict not in (root.label, "unscanned", None)
-        self._forget_fragment(file, message.raw)
-        self.found.taught.append(record(self.store, message, root.label, "folder", picked, arrived))
+            verdict=None if root.is_own else our_verdict(message.raw) or self._recorded_verdict(name),
+        )
+        decision = decide(sighting, lessons, time.time(), self.settings.watch.own_verdicts)
+        if decision == "own_verdict":
+            self.found.own_verdicts += 1
+        elif decision == "superseded":
+            self.found.superseded += lessons[-1].label != root.label
+        else:
+            self._forget_fragment(file, message.raw)
+            picked = picked and decision == "correction"
+            self.found.taught.append(record(self.store, message, root.label, "folder", picked, file.changed))
 
-    def _sent_there(self, file: _File, verdict: str) -> bool:
-        """Whether mail with that verdict lands in the file's folder with no person's help."""
-        if self.settings.watch.own_verdicts:
-            return False
-        if file.root.label == "spam":
-            return verdict == "spam"
-        return verdict != "spam" and not _FILED_BY_HAND.search(file.path, file.root.path.rfind("/"))
+    def _recorded_verdict(self, name: bytes) -> str | None:
+        try:
+            return self.scans.verdict_on(name) if self.scans else None
+        except sqlite3.DatabaseError:  # teaching outlives a damaged history
+            return None
 
     def _forget_fragment(self, file: _File, raw: bytes) -> None:
         """If a writer paused for long enough, the start of this message was taken for a whole one."""
         earlier = self.seen.last_in(file.root.path, file.root.label, file.path)
-        if earlier and (labelling := self.store.labelling(earlier)) and labelling.origin == "folder":
+        if earlier and (labelling := self.store.labelling(earlier)) and labelling.channel == "folder":
             start = self.store.raw(earlier) or raw
             if len(start) < len(raw) and raw.startswith(start):
                 self.store.remove(earlier)

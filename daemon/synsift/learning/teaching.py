@@ -5,6 +5,7 @@ verdict honours it. The model follows at the next rebuild. numpy is imported onl
 """
 
 import itertools
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +21,9 @@ from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
 from synsift.store import corrections
-from synsift.store.messages import Channel, Label, Labelling, Store, open_store
+from synsift.store.lessons import ADMINISTRATOR, Channel, Label, Lesson, Manner, labelling_of, undone
+from synsift.store.limits import limits_in_force
+from synsift.store.messages import Store, open_store
 
 # Up to this many messages at once were picked out by a person. More are a mailbox taught in bulk.
 PICKED_OUT = 20
@@ -30,6 +33,8 @@ BATCH_BYTES = 16_000_000
 Action = Literal["ham", "spam", "forget"]
 Outcome = Literal["added", "known", "relabelled", "forgotten", "unknown"]
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(slots=True)
 class Taught:
@@ -38,8 +43,8 @@ class Taught:
     source: str
     identity: bytes
     outcome: Outcome
-    previous: Labelling | None
-    current: Labelling | None
+    lesson: int | None
+    """The number that `undo` takes. None if nothing changed that could be taken back."""
     sender: str = ""
     subject: str = ""
     before: Verdict | None = None
@@ -73,21 +78,25 @@ def learn(
     messages: Iterable[RawMessage],
     scored: bool = False,
     progress: Progress = silent,
+    channel: Channel = "learn",
+    teacher: str = ADMINISTRATOR,
 ) -> Report:
     """Label or forget messages. With `scored`, report each one's verdict before and just after."""
     report, messages = Report(), iter(messages)
     first = list(itertools.islice(messages, PICKED_OUT + 1))
     judge = _judging(home, settings) if scored else None
-    with open_store(home.path) as store:
+    with open_store(home.path, create=True) as store:
         try:
             for batch in batches(itertools.chain(first, messages)):
                 raws = [message.raw for message in batch]
                 before = judge(raws) if judge else []
                 with store.writing():
                     taught = [
-                        _forget(store, message)
+                        _forget(store, message, channel, teacher)
                         if action == "forget"
-                        else record(store, message, action, "learn", len(first) <= PICKED_OUT)
+                        else record(
+                            store, message, action, channel, len(first) <= PICKED_OUT, teacher=teacher
+                        )
                         for message in batch
                     ]
                 if judge:
@@ -120,61 +129,79 @@ def learn_one(home: Home, settings: Settings, action: Action, raw: bytes) -> Tau
     return learn(home, settings, action, [RawMessage("-", raw)]).taught[0]
 
 
-def undo(home: Home, settings: Settings, taught: Sequence[Taught]) -> int:
-    """Take labels back, except those that have been changed again since. Returns how many."""
-    undone = 0
-    with open_store(home.path) as store:
+def undo(home: Home, settings: Settings, lessons: Sequence[int], channel: Channel = "learn") -> list[int]:
+    """Take lessons back. Returns the lessons that say so, and taking those back is redoing."""
+    undoing = []
+    with open_store(home.path, create=True) as store:
         with store.writing():
-            for item in reversed(taught):
-                if item.current is None or store.labelling(item.identity) != item.current:
+            for target in filter(None, map(store.lesson, sorted(set(lessons), reverse=True))):
+                name, earlier = target.identity, store.lessons_on(target.identity)
+                if (
+                    target.number in undone(earlier)
+                    or not (target.label or target.undoes)
+                    or not store.has(name)
+                ):
                     continue
-                undone += 1
-                if item.previous is None:
-                    store.forget(item.identity)
-                else:
-                    store.relabel(item.identity, item.previous)
-                    _keep_fingerprint(store, item.identity, store.raw(item.identity) or b"", item.previous)
+                lesson = Lesson(0, name, None, ADMINISTRATOR, channel, time.time(), "bulk", target.number)
+                undoing.append(store.append(lesson, earlier).number)
+                _keep_fingerprint(store, name)
         settle(store, home, settings, Report())
-    return undone
+    return undoing
 
 
 def record(
-    store: Store, message: RawMessage, label: Label, origin: Channel, picked: bool, when: float | None = None
+    store: Store,
+    message: RawMessage,
+    label: Label,
+    channel: Channel,
+    picked: bool,
+    when: float | None = None,
+    teacher: str = ADMINISTRATOR,
 ) -> Taught:
-    """Store one label, inside the caller's `writing()` block. Call `settle` afterwards."""
-    source, raw = message
+    """Store one lesson, inside the caller's `writing()` block. Call `settle` afterwards."""
+    source, raw = message.source, message.raw
     name = identity(raw)
-    previous = store.labelling(name)
-    current = Labelling(label, origin, when or time.time(), correction=picked)
+    earlier = store.lessons_on(name)
+    previous = labelling_of(earlier)
     outcome: Outcome
+    manner: Manner
     if previous is None:
-        outcome = "added"
-        if origin != "train" and not picked and our_verdict(raw) not in (label, "unscanned", None):
-            current = current._replace(correction=True)
-        store.add(name, raw, current)
+        disputes = channel != "train" and our_verdict(raw) not in (label, "unscanned", None)
+        outcome, manner = "added", "correction" if picked or disputes else "bulk"
+    elif previous.label != label:
+        outcome, manner = "relabelled", "correction"
     else:
+        # "Already learned" is no answer to someone who still sees it misjudged.
+        outcome, manner = "known", "confirmation" if picked else "repeat"
+    if earlier:
         store.complete(name, raw)
-        if previous.label != label:
-            outcome, current = "relabelled", current._replace(correction=True)
-        elif picked:
-            # "Already learned" is no answer to someone who still sees it misjudged.
-            outcome, current = "known", current._replace(confirmed=True)
-        else:
-            # It is now newer than any other label that still waits in a watched folder.
-            current = previous._replace(time=max(previous.time, current.time))
-            store.relabel(name, current)
-            return Taught(source, name, "known", previous, current)
-        store.relabel(name, current)
-    if previous or origin != "train":
-        _keep_fingerprint(store, name, raw, current)
-    return Taught(source, name, outcome, previous, current)
+    lesson = store.append(Lesson(0, name, label, teacher, channel, when or time.time(), manner), earlier, raw)
+    if manner == "repeat":
+        return Taught(source, name, outcome, None)
+    if earlier or channel != "train":
+        _keep_fingerprint(store, name)
+    return Taught(source, name, outcome, lesson.number)
 
 
-def settle(store: Store, home: Home, settings: Settings, report: Report) -> None:
-    """Bring the store within its limits, and publish its corrections."""
+def settle(store: Store, home: Home, settings: Settings, report: Report) -> dict[str, float]:
+    """Bring the store within the limits in force, which are returned, and publish its corrections."""
+    wanted = {
+        "store.max_messages": settings.store.max_messages,
+        "store.max_megabytes": settings.store.max_megabytes,
+        "store.near_copies": settings.store.near_copies,
+        "retrain.keep_models": settings.retrain.keep_models,
+    }
     with store.writing():
-        report.dropped += store.trim(settings.store.max_messages, settings.store.max_megabytes * 1_000_000)
+        limits, fallen = limits_in_force(store.db, wanted, time.time())
+        dropped = store.trim(limits["store.max_messages"], limits["store.max_megabytes"] * 1_000_000)
+        store.trim_fingerprints(limits["store.near_copies"])
+        for name in store.stale_fingerprints(corrections.FORMAT):
+            _keep_fingerprint(store, name)
+    if fallen and dropped:
+        log.warning("The store dropped its %d oldest messages, under %s", dropped, " and ".join(fallen))
+    report.dropped += dropped
     corrections.publish(store, home.models, settings.store.near_copies)
+    return limits
 
 
 def batches(messages: Iterable[RawMessage]) -> Iterator[list[RawMessage]]:
@@ -191,16 +218,19 @@ def batches(messages: Iterable[RawMessage]) -> Iterator[list[RawMessage]]:
         yield batch
 
 
-def _forget(store: Store, message: RawMessage) -> Taught:
+def _forget(store: Store, message: RawMessage, channel: Channel, teacher: str) -> Taught:
     name = identity(message.raw)
-    if previous := store.labelling(name):
-        store.forget(name)
-    return Taught(message.source, name, "forgotten" if previous else "unknown", previous, None)
+    earlier = store.lessons_on(name)
+    if store.has(name):
+        store.append(Lesson(0, name, None, teacher, channel, time.time(), "correction"), earlier)
+    return Taught(message.source, name, "forgotten" if labelling_of(earlier) else "unknown", None)
 
 
-def _keep_fingerprint(store: Store, name: bytes, raw: bytes, labelling: Labelling) -> None:
+def _keep_fingerprint(store: Store, name: bytes) -> None:
     # `train` builds a model before it returns, so its labels need no stopgap.
-    store.set_fingerprint(name, None if labelling.origin == "train" else corrections.pack(parse(raw)))
+    labelling = store.labelling(name)
+    raw = store.raw(name) if labelling and labelling.channel != "train" else None
+    store.set_fingerprint(name, None if raw is None else corrections.pack(parse(raw)))
 
 
 def _judging(home: Home, settings: Settings) -> Callable[[list[bytes]], list[tuple[Verdict, str, str]]]:

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from synsift.common.errors import SynsiftError
-from synsift.learning.folders import Root, drop_unwatched, reconcile, watched_roots
+from synsift.learning.folders import Root, reconcile, watched_roots
 from synsift.learning.teaching import Report, settle
 from synsift.learning.trigger import pipeline_values, retrainer_lock, start_rebuild, why_due
 from synsift.progress import Cancelled
@@ -105,7 +105,6 @@ class Retrainer:
                 # A home that was never taught may serve another home's models folder, corrections included.
                 if store.revision().latest:
                     settle(store, self.home, self.settings, Report())
-                drop_unwatched(self.home, self.settings)
             if (self.home.path / history.FILE_NAME).exists():
                 with self._chore("History cannot be expired"), history.open_history(self.home.path) as scans:
                     scans.prune(self.settings.history, time.time())
@@ -135,12 +134,10 @@ class Retrainer:
         everything = time.monotonic() >= self._next_rescan
         if everything:
             self._next_rescan, wanted = time.monotonic() + self.settings.watch.rescan_seconds, set(roots)
-        began = time.time()
         if wanted:
             only = None if everything else wanted
-            found = reconcile(self.home, self.settings, only, self._last_seen, FILES_A_PASS)
+            found = reconcile(self.home, self.settings, only, FILES_A_PASS)
             self._unread = found.unfinished
-            self._last_seen |= dict.fromkeys(wanted - found.unfinished, began)
             for source, reason in found.unreadable:
                 if self._troubles.get(source) != reason:
                     log.warning("Cannot read %s: %s", source, reason)

@@ -5,6 +5,7 @@ together, so a crash leaves one version or the next. SQLite's errors leave as `S
 """
 
 import contextlib
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,8 +25,18 @@ class DamagedError(StoreError):
 
 
 @contextlib.contextmanager
-def opened(path: Path, migrations: Sequence[str], journal: str = "WAL") -> Iterator[sqlite3.Connection]:
-    """A connection in autocommit mode, with the schema brought up to date."""
+def opened(
+    path: Path, migrations: Sequence[str], create: bool = True, journal: str = "WAL"
+) -> Iterator[sqlite3.Connection]:
+    """A connection in autocommit mode, with the schema brought up to date.
+
+    Without `create`, an empty database that cannot be written stands in for a missing file.
+    """
+    if not (create or os.path.lexists(path)):
+        with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            db.executescript(";".join([*migrations, "PRAGMA query_only = ON"]))
+            yield db
+        return
     try:
         create_private(path)
         with contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
@@ -76,5 +87,6 @@ def _migrate(db: sqlite3.Connection, path: Path, migrations: Sequence[str], jour
         db.executescript(
             f"PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = {journal}"
         )
+    db.execute("PRAGMA foreign_keys = OFF")  # or replacing a table would delete what refers to it
     for number, step in enumerate(migrations[version:], version + 1):
         db.executescript(f"BEGIN IMMEDIATE; {step}; PRAGMA user_version = {number}; COMMIT")

@@ -1,104 +1,50 @@
-"""The labelled messages: the record from which every model is built.
+"""The lessons and their messages: the record from which every model is built.
 
-A message is stored once, as its bytes, under its identity. A change is on disk when the `writing()`
-block around it ends. `revision` grows with every change that could alter a model, and with no other.
+A message is stored once, as its bytes, under its identity. Its label is kept beside it only as what its
+lessons add up to. A change is on disk when the `writing()` block around it ends. `revision` grows with every
+change that could alter a model, and with no other.
 """
 
 import contextlib
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from synsift.store.database import opened, transaction
+from synsift.store.lessons import LABELS as LABELS
+from synsift.store.lessons import Label as Label
+from synsift.store.lessons import Labelling, Lesson, labelling_of
+from synsift.store.messages_schema import MIGRATIONS
 
 FILE_NAME = "messages.db"
 # A class with no more than this share of a full store loses nothing.
 SPARED_SHARE = 0.25
+REDO_SECONDS = 86400
+"""How long a message is kept once its label has been taken back."""
+TRACE_SECONDS = 90 * 86400
+"""How long the lessons on a message outlast it."""
 
-Label = Literal["ham", "spam"]
-LABELS: tuple[Label, ...] = ("ham", "spam")
-Channel = Literal["train", "learn", "folder"]
-
-MIGRATIONS = (
-    """
-    CREATE TABLE messages (
-        id INTEGER PRIMARY KEY,
-        identity BLOB NOT NULL UNIQUE,
-        size INTEGER NOT NULL,
-        label TEXT NOT NULL CHECK (label IN ('ham', 'spam')),
-        origin TEXT NOT NULL,
-        time REAL NOT NULL,
-        correction INTEGER NOT NULL,
-        confirmed INTEGER NOT NULL
-    );
-    CREATE INDEX first_to_go ON messages (label, correction, time);
-    CREATE TABLE bodies (id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE, raw BLOB NOT NULL);
-    CREATE TABLE fingerprints (
-        id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE, packed BLOB NOT NULL
-    );
-    CREATE TABLE totals (label TEXT PRIMARY KEY, messages INTEGER NOT NULL, bytes INTEGER NOT NULL);
-    INSERT INTO totals VALUES ('ham', 0, 0), ('spam', 0, 0);
-    CREATE TABLE revision (latest INTEGER NOT NULL, forgot INTEGER NOT NULL);
-    INSERT INTO revision VALUES (0, 0);
-    CREATE TRIGGER added AFTER INSERT ON messages BEGIN
-        UPDATE totals SET messages = messages + 1, bytes = bytes + new.size WHERE label = new.label;
-        UPDATE revision SET latest = latest + 1;
-    END;
-    CREATE TRIGGER removed AFTER DELETE ON messages BEGIN
-        UPDATE totals SET messages = messages - 1, bytes = bytes - old.size WHERE label = old.label;
-        UPDATE revision SET latest = latest + 1;
-    END;
-    CREATE TRIGGER changed AFTER UPDATE ON messages WHEN old.label != new.label OR old.size != new.size BEGIN
-        UPDATE totals SET messages = messages - 1, bytes = bytes - old.size WHERE label = old.label;
-        UPDATE totals SET messages = messages + 1, bytes = bytes + new.size WHERE label = new.label;
-        UPDATE revision SET latest = latest + 1;
-    END;
-    CREATE TABLE files (
-        id INTEGER PRIMARY KEY,
-        root BLOB NOT NULL,
-        path BLOB NOT NULL,
-        label TEXT NOT NULL,
-        stamp TEXT NOT NULL DEFAULT '',
-        last BLOB,
-        UNIQUE (root, label, path)
-    );
-    CREATE TABLE sightings (
-        file INTEGER REFERENCES files ON DELETE CASCADE, identity BLOB, PRIMARY KEY (file, identity)
-    ) WITHOUT ROWID;
-    CREATE INDEX sightings_of ON sightings (identity)
-    """,
-)
-
-
-class Labelling(NamedTuple):
-    """What a person said of a message, and how."""
-
-    label: Label
-    origin: Channel
-    time: float
-    correction: bool = False
-    """It was picked out, or went against a verdict, as opposed to arriving in bulk."""
-    confirmed: bool = False
-    """It was picked out and given the same label again."""
+_RANKED = "FROM fingerprints CROSS JOIN messages USING (id) ORDER BY correction DESC, lesson DESC"
 
 
 class Stored(NamedTuple):
     identity: bytes
     label: Label
     size: int
-    time: float
+    lesson: int
 
 
 class Revision(NamedTuple):
     latest: int
     forgot: int
-    """The revision at which a message was last forgotten."""
+    """The revision at which a lesson was last forgotten or taken back."""
 
 
 @contextlib.contextmanager
-def open_store(home: Path) -> Iterator["Store"]:
-    with opened(home / FILE_NAME, MIGRATIONS) as db:
+def open_store(home: Path, create: bool = False) -> Iterator["Store"]:
+    """Without `create`, a store that does not exist reads as empty."""
+    with opened(home / FILE_NAME, MIGRATIONS, create) as db:
         db.execute("PRAGMA synchronous = FULL")
         yield Store(db)
 
@@ -119,14 +65,28 @@ class Store:
     def listing(self) -> tuple[Revision, list[Stored]]:
         """Every message of one revision, in the order of identity, which no order of teaching affects."""
         with transaction(self.db, "DEFERRED"):
-            rows = self.db.execute("SELECT identity, label, size, time FROM messages ORDER BY identity")
+            rows = self.db.execute(
+                "SELECT identity, label, size, lesson FROM messages WHERE label NOT NULL ORDER BY identity"
+            )
             return self.revision(), list(map(Stored._make, rows))
 
+    def lessons_on(self, identity: bytes) -> list[Lesson]:
+        """Oldest first."""
+        rows = self.db.execute("SELECT * FROM lessons WHERE identity = ? ORDER BY number", (identity,))
+        return list(map(Lesson._make, rows))
+
+    def lesson(self, number: int) -> Lesson | None:
+        row = self.db.execute("SELECT * FROM lessons WHERE number = ?", (number,)).fetchone()
+        return row and Lesson._make(row)
+
+    def newest_lesson(self) -> int:
+        return int(self.db.execute("SELECT ifnull(max(number), 0) FROM lessons").fetchone()[0])
+
     def labelling(self, identity: bytes) -> Labelling | None:
-        row = self.db.execute(
-            "SELECT label, origin, time, correction, confirmed FROM messages WHERE identity = ?", (identity,)
-        ).fetchone()
-        return None if row is None else Labelling(row[0], row[1], row[2], bool(row[3]), bool(row[4]))
+        return labelling_of(self.lessons_on(identity))
+
+    def has(self, identity: bytes) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM messages WHERE identity = ?", (identity,)).fetchone())
 
     def raw(self, identity: bytes) -> bytes | None:
         row = self.db.execute(
@@ -143,22 +103,36 @@ class Store:
     def starting_with(self, digits: str) -> list[bytes]:
         """The identities whose hexadecimal form starts so."""
         rows = self.db.execute(
-            "SELECT identity FROM messages WHERE instr(lower(hex(identity)), ?) = 1", (digits,)
+            "SELECT identity FROM messages WHERE label NOT NULL AND instr(lower(hex(identity)), ?) = 1",
+            (digits,),
         )
         return [row[0] for row in rows]
 
-    def add(self, identity: bytes, raw: bytes, labelling: Labelling) -> None:
-        added = self.db.execute(
-            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (identity, len(raw), *labelling)
-        )
-        self.db.execute("INSERT INTO bodies VALUES (?, ?)", (added.lastrowid, raw))
-
-    def relabel(self, identity: bytes, labelling: Labelling) -> None:
-        self.db.execute(
-            "UPDATE messages SET label = ?, origin = ?, time = ?, correction = ?, confirmed = ? "
-            "WHERE identity = ?",
-            (*labelling, identity),
-        )
+    def append(self, lesson: Lesson, earlier: list[Lesson], raw: bytes | None = None) -> Lesson:
+        """Number and record a lesson, which follows the message's `earlier` ones, and derive its label."""
+        added = self.db.execute("INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", lesson[1:])
+        lesson = lesson._replace(number=added.lastrowid or 0)
+        now = labelling_of([*earlier, lesson])
+        derived = (now.label, now.correction, now.lesson) if now else (None, False, lesson.number)
+        if not (lesson.label or lesson.undoes):
+            self.db.execute("DELETE FROM messages WHERE identity = ?", (lesson.identity,))
+        elif earlier and self.has(lesson.identity):
+            self.db.execute(
+                "UPDATE messages SET label = ?, correction = ?, lesson = ? WHERE identity = ?",
+                (*derived, lesson.identity),
+            )
+        elif raw is not None:
+            added = self.db.execute(
+                "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, NULL)",
+                (lesson.identity, len(raw), *derived),
+            )
+            self.db.execute("INSERT INTO bodies VALUES (?, ?)", (added.lastrowid, raw))
+        if not lesson.label:
+            self.db.execute("UPDATE revision SET forgot = latest")
+        elif lesson.manner == "repeat" and earlier[-1].manner == "repeat" and earlier[-1][2:4] == lesson[2:4]:
+            # Or teaching a mailbox every night would grow the table without end.
+            self.db.execute("DELETE FROM lessons WHERE number = ?", (earlier[-1].number,))
+        return lesson
 
     def complete(self, identity: bytes, raw: bytes) -> None:
         """Take `raw` in place of a stored copy that is only its beginning."""
@@ -171,12 +145,22 @@ class Store:
             self.db.execute("UPDATE messages SET size = ? WHERE id = ?", (len(raw), row[0]))
 
     def remove(self, identity: bytes) -> None:
+        """The message and its lessons."""
         self.db.execute("DELETE FROM messages WHERE identity = ?", (identity,))
+        self.db.execute("DELETE FROM lessons WHERE identity = ?", (identity,))
 
-    def forget(self, identity: bytes) -> None:
-        """Remove it, and note that the next model must replace the active one whatever its figures."""
-        self.remove(identity)
-        self.db.execute("UPDATE revision SET forgot = latest")
+    def expire(self, now: float) -> None:
+        """Delete the messages that have had no label for a while, and old lessons that have no message."""
+        unlabelled = "FROM messages JOIN lessons ON number = lesson WHERE messages.label IS NULL AND time < ?"
+        for (name,) in self.db.execute(
+            f"SELECT messages.identity {unlabelled}", (now - REDO_SECONDS,)
+        ).fetchall():
+            self.db.execute("DELETE FROM messages WHERE identity = ?", (name,))
+        self.db.execute(
+            "DELETE FROM lessons WHERE identity IN (SELECT identity FROM lessons WHERE label IS NULL "
+            "AND identity NOT IN (SELECT identity FROM messages) GROUP BY identity HAVING max(time) < ?)",
+            (now - TRACE_SECONDS,),
+        )
 
     def set_fingerprint(self, identity: bytes, packed: bytes | None) -> None:
         row = "(SELECT id FROM messages WHERE identity = ?)"
@@ -186,16 +170,27 @@ class Store:
             self.db.execute(f"REPLACE INTO fingerprints VALUES ({row}, ?)", (identity, packed))
 
     def fingerprints(self, limit: int) -> list[tuple[Label, float, bytes]]:
-        """The newest `limit` with their labels and times, corrections before bulk. The rest are dropped."""
-        ranked = "FROM fingerprints CROSS JOIN messages USING (id) ORDER BY correction DESC, time DESC, id"
-        self.db.execute(f"DELETE FROM fingerprints WHERE id IN (SELECT id {ranked} LIMIT -1 OFFSET {limit})")
-        return self.db.execute(f"SELECT label, time, packed {ranked}").fetchall()
+        """The newest `limit` with their labels and lessons, corrections before bulk."""
+        return self.db.execute(f"SELECT label, lesson, packed {_RANKED} LIMIT ?", (limit,)).fetchall()
+
+    def trim_fingerprints(self, limit: float) -> None:
+        rest = f"SELECT id {_RANKED} LIMIT -1 OFFSET CAST(? AS INTEGER)"
+        self.db.execute(f"DELETE FROM fingerprints WHERE id IN ({rest})", (limit,))
+
+    def stale_fingerprints(self, current_format: int) -> list[bytes]:
+        """The messages whose fingerprints have another format, which the caller is to make anew."""
+        update = "UPDATE revision SET fingerprint_format = ?1 WHERE fingerprint_format != ?1"
+        if not self.db.execute(update, (current_format,)).rowcount:
+            return []
+        return [
+            row[0] for row in self.db.execute("SELECT identity FROM fingerprints JOIN messages USING (id)")
+        ]
 
     def bulk_fingerprinted(self) -> list[tuple[bytes, Label]]:
         query = "SELECT identity, label FROM fingerprints CROSS JOIN messages USING (id) WHERE NOT correction"
         return self.db.execute(query).fetchall()
 
-    def trim(self, max_messages: int, max_bytes: int) -> int:
+    def trim(self, max_messages: float, max_bytes: float) -> int:
         """Drop messages until both limits are met. Returns how many."""
         dropped = 0
         while True:
@@ -206,16 +201,18 @@ class Store:
                 shares = {row[0]: row[2] for row in totals}
             else:
                 return dropped
-            self.db.execute("DELETE FROM messages WHERE id = ?", (self._first_to_go(shares),))
+            self.remove(self._first_to_go(shares))
             dropped += 1
 
-    def _first_to_go(self, shares: dict[Label, int]) -> int:
+    def _first_to_go(self, shares: dict[Label, int]) -> bytes:
         """Bulk before corrections, then the larger class, then the oldest. A small class is spared."""
-        query = "SELECT correction, ?, id FROM messages WHERE label = ? ORDER BY correction, time, id LIMIT 1"
+        query = (
+            "SELECT correction, ?, identity FROM messages WHERE label = ? ORDER BY correction, lesson LIMIT 1"
+        )
         spared = SPARED_SHARE * sum(shares.values())
         firsts = (
             self.db.execute(query, (-share, label)).fetchone()
             for label, share in shares.items()
             if share > spared
         )
-        return int(min(firsts)[2])
+        return bytes(min(firsts)[2])

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from synsift.store.messages import Label, Store
 
+_UNWATCHED_SECONDS = 30 * 86400
 _FILE = "root = ? AND label = ? AND path = ?"
 
 
@@ -76,10 +77,25 @@ class SeenFiles:
             f"DELETE FROM files WHERE {_FILE}", (self._key(root, label, path) for path in paths)
         )
 
-    def keep_roots(self, roots: Collection[tuple[str, Label]]) -> None:
-        for root, label in self.db.execute("SELECT DISTINCT root, label FROM files").fetchall():
-            if (self._full(root), label) not in roots:
-                self.db.execute("DELETE FROM files WHERE root = ? AND label = ?", (root, label))
+    def looked_after(self, root: str, label: Label) -> int:
+        """The newest lesson when all of the root's files were last read. Any new file came after it."""
+        query = "SELECT looked_after FROM roots WHERE root = ? AND label = ?"
+        row = self.db.execute(query, (self._short(root), label)).fetchone()
+        return int(row[0]) if row else -1
+
+    def note_look(self, root: str, label: Label, lesson: int) -> None:
+        self.db.execute("REPLACE INTO roots VALUES (?, ?, ?, NULL)", (self._short(root), label, lesson))
+
+    def keep_roots(self, roots: Collection[tuple[str, Label]], now: float) -> None:
+        """Others are kept for a while: if they came back unknown, all their mail would teach again."""
+        this = "WHERE root = ? AND label = ?"
+        for root, label, since in self.db.execute("SELECT root, label, unwatched FROM roots").fetchall():
+            unwatched = None if (self._full(root), label) in roots else since or now
+            if unwatched and now - unwatched > _UNWATCHED_SECONDS:
+                self.db.execute(f"DELETE FROM files {this}", (root, label))
+                self.db.execute(f"DELETE FROM roots {this}", (root, label))
+            elif unwatched != since:
+                self.db.execute(f"UPDATE roots SET unwatched = ? {this}", (unwatched, root, label))
 
     def _id(self, root: str, label: Label, path: str) -> int:
         key = self._key(root, label, path)

@@ -239,12 +239,20 @@ class HistoryPage(Page):
     def _corrected(self, label: Label, report: teaching.Report) -> None:
         session = self.session
 
-        def undone(count: int) -> None:
-            session.say(f"Took back {wording.counted(count, 'label')}.")
+        def undone(lessons: list[int]) -> None:
+            session.say(f"Took back {wording.counted(len(lessons), 'label')}.")
             session.note_teaching()
 
         def undo() -> None:
-            session.writer.call(partial(teaching.undo, session.home, session.settings, report.taught), undone)
+            session.writer.call(
+                partial(
+                    teaching.undo,
+                    session.home,
+                    session.settings,
+                    [t.lesson for t in report.taught if t.lesson],
+                ),
+                undone,
+            )
 
         taught = wording.counted(len(report.taught), "message")
         said = [f"Taught {taught} as {TITLES[label].lower()}."] if report.taught else []

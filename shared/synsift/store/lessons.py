@@ -1,0 +1,79 @@
+"""Lessons, and the label that a message's lessons add up to.
+
+A lesson is never changed. Taking one back is a further lesson, which can be taken back in its turn.
+Their order is that of their numbers: the clock, which may step back, is only for people to read.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Label = Literal["ham", "spam"]
+LABELS: tuple[Label, ...] = ("ham", "spam")
+Channel = Literal["train", "learn", "folder", "spamd", "history", "gui"]
+Manner = Literal["bulk", "repeat", "correction", "confirmation"]
+"""A correction was picked out, or went against a verdict or label. A confirmation was picked out and given
+its label again. A repeat is the same label again in bulk, which changes nothing."""
+
+ADMINISTRATOR = ""
+
+
+class Lesson(NamedTuple):
+    number: int
+    identity: bytes
+    label: Label | None
+    """None if it forgets the message, or `undoes` another lesson."""
+    teacher: str
+    channel: Channel
+    time: float
+    manner: Manner
+    undoes: int | None = None
+
+
+class Labelling(NamedTuple):
+    """A message's label, and how it came by it."""
+
+    label: Label
+    channel: Channel
+    manner: Manner
+    lesson: int
+    """The newest that gives it."""
+
+    @property
+    def correction(self) -> bool:
+        return self.manner in ("correction", "confirmation")
+
+    @property
+    def confirmed(self) -> bool:
+        return self.manner == "confirmation"
+
+
+def undone(lessons: Sequence[Lesson]) -> set[int]:
+    """Of one message's lessons, oldest first, the numbers of those that are taken back."""
+    numbers: set[int] = set()
+    for lesson in reversed(lessons):
+        if lesson.undoes and lesson.number not in numbers:
+            numbers.add(lesson.undoes)
+    return numbers
+
+
+def standing(lessons: Sequence[Lesson]) -> list[Lesson]:
+    """Those that give a label, and have been neither taken back nor forgotten."""
+    taken_back, kept = undone(lessons), list[Lesson]()
+    for lesson in lessons:
+        if lesson.label and lesson.number not in taken_back:
+            kept.append(lesson)
+        elif not (lesson.label or lesson.undoes):
+            kept.clear()
+    return kept
+
+
+def labelling_of(lessons: Sequence[Lesson]) -> Labelling | None:
+    """The newest standing lesson decides."""
+    found: Labelling | None = None
+    for lesson in standing(lessons):
+        assert lesson.label
+        if found and found.label == lesson.label and lesson.manner == "repeat":
+            found = found._replace(lesson=lesson.number)
+        else:
+            found = Labelling(lesson.label, lesson.channel, lesson.manner, lesson.number)
+    return found
