@@ -13,8 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from synsift.features import Extractor
-from synsift.features.sources import HEADER_VIEWS
-from synsift.features.views import VIEW_EDGES, VIEWS
+from synsift.features import views as table
 from synsift.mail import parse
 from synsift.mail.mailboxes import read_messages
 from synsift.methods.classifiers import margins
@@ -22,6 +21,8 @@ from synsift.settings import PipelineSettings, settings_from
 from synsift.training import fit_pipeline
 from synsift.training.figures import roc_error
 
+VIEWS = [view.name for view in table.VIEWS]
+HEADER_VIEWS = [view.name for view in table.VIEWS if view.side == "headers"]
 FEW = 25
 UNREDUCED = {"reduction.method": "none"}
 VARIANTS = {
@@ -42,7 +43,7 @@ def load(folder):
 
 def limited_to(views, X):
     X = X.copy()
-    X.data *= np.repeat([view in views for view in VIEWS], np.diff(VIEW_EDGES))[X.indices]
+    X.data *= np.repeat([view in views for view in VIEWS], np.diff(table.VIEW_EDGES))[X.indices]
     X.eliminate_zeros()
     return X
 

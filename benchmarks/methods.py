@@ -90,7 +90,7 @@ if __name__ == "__main__":
     pipelines = {name: {"preset": name} for name in PRESETS}
     if arguments.classifiers:
         pipelines |= {f"+{kind}": {"classifier.kind": kind} for kind in get_args(ClassifierKind)}
-    print("Scoring includes parsing. 1-ROCA% is out of fold.")
+    print("Scoring includes parsing. 1-ROCA% is cross-validated.")
     print(f"{'':15}{'Train, s':>9}{'1-ROCA%':>10}{'Batch, ms':>10}{'Singly, ms':>11}{'Explain, ms':>12}")
     for name, values in pipelines.items():
         serving(name, values, messages, is_spam, raws[:: max(len(raws) // SCORED, 1)])

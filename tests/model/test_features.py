@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from synsift.demo.samples import training_samples
 from synsift.features import VIEW_RANGES, Counts, Extractor, hashing
 from synsift.features.concepts import concept_table, find_concepts
-from synsift.features.views import view_of
+from synsift.features.views import VIEWS, view_numbers
 from synsift.lexicon import load_lexicon
 from synsift.mail import Message, parse
 from synsift.settings import settings_from
@@ -86,7 +86,7 @@ def test_chinese_without_spaces_shares_ngrams():
 @pytest.mark.parametrize("view", VIEW_RANGES)
 def test_each_view_stays_in_its_range(view):
     keys = extractor(view).count([parse(sample.raw) for sample in training_samples()]).keys
-    assert set(map(view_of, keys.tolist())) == {view}
+    assert {VIEWS[number].name for number in view_numbers(keys)} == {view}
 
 
 messages = st.builds(

@@ -4,13 +4,14 @@ import sys
 import numpy as np
 import pytest
 
-from synsift.common.errors import ModelError
+from synsift.common.errors import ModelError, OutdatedModel
 from synsift.demo.samples import training_samples, unseen_samples
 from synsift.features import Extractor
+from synsift.features.views import VIEWS
 from synsift.mail import Message, parse
 from synsift.scoring import Model
 from synsift.scoring import model as model_module
-from synsift.settings import PipelineSettings
+from synsift.settings import PipelineSettings, settings_from
 from synsift.training import fit_pipeline, train_model
 
 DEFAULT = PipelineSettings()
@@ -58,6 +59,21 @@ def test_the_evidence_adds_up_to_the_score(saved):
         assert start + sum(item.points for item in model.explain(message)) == pytest.approx(points, abs=1e-3)
 
 
+def test_the_table_of_views_is_what_the_settings_offer():
+    assert tuple(view.name for view in VIEWS) == DEFAULT.features.views
+
+
+@pytest.mark.parametrize("view", [view.name for view in VIEWS])
+def test_no_view_drops_out_of_explanations(view, tmp_path):
+    settings, samples = settings_from({"features.views": view}).pipeline, training_samples()
+    X = Extractor(settings).count([parse(s.raw) for s in samples]).matrix()
+    train_model(X, [s.label == "spam" for s in samples], settings).save(tmp_path / "model")
+    model = Model.load(tmp_path / "model")
+    explained = np.array([sum(item.points for item in model.explain(one)) for one in UNSEEN])
+    assert explained.any()
+    assert np.ptp(model.points(UNSEEN) - explained) < 1e-3
+
+
 def test_an_explanation_names_the_concept_and_the_words_behind_it(tmp_path):
     spam = [Message(text=f"{drug} n{n}") for n in range(6) for drug in ("viagra", "cialis")]
     ham = [Message(text=f"{day} n{n}") for n in range(6) for day in ("monday", "friday")]
@@ -93,13 +109,14 @@ def test_the_text_learns_to_decide_alone_even_where_the_headers_give_the_class_a
 )
 def test_a_spoilt_file_is_refused_with_its_cause(saved, tmp_path, spoil, complaint):
     (tmp_path / "model").write_bytes(spoil(saved[1].read_bytes()))
-    with pytest.raises(ModelError, match=f"{complaint}.*synsift train"):
+    with pytest.raises(ModelError, match=f"{complaint}.*synsift train") as refusal:
         Model.load(tmp_path / "model")
+    assert isinstance(refusal.value, OutdatedModel) == complaint.startswith("format")
 
 
 def test_a_model_of_other_features_is_refused(saved, monkeypatch):
     monkeypatch.setattr(model_module, "FEATURE_VERSION", 0)
-    with pytest.raises(ModelError, match="reads mail differently"):
+    with pytest.raises(OutdatedModel, match="reads mail differently"):
         Model.load(saved[1])
 
 

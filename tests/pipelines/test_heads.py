@@ -7,7 +7,7 @@ import pytest
 
 from support.teaching import teach
 from support.varied import varied_mail
-from synsift.common.errors import ModelError
+from synsift.common.errors import ModelError, OutdatedModel
 from synsift.filtering.judge import Judge
 from synsift.learning.build import rebuild_if_due, train
 from synsift.learning.trigger import why_due
@@ -58,6 +58,12 @@ def test_a_pickle_is_not_opened_unless_it_is_the_users_alone(home, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: path.stat().st_uid + 1)
     with pytest.raises(ModelError, match="must belong to you"):
         Model.load(path)
+
+
+def test_a_pickle_whose_classes_have_moved_is_outdated(home, monkeypatch):
+    monkeypatch.delattr("synsift.methods.classifiers.neighbors.NearestNeighbors")
+    with pytest.raises(OutdatedModel, match="has moved"):
+        Model.load(home.models / "active")
 
 
 def test_a_pickle_from_another_library_version_is_rebuilt(home, monkeypatch):

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from synsift.settings.section import Section
 
-View = Literal[
+ViewName = Literal[
     "concepts", "words", "text_ngrams", "text_shapes", "links", "structure",
     "headers", "header_ngrams", "header_shapes",
 ]  # fmt: skip
@@ -16,13 +16,13 @@ class FeatureSettings(Section, frozen=True):
     """What is read from a message."""
 
     views: Annotated[
-        tuple[View, ...],
+        tuple[ViewName, ...],
         Meta(
             description="The kinds of feature to use: WordNet concepts; the words, byte n-grams and shapes "
             "(capitals, digits and punctuation) of the text and of the headers; links; and structure.",
             min_length=1,
         ),
-    ] = get_args(View)
+    ] = get_args(ViewName)
     senses: Annotated[
         Literal["frequent", "context"],
         Meta(description="Give a word its most frequent sense, or the sense nearest to the other words'."),

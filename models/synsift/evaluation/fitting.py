@@ -25,6 +25,7 @@ from synsift.methods.ifs.search import best_settings
 from synsift.settings import PipelineSettings
 from synsift.settings.ifs import IfsSettings
 from synsift.training import build_pipeline, feature_counts
+from synsift.training.pipeline import fit_classifier
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _classified(stages: list[_Stage], step: tuple[str, Any], y: NDArray[Any], ta
     if isinstance(classifier, IFSClassifier):
         classifier = _matcher(classifier, last, y, task)
     else:
-        classifier.fit(last.train, y)
+        fit_classifier(classifier, stages[0].step[1], last.train, y)
     fitted = time.process_time()
     decisions = classifier.predict(last.test) if task.wants_decisions else nothing
     tested = time.process_time()

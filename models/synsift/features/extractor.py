@@ -11,14 +11,14 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from synsift.features import hashing, sources
+from synsift.features import hashing
 from synsift.features.concepts import ConceptTable, concept_table, find_concepts
 from synsift.features.counts import Counts, row_codes
-from synsift.features.layout import Layout, Occurrences, Strip
-from synsift.features.views import NGRAM_BYTES
+from synsift.features.layout import Layout, Occurrences
+from synsift.features.sources import Sources, Strip
+from synsift.features.views import VIEWS, View
 from synsift.mail import Message
 from synsift.settings import PipelineSettings
-from synsift.settings.features import View
 
 FEATURE_VERSION = 1
 """Raise it with any change, here or in `synsift.mail`, to the keys that a message gives."""
@@ -27,15 +27,13 @@ BATCH = 64
 """Enough messages to spread numpy's cost a call, and few enough to stay in the processor's cache."""
 
 # A window of text holds four letters of ASCII, three of a two-byte script, or two of Chinese.
-_TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[
-    np.repeat([NGRAM_BYTES["text_ngrams"], 0, 6], [0x80, 0x40, 0x40])
-]
+_TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[np.repeat([4, 0, 6], [0x80, 0x40, 0x40])]
 
 
 class Extractor:
     def __init__(self, pipeline: PipelineSettings, concepts: ConceptTable | None = None) -> None:
         """`concepts` is a model's copy of the concept table; without it the table is built from WordNet."""
-        self._views = frozenset(pipeline.features.views)
+        self._views = [view for view in VIEWS if view.name in pipeline.features.views]
         self._in_context = pipeline.features.senses == "context"
         self._concepts = concepts
         self._preprocessor = None
@@ -43,7 +41,7 @@ class Extractor:
             from synsift.preprocessing import Preprocessor
 
             self._preprocessor = Preprocessor(pipeline.preprocessing)
-        inputs = [sorted(self._views), self._in_context, pipeline.preprocessing]
+        inputs = [sorted(set(pipeline.features.views)), self._in_context, pipeline.preprocessing]
         self.signature = f"{FEATURE_VERSION}-{zlib.crc32(msgspec.json.encode(inputs)):08x}"
 
     def count(self, messages: Sequence[Message]) -> Counts:
@@ -57,39 +55,22 @@ class Extractor:
 
     def find(self, batch: Sequence[Message]) -> Iterator[Occurrences]:
         """The concepts, then the words of every view, then the n-grams."""
-        texts = [f"{message.subject}\n{message.text}" for message in batch]
-        strips: dict[View, Strip] = {}
-        if not self._views.isdisjoint(sources.OPENING_VIEWS):
-            strips |= sources.openings(texts)
-        if not self._views.isdisjoint(sources.HEADER_VIEWS):
-            strips |= sources.headers(batch)
-        words: dict[View, Strip] = {}
-        ngrams: dict[View, Strip] = {}
-        for view, strip in strips.items():
-            if view in self._views:
-                (ngrams if view in NGRAM_BYTES else words)[view] = strip
-        if "links" in self._views:
-            words["links"] = sources.links(batch)
-        if "structure" in self._views:
-            words["structure"] = sources.joined_words([message.traits for message in batch])
-
-        preprocessor, shares_words = self._preprocessor, "words" in self._views
-        if shares_words and preprocessor and preprocessor.changes_words:
-            words["words"], shares_words = sources.joined_words(list(map(preprocessor.words, texts))), False
-        if shares_words or "concepts" in self._views:
-            if preprocessor and preprocessor.rewrites:
-                texts = list(map(preprocessor.rewrite, texts))
-            if shares_words:
-                words["words"] = sources.text_words(texts)
-            else:
-                layout = Layout({"words": sources.text_words(texts)})
-                yield self._concepts_among(hashing.split(layout.buffer), layout)
+        sources = Sources(batch, self._preprocessor)
+        strips = {view: view.source(sources) for view in self._views}
+        ngrams = {view: strip for view, strip in strips.items() if view.ngram_bytes}
+        words = {view: strip for view, strip in strips.items() if view not in ngrams}
+        text = words.pop(VIEWS[0], None)
+        # Concepts are found among the words of the text, which another view may be splitting anyway.
+        host = next((view for view, strip in words.items() if strip is text), None)
+        if text and not host:
+            layout = Layout({VIEWS[0]: text})
+            yield self._concepts_among(hashing.split(layout.buffer), layout, VIEWS[0])
         if words:
             layout = Layout(words)
             split = hashing.split(layout.buffer)
-            if shares_words and "concepts" in self._views:
-                yield self._concepts_among(split, layout)
-            yield _words(split, layout, "headers" in words)
+            if host:
+                yield self._concepts_among(split, layout, host)
+            yield _words(split, layout)
         if ngrams:
             yield _ngrams(ngrams)
 
@@ -97,9 +78,9 @@ class Extractor:
         codes = [found.row_codes | found.keys.astype(np.uint32) for found in self.find(batch)]
         return Counts.tally(np.concatenate(codes), len(batch))
 
-    def _concepts_among(self, words: hashing.Words, layout: Layout) -> Occurrences:
+    def _concepts_among(self, words: hashing.Words, layout: Layout, view: View) -> Occurrences:
         table = self._concepts or concept_table()
-        breaks = words.starts.searchsorted(layout.edges[layout.edges_of("words")])
+        breaks = words.starts.searchsorted(layout.edges[layout.edges_of(view)])
         text = slice(breaks[0], breaks[-1])
         breaks -= breaks[0]
         firsts, lasts, synsets = find_concepts(table, words.hashes[text], breaks)
@@ -113,11 +94,11 @@ def batches(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:
     return (messages[start : start + BATCH] for start in range(0, len(messages), BATCH))
 
 
-def _words(words: hashing.Words, layout: Layout, has_headers: bool) -> Occurrences:
+def _words(words: hashing.Words, layout: Layout) -> Occurrences:
     firsts = words.starts.searchsorted(layout.edges)
-    if has_headers:
+    for view in (view for view in layout.views if view.kind == "headers"):
         # A header's words are told apart by its name: the word that opens their line.
-        edges = firsts[layout.edges_of("headers")]
+        edges = firsts[layout.edges_of(view)]
         starts, hashes = words.starts[edges[0] : edges[-1]], words.hashes[edges[0] : edges[-1]]
         opens_line = np.empty(len(starts) + 1, bool)
         np.equal(np.frombuffer(layout.buffer, np.uint8).take(starts - 1), ord("\n"), out=opens_line[:-1])
@@ -132,10 +113,10 @@ def _ngrams(strips: dict[View, Strip]) -> Occurrences:
     hashes, start = hashing.windows(layout.buffer).copy(), 0
     for view, strip in strips.items():
         windows = hashes[start : start + len(strip.buffer)]
-        if view == "text_ngrams":
+        if view.kind == "words":
             windows &= _TEXT_WINDOW_BY_LEAD_BYTE.take(np.frombuffer(strip.buffer, np.uint8, len(windows)))
         else:
-            windows &= hashing.LOW_BYTES[NGRAM_BYTES[view]]
+            windows &= hashing.LOW_BYTES[view.ngram_bytes]
         start += len(strip.buffer)
     hashes *= hashing.SCATTER
     # Neighbouring n-grams overlap, so the half whose hash has its top bit set says as much as all do.

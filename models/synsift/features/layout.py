@@ -12,29 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features.counts import row_codes
-from synsift.features.hashing import PADDING, Hashes
-from synsift.features.views import VIEW_RANGES
-from synsift.settings.features import View
-
-# Padding on both sides of each part keeps a window of eight bytes from seeing two messages.
-_OPENING = PADDING + b"\n"
-_MARGIN = len(_OPENING + PADDING)
-
-
-class Strip(NamedTuple):
-    """One view's bytes for each message, joined."""
-
-    buffer: bytes
-    lengths: list[int]
-
-    @classmethod
-    def of(cls, parts: list[bytes]) -> "Strip":
-        return cls(
-            _OPENING + (PADDING + _OPENING).join(parts) + PADDING, [len(part) + _MARGIN for part in parts]
-        )
-
-    def translated(self, table: bytes) -> "Strip":
-        return Strip(self.buffer.translate(table), self.lengths)
+from synsift.features.hashing import Hashes
+from synsift.features.sources import Strip
+from synsift.features.views import VIEW_RANGES, View
 
 
 class Occurrences(NamedTuple):
@@ -51,20 +31,20 @@ class Occurrences(NamedTuple):
 class Layout:
     def __init__(self, strips: Mapping[View, Strip]) -> None:
         self.buffer = b"".join([strip.buffer for strip in strips.values()])
-        self._views = tuple(strips)
+        self.views = tuple(strips)
         lengths = [length for strip in strips.values() for length in strip.lengths]
         self.rows = len(lengths) // len(strips)
         self.edges = np.array([0, *accumulate(lengths)])
 
     def edges_of(self, view: View) -> slice:
         """Which of `edges` begin that view's parts, and end its last."""
-        first = self._views.index(view) * self.rows
+        first = self.views.index(view) * self.rows
         return slice(first, first + self.rows + 1)
 
     def keyed(self, hashes: Hashes, firsts: NDArray[np.intp]) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
         """The keys and row codes of hashes, of which each part's begin at `firsts`."""
         sizes = firsts[1:] - firsts[:-1]
-        shifts, offsets, rows = _per_part(self._views, self.rows)
+        shifts, offsets, rows = _per_part(self.views, self.rows)
         keys = (hashes >> shifts.repeat(sizes)).view(np.int64)
         keys += offsets.repeat(sizes)
         return keys, rows.repeat(sizes)
@@ -72,7 +52,7 @@ class Layout:
 
 @functools.lru_cache(maxsize=512)
 def _per_part(views: tuple[View, ...], rows: int) -> tuple[Hashes, NDArray[np.int64], NDArray[np.uint32]]:
-    ranges = [VIEW_RANGES[view] for view in views]
+    ranges = [VIEW_RANGES[view.name] for view in views]
     shifts = np.array([65 - len(keys).bit_length() for keys in ranges], np.uint64)
     offsets = np.array([keys.start for keys in ranges])
     return shifts.repeat(rows), offsets.repeat(rows), np.tile(row_codes(rows), len(views))

@@ -6,20 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features.layout import Occurrences
-from synsift.features.views import NGRAM_BYTES, view_of
-from synsift.lexicon import load_lexicon
+from synsift.features.views import VIEWS, view_numbers
+from synsift.lexicon import SYNSETS, load_lexicon
 
 _LONGEST_HEADER_NAME = 60
-_FORMS = {
-    "words": "{text}",
-    "text_ngrams": "text “{text}”",
-    "text_shapes": "text shape “{text}”",
-    "links": "link {text}",
-    "structure": "{text}",
-    "headers": "{header}: {text}",
-    "header_ngrams": "header “{text}”",
-    "header_shapes": "header shape “{text}”",
-}
 
 
 def name_keys(occurrences: Iterable[Occurrences]) -> dict[int, str]:
@@ -31,8 +21,8 @@ def name_keys(occurrences: Iterable[Occurrences]) -> dict[int, str]:
             found.keys[firsts].tolist(), spellings(found, firsts), header_names(found, firsts), strict=True
         )
         for key, text, header in described:
-            form = _FORMS.get(view_of(key))
-            names[key] = form.format(text=text, header=header) if form else load_lexicon().name(key)
+            name = load_lexicon().name(key) if key < SYNSETS else text
+            names[key] = VIEWS[view_numbers(key)].label.format(text=name, header=header)
     return names
 
 
@@ -42,8 +32,8 @@ def spellings(found: Occurrences, indexes: NDArray[np.intp]) -> list[str]:
         spans = zip(starts, found.ends[indexes].tolist(), strict=True)
         return [" ".join(buffer[start:end].decode(errors="ignore").split()) for start, end in spans]
     windows = (
-        buffer[start : start + (6 if buffer[start] > 127 else NGRAM_BYTES[view_of(key)])]
-        for start, key in zip(starts, found.keys[indexes].tolist(), strict=True)
+        buffer[start : start + (6 if buffer[start] > 127 else VIEWS[view].ngram_bytes)]
+        for start, view in zip(starts, view_numbers(found.keys[indexes]).tolist(), strict=True)
     )
     return [window.decode(errors="ignore").strip("\0").replace("\n", "¶") for window in windows]
 

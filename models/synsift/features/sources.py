@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from string import ascii_lowercase, ascii_uppercase, digits
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from synsift.features import hashing
-from synsift.features.layout import Strip
+from synsift.features.hashing import PADDING
 from synsift.mail import Message
-from synsift.settings.features import View
 
-OPENING_VIEWS: tuple[View, ...] = ("text_ngrams", "text_shapes")
-HEADER_VIEWS: tuple[View, ...] = ("headers", "header_ngrams", "header_shapes")
+if TYPE_CHECKING:
+    from synsift.preprocessing import Preprocessor
 
 _OPENING_BYTES = 600
 _HEADER_BYTES = 4000
@@ -39,37 +40,91 @@ _OTHER_PUNCTUATION = re.compile(r"[\x80-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uf
 _YEAR_AND_HOUR = np.frombuffer(b" 0000 00", "<u8")[0]
 _DATE_AROUND_YEAR = np.arange(-6, 14)
 
-
-def text_words(texts: Sequence[str]) -> Strip:
-    # The table knows the case and the punctuation of ASCII alone.
-    folded = [text if text.isascii() else _OTHER_PUNCTUATION.sub(" ", text.lower()) for text in texts]
-    return Strip.of([text.encode(errors="replace") for text in folded]).translated(_TEXT_WORDS)
+# Padding on both sides of each part keeps a window of eight bytes from seeing two messages.
+_OPENING = PADDING + b"\n"
+_MARGIN = len(_OPENING + PADDING)
 
 
-def openings(texts: Sequence[str]) -> dict[View, Strip]:
-    """What a reader sees first, and its shape. N-grams of the rest add cost and no accuracy."""
-    cuts = [text[:_OPENING_BYTES].encode(errors="replace")[:_OPENING_BYTES] for text in texts]
-    strip = Strip.of(cuts).translated(_ONE_LINE)
-    return {"text_ngrams": strip, "text_shapes": strip.translated(_SHAPES)}
+class Strip(NamedTuple):
+    """One view's bytes for each message, joined."""
+
+    buffer: bytes
+    lengths: list[int]
+
+    @classmethod
+    def of(cls, parts: list[bytes]) -> "Strip":
+        return cls(
+            _OPENING + (PADDING + _OPENING).join(parts) + PADDING, [len(part) + _MARGIN for part in parts]
+        )
+
+    def translated(self, table: bytes) -> "Strip":
+        return Strip(self.buffer.translate(table), self.lengths)
 
 
-def joined_words(word_lists: Sequence[list[str]]) -> Strip:
+class Sources:
+    """A batch of messages. What several views read is prepared once."""
+
+    def __init__(self, messages: Sequence[Message], preprocessor: "Preprocessor | None") -> None:
+        self._messages, self._preprocessor = messages, preprocessor
+        self._texts = [f"{message.subject}\n{message.text}" for message in messages]
+
+    def concept_words(self) -> Strip:
+        return self._text_words
+
+    def words(self) -> Strip:
+        if self._preprocessor and self._preprocessor.changes_words:
+            return _joined(list(map(self._preprocessor.words, self._texts)))
+        return self._text_words
+
+    def opening(self) -> Strip:
+        """What a reader sees first. N-grams of the rest add cost and no accuracy."""
+        return self._opening
+
+    def opening_shapes(self) -> Strip:
+        return self._opening.translated(_SHAPES)
+
+    def links(self) -> Strip:
+        return _joined([message.links for message in self._messages]).translated(_LINK_WORDS)
+
+    def traits(self) -> Strip:
+        return _joined([message.traits for message in self._messages])
+
+    def header_words(self) -> Strip:
+        return Strip(self._undated.buffer.replace(b":", b" "), self._undated.lengths)
+
+    def header_bytes(self) -> Strip:
+        """With all digits alike."""
+        return self._undated
+
+    def header_shapes(self) -> Strip:
+        """They tell programs apart."""
+        return self._headers.translated(_SHAPES)
+
+    @cached_property
+    def _text_words(self) -> Strip:
+        texts = self._texts
+        if self._preprocessor and self._preprocessor.rewrites:
+            texts = list(map(self._preprocessor.rewrite, texts))
+        # The table knows the case and the punctuation of ASCII alone.
+        folded = [text if text.isascii() else _OTHER_PUNCTUATION.sub(" ", text.lower()) for text in texts]
+        return Strip.of([text.encode(errors="replace") for text in folded]).translated(_TEXT_WORDS)
+
+    @cached_property
+    def _opening(self) -> Strip:
+        cuts = [text[:_OPENING_BYTES].encode(errors="replace")[:_OPENING_BYTES] for text in self._texts]
+        return Strip.of(cuts).translated(_ONE_LINE)
+
+    @cached_property
+    def _headers(self) -> Strip:
+        return Strip.of([_shortened(message.headers) for message in self._messages])
+
+    @cached_property
+    def _undated(self) -> Strip:
+        return _without_dates(self._headers.translated(_DIGITS_ALIKE))
+
+
+def _joined(word_lists: Sequence[list[str]]) -> Strip:
     return Strip.of([" ".join(words).encode(errors="replace") for words in word_lists])
-
-
-def links(messages: Sequence[Message]) -> Strip:
-    return joined_words([message.links for message in messages]).translated(_LINK_WORDS)
-
-
-def headers(messages: Sequence[Message]) -> dict[View, Strip]:
-    """Their words and bytes with all digits alike, and their shape, which tells programs apart."""
-    strip = Strip.of([_shortened(message.headers) for message in messages])
-    undated = _without_dates(strip.translated(_DIGITS_ALIKE))
-    return {
-        "headers": Strip(undated.buffer.replace(b":", b" "), strip.lengths),
-        "header_ngrams": undated,
-        "header_shapes": strip.translated(_SHAPES),
-    }
 
 
 def _shortened(block: bytes) -> bytes:

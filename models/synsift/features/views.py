@@ -1,33 +1,65 @@
-"""The space of feature keys: one range for each view.
+"""The table of views. A new view is an entry here, and its name among the choices of `features.views`.
 
-A concept's key is its synset number. Other features are hashed into their view's range, so no
-vocabulary is kept, and a message's keys do not depend on what has been learned.
+Each view has a range of feature keys. A concept's key is its synset number. Other features are hashed into
+their view's range, so no vocabulary is kept, and a message's keys do not depend on what has been learned.
 """
 
-from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import Any, Literal
 
+import numpy as np
+
+from synsift.features.sources import Sources, Strip
 from synsift.lexicon import SYNSETS
-from synsift.settings.features import View
+from synsift.settings.features import ViewName
 
-_SIZES: dict[View, int] = {
-    "concepts": SYNSETS,
-    "words": 2**20,
-    "text_ngrams": 2**18,
-    "text_shapes": 2**16,
-    "links": 2**16,
-    "structure": 2**15,
-    "headers": 2**18,
-    "header_ngrams": 2**18,
-    "header_shapes": 2**18,
-}
-NGRAM_BYTES: dict[View, int] = {"text_ngrams": 4, "text_shapes": 6, "header_ngrams": 5, "header_shapes": 6}
-VIEWS = tuple(_SIZES)
-VIEW_EDGES = (0, *accumulate(_SIZES.values()))
-VIEW_RANGES = {view: range(*edges) for view, edges in zip(VIEWS, pairwise(VIEW_EDGES), strict=True)}
+Side = Literal["content", "headers"]
+Kind = Literal["concepts", "words", "headers", "links", "structure"]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    name: ViewName
+    size: int
+    """How many keys it has: a power of two, if they are hashed."""
+    side: Side
+    source: Callable[[Sources], Strip]
+    kind: Kind
+    """The kind of evidence that it gives in an explanation."""
+    topic: str = "{text}"
+    """What an explanation puts a feature's points down to."""
+    label: str = "{text}"
+    """The name of one feature."""
+    ngram_bytes: int = 0
+    """At 0, its features are words."""
+    length: float = 1.0
+    """What its features are scaled to, together."""
+
+
+# Concepts and words tell of the same text, so together they weigh as one view. Links and traits are few.
+# fmt: off
+VIEWS = (
+    View("concepts", SYNSETS, "content", Sources.concept_words, "concepts", length=0.7),
+    View("words", 2**20, "content", Sources.words, "words", length=0.7),
+    View("text_ngrams", 2**18, "content", Sources.opening, "words", label="text “{text}”", ngram_bytes=4),
+    View("text_shapes", 2**16, "content", Sources.opening_shapes, "structure",
+         "capitals, digits and punctuation", "text shape “{text}”", ngram_bytes=6, length=0.8),
+    View("links", 2**16, "content", Sources.links, "links", "links", "link {text}", length=0.5),
+    View("structure", 2**15, "content", Sources.traits, "structure", length=0.5),
+    View("headers", 2**18, "headers", Sources.header_words, "headers", "{header} header", "{header}: {text}"),
+    View("header_ngrams", 2**18, "headers", Sources.header_bytes, "headers",
+         "{header} header", "header “{text}”", ngram_bytes=5),
+    View("header_shapes", 2**18, "headers", Sources.header_shapes, "headers",
+         "form of the headers", "header shape “{text}”", ngram_bytes=6),
+)
+# fmt: on
+VIEW_EDGES = (0, *accumulate(view.size for view in VIEWS))
+VIEW_RANGES = {view.name: range(*edges) for view, edges in zip(VIEWS, pairwise(VIEW_EDGES), strict=True)}
 WIDTH = VIEW_EDGES[-1]
-FIRST_HEADER_KEY = VIEW_RANGES["headers"].start
 
 
-def view_of(key: int) -> View:
-    return VIEWS[bisect_right(VIEW_EDGES, key) - 1]
+def view_numbers(keys: Any) -> Any:
+    """The place in `VIEWS` of each key's view."""
+    return np.searchsorted(VIEW_EDGES, keys, "right") - 1

@@ -9,19 +9,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features.layout import Occurrences
 from synsift.features.naming import header_names, spellings
-from synsift.features.views import VIEW_EDGES, VIEWS
+from synsift.features.views import VIEWS, Kind, View, view_numbers
 from synsift.lexicon import load_lexicon
 from synsift.scoring.rows import Rows
-from synsift.settings.features import View
 
-Kind = Literal["concepts", "words", "headers", "links", "structure"]
 _Topic = tuple[Kind, str]
 _Label = TypeVar("_Label")
 
@@ -62,7 +60,7 @@ def gather_evidence(
     ledger = _Ledger(column_of_key)
     for found, part in zip(occurrences, columns, strict=True):
         points = each[row.columns.searchsorted(part)]
-        views = np.searchsorted(VIEW_EDGES, found.keys, "right") - 1
+        views = view_numbers(found.keys)
         for view in np.unique(views[points != 0]).tolist():
             indexes = np.flatnonzero((views == view) & (points != 0))
             ledger.enter(VIEWS[view], found, indexes, points[indexes])
@@ -79,35 +77,24 @@ class _Ledger:
         self._concept_of_word: dict[str, tuple[_Topic, str]] = {}
 
     def enter(self, view: View, found: Occurrences, indexes: NDArray[np.intp], points: NDArray[Any]) -> None:
-        match view:
-            case "concepts":
-                keys = found.keys[indexes].tolist()
-                names = _concept_names(keys, self._column_of_key)
-                for key, words, share in zip(keys, spellings(found, indexes), points.tolist(), strict=True):
-                    self._enter_concept(names[key], words, share)
-            case "words":
-                self._enter_words(_totals(spellings(found, indexes), points))
-            case "text_ngrams":
-                self._enter_words(_totals(_words_at(found.buffer, found.starts[indexes]), points))
-            case "text_shapes":
-                self.shares["structure", "capitals, digits and punctuation"][""] += points.sum()
-            case "links":
-                for word, share in _totals(spellings(found, indexes), points).items():
-                    self.shares["links", "links"][word] += share
-            case "structure":
-                for trait, share in _totals(spellings(found, indexes), points).items():
-                    self.shares["structure", trait][""] += share
-            case "headers":
-                named = zip(header_names(found, indexes), spellings(found, indexes), strict=True)
-                for (name, word), share in _totals(named, points).items():
-                    # Every digit has become 0, so a word with one is no longer the message's own.
-                    is_own = word.title() != name and "0" not in word
-                    self.shares[_header(name)][word.strip("\"'<>()[];,") if is_own else ""] += share
-            case "header_ngrams":
-                for name, share in _totals(header_names(found, indexes), points).items():
-                    self.shares[_header(name)][""] += share
-            case "header_shapes":
-                self.shares[_header("")][""] += points.sum()
+        if view.kind == "concepts":
+            keys = found.keys[indexes].tolist()
+            names = _concept_names(keys, self._column_of_key)
+            for key, words, share in zip(keys, spellings(found, indexes), points.tolist(), strict=True):
+                self._enter_concept(names[key], words, share)
+        elif view.kind == "words":
+            starts = found.starts[indexes]
+            spelt = _words_at(found.buffer, starts) if view.ngram_bytes else spellings(found, indexes)
+            self._enter_words(_totals(spelt, points))
+        else:
+            blank = [""] * len(indexes)
+            headers = header_names(found, indexes) if "{header}" in view.topic else blank
+            spelt = blank if view.ngram_bytes else spellings(found, indexes)
+            for (header, word), share in _totals(zip(headers, spelt, strict=True), points).items():
+                topic = view.topic.format(text=word, header=header or "Other")
+                # In a header every digit has become 0, so a word with one is no longer the message's own.
+                is_own = word != topic and not (header and (word.title() == header or "0" in word))
+                self.shares[view.kind, topic][word.strip("\"'<>()[];,") if is_own else ""] += share
 
     def _enter_concept(self, name: str, words: str, share: float) -> None:
         topic: _Topic = ("concepts", name)
@@ -121,10 +108,6 @@ class _Ledger:
             by_itself: _Topic = ("words", word[:_LONGEST_WORD] or "punctuation")
             topic, words = self._concept_of_word.get(word, (by_itself, word))
             self.shares[topic][words] += share
-
-
-def _header(name: str) -> _Topic:
-    return "headers", f"{name} header" if name else "form of the headers"
 
 
 def _totals(labels: Iterable[_Label], points: NDArray[Any]) -> dict[_Label, float]:

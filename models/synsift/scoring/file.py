@@ -18,7 +18,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from synsift.common.errors import ModelError
+from synsift.common.errors import ModelError, OutdatedModel
 from synsift.common.files import replacing
 
 Arrays = dict[str, NDArray[Any]]
@@ -58,7 +58,7 @@ def read_model_file(path: Path) -> tuple[dict[str, Any], Arrays]:
     if magic != _MAGIC:
         raise unusable(path, "is not a Synsift model")
     if version != FORMAT_VERSION:
-        raise unusable(path, f"has format {version}, and this release reads format {FORMAT_VERSION}")
+        raise outdated(path, f"has format {version}, and this release reads format {FORMAT_VERSION}")
     if zlib.crc32(content[_PREFIX.size :]) != checksum:
         raise unusable(path, "is damaged")
     start = _PREFIX.size + length
@@ -69,7 +69,10 @@ def read_model_file(path: Path) -> tuple[dict[str, Any], Arrays]:
     }
 
 
-def unusable(path: Path, reason: str) -> ModelError:
-    return ModelError(
-        f"The model {path} {reason}. `synsift train` builds a new one from the stored messages."
-    )
+def unusable(path: Path, reason: str, kind: type[ModelError] = ModelError) -> ModelError:
+    return kind(f"The model {path} {reason}. `synsift train` builds a new one from the stored messages.")
+
+
+def outdated(path: Path, reason: str) -> ModelError:
+    """For a sound file that another release, or another version of a library, wrote."""
+    return unusable(path, reason, OutdatedModel)

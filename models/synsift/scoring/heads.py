@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from synsift.scoring.file import Arrays, unusable
+from synsift.scoring.file import Arrays, outdated
 from synsift.scoring.rows import Rows, run_sums
 from synsift.settings.ifs import IfsSettings
 
@@ -88,5 +88,5 @@ def load_head(kind: str, arrays: Arrays, path: Path) -> Head:
 
             head = PickledHead(arrays, path)
         case _:
-            raise unusable(path, f"has a classifier of the unknown kind {kind!r}")
+            raise outdated(path, f"has a classifier of the unknown kind {kind!r}")
     return ClusteredHead(arrays, head) if "cluster_of_column" in arrays else head

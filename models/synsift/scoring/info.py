@@ -28,4 +28,4 @@ class ModelInfo(msgspec.Struct, frozen=True):
     features_after: int
     calibration: Calibration
     figures: dict[str, float]
-    """Out of fold: `roc_error` (1−ROCA%), and the shares `ham_flagged` and `spam_missed`."""
+    """Cross-validated: `roc_error` (1−ROCA%), and the shares `ham_flagged` and `spam_missed`."""

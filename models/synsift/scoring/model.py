@@ -15,7 +15,7 @@ from synsift.features.layout import Occurrences
 from synsift.mail import Message
 from synsift.methods.weighting.frequency import term_frequencies
 from synsift.scoring.evidence import Evidence, gather_evidence
-from synsift.scoring.file import Arrays, read_model_file, unusable
+from synsift.scoring.file import Arrays, outdated, read_model_file
 from synsift.scoring.heads import Head, load_head
 from synsift.scoring.info import ModelInfo
 from synsift.scoring.rows import Rows, Scaling
@@ -46,11 +46,11 @@ class Model:
     def load(cls, path: Path) -> Self:
         described, arrays = read_model_file(path)
         if described["feature_version"] != FEATURE_VERSION:
-            raise unusable(path, "was trained by a release that reads mail differently")
+            raise outdated(path, "was trained by a release that reads mail differently")
         try:
             about = msgspec.convert(described, About)
         except msgspec.ValidationError as error:
-            raise unusable(path, f"has settings that this release lacks ({error})") from error
+            raise outdated(path, f"has settings that this release lacks ({error})") from error
         return cls(about, arrays, load_head(about.head, arrays, path))
 
     def points(self, messages: Sequence[Message]) -> NDArray[np.float64]:

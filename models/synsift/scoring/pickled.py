@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from synsift.common.errors import ModelError
-from synsift.scoring.file import Arrays, unusable
+from synsift.scoring.file import Arrays, outdated
 from synsift.scoring.rows import Rows
 
 _LIBRARIES = ("scikit-learn", "scipy", "numpy", "joblib", "synsift")
@@ -33,11 +33,14 @@ def pickled(classifier: Any) -> Arrays:
 class PickledHead:
     def __init__(self, arrays: Arrays, path: Path) -> None:
         saved = arrays["pickle"].tobytes()
-        _require_own(path, saved)
         then = arrays["libraries"].tobytes().decode().split(", ")
         if changed := [library for library in then if library not in _libraries()]:
-            raise unusable(path, f"was saved with {', '.join(changed)}, and another version is installed")
-        self._classifier = joblib.load(io.BytesIO(saved))
+            raise outdated(path, f"was saved with {', '.join(changed)}, and another version is installed")
+        _require_own(path, saved)
+        try:
+            self._classifier = joblib.load(io.BytesIO(saved))
+        except (ImportError, AttributeError) as error:
+            raise outdated(path, f"holds a classifier whose code has moved ({error})") from error
 
     def margins(self, rows: Rows) -> NDArray[np.float64]:
         return np.asarray(self._classifier.decision_function(self._matrix(rows)), np.float64)

@@ -1,4 +1,4 @@
-"""Where the threshold goes: above the out-of-fold ham, by a margin that shrinks as ham accumulates."""
+"""Where the threshold goes: above the cross-validated ham, by a margin that shrinks as ham accumulates."""
 
 from typing import Any
 

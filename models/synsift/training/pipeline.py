@@ -2,9 +2,11 @@
 
 import contextlib
 import threading
-from typing import Any
+from typing import Any, Self
 
 from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC, LinearSVC
+from sklearn.utils.validation import has_fit_parameter
 
 from synsift.esdrs import build_reducer
 from synsift.methods.classifiers import build_classifier
@@ -17,6 +19,24 @@ from synsift.training.sides import TwoSided
 
 # liblinear and libsvm draw from one random stream a process: two fits at once would not be repeatable.
 _ONE_SVM_AT_A_TIME = threading.Lock()
+
+
+class MailPipeline(Pipeline):
+    """A pipeline whose classifier may ask which view each column comes from, as a parameter of its `fit`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        for _, step in self.steps[:-1]:
+            X = step.fit_transform(X, y)
+        fit_classifier(self["classify"], self["represent"], X, y)
+        return self
+
+
+def fit_classifier(classifier: Any, representation: Representation, values: Any, y: Any) -> None:
+    """Safe to call from several threads."""
+    asks = has_fit_parameter(classifier, "view_of_column")
+    is_svm = isinstance(getattr(classifier, "estimator", classifier), LinearSVC | SVC)
+    with _ONE_SVM_AT_A_TIME if is_svm else contextlib.nullcontext():
+        classifier.fit(values, y, **{"view_of_column": representation.view_of_column_} if asks else {})
 
 
 def build_pipeline(settings: PipelineSettings) -> Pipeline:
@@ -37,16 +57,11 @@ def build_pipeline(settings: PipelineSettings) -> Pipeline:
     ):
         classifier = TwoSided(classifier)
     steps = {"represent": representation, "cluster": clusterer, "classify": classifier}
-    return Pipeline([(name, step) for name, step in steps.items() if step is not None])
+    return MailPipeline([(name, step) for name, step in steps.items() if step is not None])
 
 
 def fit_pipeline(X: Any, y: Any, settings: PipelineSettings) -> Pipeline:
-    """Safe to call from several threads."""
-    pipeline = build_pipeline(settings)
-    values = pipeline["represent"].fit_transform(X, y)
-    with _ONE_SVM_AT_A_TIME if settings.classifier.kind.endswith("svm") else contextlib.nullcontext():
-        pipeline.steps[1:] = pipeline[1:].fit(values, y).steps
-    return pipeline
+    return build_pipeline(settings).fit(X, y)
 
 
 def feature_counts(fitted: Pipeline) -> tuple[int, int]:

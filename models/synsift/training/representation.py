@@ -6,16 +6,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
-from synsift.features.views import FIRST_HEADER_KEY, VIEW_EDGES, VIEWS
+from synsift.features.views import VIEWS, view_numbers
 from synsift.lexicon import SYNSETS
 from synsift.methods.stages import ColumnMapper, document_counts
 from synsift.methods.stages.blocks import in_blocks, row_blocks
 from synsift.methods.weighting.weighter import TermWeighter
 from synsift.scoring.rows import Rows, Scaling
-from synsift.training.sides import SidedMatrix
 
-# Concepts and words tell of the same text, so together they weigh as one view. Links and traits are few.
-_VIEW_LENGTHS = {"concepts": 0.7, "words": 0.7, "text_shapes": 0.8, "links": 0.5, "structure": 0.5}
 _DAMPING_FEATURES = 10
 
 
@@ -23,8 +20,8 @@ class Representation(TransformerMixin, BaseEstimator):
     """Reduces the concepts, drops rare features, selects, weights and normalises.
 
     Once fitted, `mappers_` holds the stages "reduce", "vocabulary" and "select", or those in use;
-    `column_map_` is all of them in one; and `key_of_column_` names each column by one of its keys,
-    which for a group of synsets is its root.
+    `column_map_` is all of them in one; `view_of_column_` has places in `VIEWS`; and `key_of_column_` names
+    each column by one of its keys, which for a group of synsets is its root.
     """
 
     def __init__(
@@ -68,9 +65,7 @@ class Representation(TransformerMixin, BaseEstimator):
             X = mapper.transform(X)
         return self.weighter_.transform(X)
 
-    def _scaled(self, values: sparse.csr_array) -> SidedMatrix:
-        X = SidedMatrix(values)
-        X.first_header_column = int(np.count_nonzero(self.key_of_column_ < FIRST_HEADER_KEY))
+    def _scaled(self, X: sparse.csr_array) -> sparse.csr_array:
         if self.scaling_:
             for _, block in row_blocks(X):
                 self.scaling_.apply(Rows(block.indptr, block.indices, block.data))
@@ -81,8 +76,8 @@ class Representation(TransformerMixin, BaseEstimator):
             return None
         blocks, lengths, damping = np.zeros(values.shape[1]), [1.0], 1e-20
         if self.normalize == "view":
-            blocks = np.searchsorted(VIEW_EDGES, self.key_of_column_, "right") - 1
-            lengths = [_VIEW_LENGTHS.get(view, 1.0) for view in VIEWS]
+            blocks = self.view_of_column_
+            lengths = [view.length for view in VIEWS]
             damping += _DAMPING_FEATURES * np.square(values.data).sum() / max(values.nnz, 1)
         return Scaling(blocks.astype(np.uint8), np.array(lengths, np.float32), np.array(damping, np.float32))
 
@@ -94,6 +89,7 @@ class Representation(TransformerMixin, BaseEstimator):
         keys = np.flatnonzero(self.column_map_ >= 0)
         self.key_of_column_ = np.full(width, SYNSETS, np.int32)
         self.key_of_column_[self.column_map_[keys]] = keys
+        self.view_of_column_ = view_numbers(self.key_of_column_).astype(np.uint8)
         self.n_concepts_ = int(np.count_nonzero(self.key_of_column_ < SYNSETS))
         if reducer := self.mappers_.get("reduce"):
             groups = reducer.column_map_[self.key_of_column_[: self.n_concepts_]]

@@ -8,24 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import clone
 
+from synsift.features.views import VIEWS
 from synsift.methods.stages.scored import ScoredClassifier
-
-
-class SidedMatrix(sparse.csr_array):
-    """Feature values whose columns from `first_header_column` on come from the headers."""
-
-    first_header_column: int
 
 
 class TwoSided(ScoredClassifier):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: SidedMatrix, y: Any) -> Self:
-        first = X.first_header_column
+    def fit(self, X: Any, y: Any, view_of_column: NDArray[np.uint8]) -> Self:
+        first = np.count_nonzero(np.array([view.side == "content" for view in VIEWS])[view_of_column])
         if X.nnz and X.indices.min() < first <= X.indices.max():
             # With no intercept, mail that is like nothing seen before leans to neither class.
             unbiased = clone(self.estimator).set_params(fit_intercept=False)
