@@ -70,13 +70,11 @@ def test_a_rebuild_parses_only_new_mail(trained, monkeypatch):
     assert build.rebuild_if_due(trained) is None
 
 
-def test_helper_processes_make_the_same_features_and_a_damaged_cache_is_remade(trained, monkeypatch):
+def test_worker_processes_make_the_same_features_and_a_damaged_cache_is_remade(trained, monkeypatch):
     pipeline = load_settings(trained).pipeline
     expected = load_dataset(trained, pipeline).matrix
     (trained.path / "features.db").write_bytes(b"damaged" * 1000)
-    monkeypatch.setattr(featuriser, "WORTH_HELPERS", 1)
-    monkeypatch.setattr(featuriser, "CHUNK", 40)
-    monkeypatch.setattr(featuriser, "parse", None)
+    monkeypatch.setattr(featuriser, "CHUNK", 5)
     matrix = load_dataset(trained, pipeline).matrix
     assert all(
         np.array_equal(getattr(matrix, a), getattr(expected, a)) for a in ("data", "indices", "indptr")

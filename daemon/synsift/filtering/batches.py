@@ -1,12 +1,10 @@
 """Verdicts on many messages: on every core, in the order of the input, and in bounded memory."""
 
-import signal
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from functools import partial
 from typing import NamedTuple
 
-from synsift.common.cores import usable_cores
+from synsift.common.parallel import parallel_map
 from synsift.filtering.judge import Judge
 from synsift.mail.mailboxes import STANDARD_INPUT, RawMessage, list_files, messages_in
 from synsift.mail.verdict import VerdictLabel
@@ -14,7 +12,6 @@ from synsift.progress import Progress, silent
 
 _BATCH_MESSAGES = 128
 _BATCH_BYTES = 8 * 2**20
-_BATCHES_WORTH_PROCESSES = 4
 
 
 class Classified(NamedTuple):
@@ -28,7 +25,6 @@ class Classified(NamedTuple):
 
 
 _Task = Sequence[str] | Sequence[RawMessage]
-_inherited_judge: Judge
 
 
 def classify_paths(judge: Judge, paths: Iterable[str], progress: Progress = silent) -> Iterator[Classified]:
@@ -43,40 +39,11 @@ def classify_paths(judge: Judge, paths: Iterable[str], progress: Progress = sile
     else:  # a few files may be large mboxes, whose messages are worth sharing out
         total, tasks = 0, _batched(_read(files, failures))
     done = 0
-    for results in _carried_out(judge, tasks):
+    for results in parallel_map(partial(_classify, judge), tasks):
         yield from results
         done += len(results)
         progress("Classifying", done, total and max(total, done))
     yield from failures
-
-
-def _carried_out(judge: Judge, tasks: Iterator[_Task]) -> Iterator[list[Classified]]:
-    first = list(islice(tasks, _BATCHES_WORTH_PROCESSES))
-    if len(first) < _BATCHES_WORTH_PROCESSES:
-        yield from (_classify(judge, task) for task in first)
-        return
-    from concurrent.futures import Future, ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    workers = min(usable_cores(), 8)
-    # Forked workers start with the model already loaded.
-    with ProcessPoolExecutor(workers, get_context("fork"), _inherit, (judge,)) as pool:
-        running: deque[Future[list[Classified]]] = deque()
-        for task in chain(first, tasks):
-            running.append(pool.submit(_classify_in_worker, task))
-            if len(running) > 3 * workers:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
-
-
-def _inherit(judge: Judge) -> None:
-    global _inherited_judge
-    _inherited_judge = judge
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _classify_in_worker(task: _Task) -> list[Classified]:
-    return _classify(_inherited_judge, task)
 
 
 def _classify(judge: Judge, task: _Task) -> list[Classified]:

@@ -5,7 +5,6 @@ ended is recorded for `status`.
 """
 
 import contextlib
-import importlib
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +15,6 @@ from typing import Any
 from synsift.common.errors import ModelError, SynsiftError
 from synsift.learning import quality_gate
 from synsift.learning.dataset import load_dataset, tidy_cache
-from synsift.learning.featuriser import Helpers
 from synsift.learning.folders import reconcile
 from synsift.learning.teaching import Report, batches, record, settle
 from synsift.learning.trigger import pipeline_values, why_due
@@ -64,13 +62,7 @@ def train(
     versions = Versions(home.models)
     with locked(versions.train_lock, _waiting(progress)), _rebuilding(versions, progress) as progress:
         folders = reconcile(home, settings, settle_seconds=0)
-        with Helpers(home.path, settings.pipeline) as helpers:
-            conflicts = _record(home, settings, files, reports, helpers, progress)
-            if any(files.values()):
-                progress("Reading features", 0, 0)
-                # scikit-learn takes a second to load, which the helpers can use.
-                importlib.import_module("synsift.training")
-            helpers.wait()
+        conflicts = _record(home, settings, files, reports, progress)
         held = versions.held
         rebuild = _rebuild(home, settings, progress, explicit=True)
         if saved := {key: value for key, value in (overrides or {}).items() if key in rebuild.pipeline}:
@@ -141,7 +133,6 @@ def _record(
     settings: Settings,
     files: dict[Label, list[str]],
     reports: dict[Label, Report],
-    helpers: Helpers,
     progress: Progress,
 ) -> int:
     """Store the files' messages, ham last so that it wins a conflict. Returns the number of conflicts."""
@@ -154,7 +145,6 @@ def _record(
                     with store.writing():
                         taught = [record(store, message, label, "train", picked=False) for message in batch]
                     report.taught += taught
-                    helpers.give((item.identity for item in taught if item.outcome == "added"), silent)
                     done += sum(len(message.raw) for message in batch)
                     progress("Storing messages", min(done, total), total)
         finally:

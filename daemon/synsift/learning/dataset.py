@@ -1,5 +1,6 @@
 """The stored messages as a matrix of counted features, for training and for evaluation."""
 
+import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features import WIDTH, Counts, Extractor
-from synsift.learning.featuriser import CHUNK, Helpers, featurise
+from synsift.learning.featuriser import CHUNK, featurise
 from synsift.progress import Progress, silent
 from synsift.settings import Home, PipelineSettings
 from synsift.store import feature_cache
@@ -55,11 +56,11 @@ def _load(home: Home, pipeline: PipelineSettings, progress: Progress, width: int
     with open_store(home.path) as store, open_cache(home.path, extractor.signature) as cache:
         revision, listed = store.listing()
         held = cache.held()
-        with Helpers(home.path, pipeline) as helpers:
-            helpers.give((one.identity for one in listed if (one.identity, one.size) not in held), progress)
-            from scipy.sparse import csr_array
-
-            helpers.wait()
+        missing, done = [one.identity for one in listed if (one.identity, one.size) not in held], 0
+        for made in featurise(store, cache, extractor, missing):
+            progress("Reading features", done := done + len(made), len(missing))
+            # scikit-learn takes a second to load, which the workers can use.
+            importlib.import_module("synsift.training")
         # Growing these in place needs no second copy of the matrix, as joining parts would.
         keys, counts, sizes, messages = bytearray(), bytearray(), [0], []
         for start in range(0, len(listed), CHUNK):
@@ -67,10 +68,10 @@ def _load(home: Home, pipeline: PipelineSettings, progress: Progress, width: int
             chunk = listed[start : start + CHUNK]
             cached = cache.get((one.identity, one.size) for one in chunk)
             rows = {one.identity: row for one, row in zip(chunk, cached, strict=True) if row is not None}
-            if len(rows) < len(chunk):
-                rows |= featurise(
-                    store, cache, extractor, [o.identity for o in chunk if o.identity not in rows]
-                )
+            # Another process may have tidied the cache meanwhile.
+            lost = [one.identity for one in chunk if one.identity not in rows]
+            for made in featurise(store, cache, extractor, lost):
+                rows |= {identity: row for (identity, _), row in made.items()}
             chunk = [one for one in chunk if one.identity in rows]
             part = Counts.from_packed([rows[one.identity] for one in chunk])
             if width < WIDTH:
@@ -80,6 +81,8 @@ def _load(home: Home, pipeline: PipelineSettings, progress: Progress, width: int
             counts += part.counts.astype(np.float32).data
             sizes += np.diff(part.indptr).tolist()
             messages += chunk
+    from scipy.sparse import csr_array
+
     indptr = np.cumsum(sizes, dtype=np.int32 if sum(sizes) < 2**31 else np.int64)
     arrays = (np.frombuffer(counts, np.float32), np.frombuffer(keys, np.int32), indptr)
     return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)))
