@@ -39,7 +39,10 @@ def test_little_work_starts_no_process():
 def test_workers_end_quietly_with_their_parent(end):
     start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     parent = subprocess.Popen(
-        [sys.executable, "-c", start + ENDLESS], stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0
+        [sys.executable, "-c", start + ENDLESS],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        process_group=0,
     )
     parent.stdout.readline()
     assert len(psutil.Process(parent.pid).children()) == 2

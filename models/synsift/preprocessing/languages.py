@@ -1,26 +1,10 @@
 """Each language's case rule, stop list, stemmer and lemmas. The last three take and give lower case."""
 
-import runpy
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import distribution
 from typing import cast
 
 from synsift.settings.preprocessing import Language
-
-_STOP_LISTS: dict[Language, str] = {
-    "en": "EN_PLUS",
-    "tr": "TURKISH",
-    "da": "DANISH",
-    "de": "GERMAN",
-    "es": "SPANISH",
-    "fr": "FRENCH",
-    "it": "ITALIAN",
-    "nl": "DUTCH",
-    "pt": "PORTUGUESE",
-    "ru": "RUSSIAN",
-    "sv": "SWEDISH",
-}
 
 
 def lower_case(language: Language) -> Callable[[str], str]:
@@ -33,10 +17,10 @@ def _turkish_lower(text: str) -> str:
 
 @cache
 def stop_words(language: Language) -> frozenset[str]:
-    # bm25s has short lists that spare "free" and "click". Importing it would load SciPy into the proxy,
-    # so only the module that holds them is run.
-    lists = runpy.run_path(str(distribution("bm25s").locate_file("bm25s/stopwords.py")))
-    return frozenset(lists[f"STOPWORDS_{_STOP_LISTS[language]}"])
+    # Snowball's short lists spare "free" and "click", which longer ones drop.
+    from whoosh.lang import stopwords_for_language
+
+    return frozenset(stopwords_for_language(language))
 
 
 def stemmer(language: Language) -> Callable[[str], str]:

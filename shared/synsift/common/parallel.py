@@ -24,7 +24,9 @@ _TASKS_AHEAD = 4
 _inherited: Callable[[Any], Any]
 
 
-def parallel_map(function: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Generator[_Result, None, None]:
+def parallel_map(
+    function: Callable[[_Task], _Result], tasks: Iterable[_Task]
+) -> Generator[_Result, None, None]:
     """Tasks and results are pickled, and `function` is not. Closing the iterator drops what remains."""
     tasks = iter(tasks)
     first = list(islice(tasks, TASKS_WORTH_WORKERS))
