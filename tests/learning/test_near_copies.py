@@ -7,7 +7,6 @@ from synsift.mail.headers import GTUBE
 from synsift.scoring import Model
 from synsift.settings import load_settings
 from synsift.store.corrections import Corrections
-from synsift.store.versions import Versions
 
 OFFER = (
     "Dear member,\nwe have kept a seat for you at the spring seminar on growing your savings. Places are "
@@ -140,11 +139,12 @@ def test_a_damaged_model_or_table_lets_mail_through(trained, caplog):
     for name in ("1.model", "corrections"):
         (trained.models / name).unlink(missing_ok=True)
         (trained.models / name).write_bytes(b"damaged")
+    before = sorted(trained.models.iterdir())
     judge.refresh()
     verdict = judge.judge([sample("spam", 100)])[0].verdict
     assert (verdict.label, verdict.reason) == ("unscanned", "error")
     assert len(caplog.records) == 2
-    assert Versions(trained.models).unusable_since()
+    assert sorted(trained.models.iterdir()) == before  # judging writes nothing
 
 
 def test_one_message_that_cannot_be_scored_spoils_no_other(trained, monkeypatch):

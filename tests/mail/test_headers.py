@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synsift.mail import parse
-from synsift.mail.headers import header_values, our_verdict, tag, verdict_headers, without_verdicts
+from synsift.mail.headers import edited, header_edits, header_values, our_verdict, tag, without_verdicts
 from synsift.mail.identity import identity
 from synsift.mail.mailboxes import read_messages, write_mbox
 from synsift.mail.verdict import Verdict
@@ -27,6 +27,10 @@ DELIVERY = (
     b"Authentication-Results: mx.example.org; dkim=none\r\n"
     b"Received: from localhost (localhost [127.0.0.1])\r\n\tby mx.example.org (Postfix) id 4C\r\n"
 )
+
+
+def verdict_headers(verdict, newline=b"\r\n"):
+    return edited(b"", header_edits(b"", verdict), newline)
 
 
 def values(verdict):

@@ -14,7 +14,7 @@ def plant_faults():
 
     judge, loop_in = Judge.judge, session.loop_in
 
-    def faulty_judge(self, raws, arriving=False):
+    def faulty_judge(self, raws, *more):
         starts = b"".join(raw[:100] for raw in raws)
         if b"X-Fault: raise" in starts:
             raise RuntimeError("planted in scoring")
@@ -24,7 +24,7 @@ def plant_faults():
             Path(os.environ["HANGING"]).write_text(str(os.getpid()))
             while True:
                 signal.pause()
-        return judge(self, raws, arriving)
+        return judge(self, raws, *more)
 
     def faulty_loop_in(head, hostname):
         if head.startswith(b"X-Fault: bug"):

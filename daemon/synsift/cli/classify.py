@@ -27,7 +27,8 @@ def classify(site: Site, paths: tuple[str, ...], as_json: bool) -> None:
     is 1 if something could not be read, and otherwise 0 whatever the verdicts.
     """
     from synsift.filtering.batches import classify_paths
-    from synsift.filtering.judge import NOTES, Judge
+    from synsift.filtering.judge import Judge
+    from synsift.filtering.rules import NOTES
 
     judge = Judge(site.home, site.settings)
     gc.freeze()

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from synsift.common.parallel import parallel_map
 from synsift.filtering.judge import Judge
+from synsift.mail.batching import batches
 from synsift.mail.mailboxes import STANDARD_INPUT, RawMessage, list_files, messages_in
-from synsift.mail.verdict import VerdictLabel
+from synsift.mail.verdict import Reason, VerdictLabel
 from synsift.progress import Progress, silent
 
 _BATCH_MESSAGES = 128
@@ -18,7 +19,7 @@ class Classified(NamedTuple):
     source: str
     verdict: VerdictLabel
     score: float
-    reason: str
+    reason: Reason
     subject: str
     unreadable: str = ""
     """Why the source could not be read, if it could not."""
@@ -37,7 +38,7 @@ def classify_paths(judge: Judge, paths: Iterable[str], progress: Progress = sile
             (files[at : at + _BATCH_MESSAGES] for at in range(0, len(files), _BATCH_MESSAGES)),
         )
     else:  # a few files may be large mboxes, whose messages are worth sharing out
-        total, tasks = 0, _batched(_read(files, failures))
+        total, tasks = 0, batches(_read(files, failures), _BATCH_MESSAGES, _BATCH_BYTES)
     done = 0
     for results in parallel_map(partial(_classify, judge), tasks):
         yield from results
@@ -48,7 +49,7 @@ def classify_paths(judge: Judge, paths: Iterable[str], progress: Progress = sile
 
 def _classify(judge: Judge, task: _Task) -> list[Classified]:
     results: list[Classified] = []
-    for batch in _batched(_read(task, results)):
+    for batch in batches(_read(task, results), _BATCH_MESSAGES, _BATCH_BYTES):
         judgements = judge.judge([message.raw for message in batch])
         results += [
             Classified(read.source, verdict.label, verdict.score, verdict.reason, message.subject)
@@ -65,15 +66,3 @@ def _read(items: _Task, failures: list[Classified]) -> Iterator[RawMessage]:
 
     for item in items:
         yield from messages_in(item, note) if isinstance(item, str) else (item,)
-
-
-def _batched(messages: Iterable[RawMessage]) -> Iterator[list[RawMessage]]:
-    batch, size = [], 0
-    for message in messages:
-        batch.append(message)
-        size += len(message.raw)
-        if len(batch) == _BATCH_MESSAGES or size > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -1,17 +1,20 @@
-"""The one way from a message's bytes to a verdict: GTUBE, the lists, corrections, then the model.
+"""The one way from a message and its envelope to a verdict: GTUBE, the lists, corrections, then the model.
 
 Nothing in a message and nothing wrong in the home makes it raise: the verdict is then `unscanned`.
-It reads only the home's `models` folder, and needs no daemon.
+It only reads the home's `models` folder, writes nothing, and needs no daemon.
 """
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from synsift.filtering import rules
+from synsift.filtering.rules import Case, Rule
 from synsift.mail import Message, parse
-from synsift.mail.headers import GTUBE, GTUBE_POINTS
-from synsift.mail.verdict import Verdict
+from synsift.mail.envelope import Envelope, recorded_envelope
+from synsift.mail.verdict import Reason, Verdict
 from synsift.scoring import Evidence, Model
 from synsift.settings import Home, Settings
 from synsift.store import corrections
@@ -19,18 +22,7 @@ from synsift.store.corrections import Corrections
 from synsift.store.versions import Versions
 
 if TYPE_CHECKING:
-    from synsift.filtering.lists import Listing, SenderLists
-
-# How far a correction or a list puts a message above the threshold, or below the unsure band.
-POINTS_OVER = 5.0
-POINTS_UNDER = 3.0
-
-NOTES = {
-    "gtube": "It holds the GTUBE test string, which is always spam.",
-    "untrained": "There is no model yet, so mail passes unscanned. `synsift status` says what is missing.",
-    "error": "It could not be scored. `synsift status` says whether the model is usable.",
-    "correction": "It is a copy or near copy of a message taught as {label}, which overrules the model.",
-}
+    from synsift.filtering.lists import SenderLists
 
 log = logging.getLogger(__name__)
 
@@ -76,42 +68,67 @@ class Judge:
             except (OSError, ValueError) as error:
                 log.error("%s cannot be used: %s. The next `learn` or `train` mends it.", self._table, error)
 
-    def judge(self, raws: Sequence[bytes], arriving: bool = False) -> list[Judgement]:
-        """`arriving` says that the mail has not been through us yet, so any mark of ours is forged."""
-        messages = [parse(raw, arriving) for raw in raws]
-        verdicts = self._verdicts(messages)
-        if self._has_lists:
-            verdicts = [self._listed(v, raw, arriving) for v, raw in zip(verdicts, raws, strict=True)]
-        return list(map(Judgement, verdicts, messages))
+    def judge(
+        self, raws: Sequence[bytes], arriving: bool = False, envelopes: Sequence[Envelope] | None = None
+    ) -> list[Judgement]:
+        """`arriving` says that the mail has not been through us yet, so any mark of ours is forged.
 
-    def explain(self, raw: bytes, arriving: bool = False) -> Explanation:
-        verdict, message = self.judge([raw], arriving)[0]
-        evidence = self.model.explain(message) if self.model and verdict.reason != "error" else []
-        note = self.problem or NOTES.get(verdict.reason, "").format(label=verdict.label)
-        if self._has_lists and verdict.reason != "gtube":
-            note = f"{self._listing(raw, arriving).note} {note}".strip()
-        return Explanation(verdict, message, evidence, note)
+        Without `envelopes`, each message's is what its delivery noted in it.
+        """
+        in_order = self._rules()
+        return [
+            Judgement(self._decide(case, in_order)[0], case.message)
+            for case in self._cases(raws, arriving, envelopes)
+        ]
 
-    @property
-    def _has_lists(self) -> bool:
-        return bool(self.settings.lists.allow or self.settings.lists.block)
+    def explain(self, raw: bytes, arriving: bool = False, envelope: Envelope | None = None) -> Explanation:
+        (case,) = self._cases([raw], arriving, None if envelope is None else [envelope])
+        verdict, notes = self._decide(case, self._rules())
+        if self.problem:
+            notes = [note for note in notes if note != rules.NOTES["error"]] + [self.problem]
+        is_scored = "error" not in (verdict.reason, case.by_model.reason)
+        evidence = self.model.explain(case.message) if self.model and is_scored else []
+        return Explanation(verdict, case.message, evidence, " ".join(filter(None, notes)))
 
-    def _listing(self, raw: bytes, arriving: bool) -> "Listing":
-        if self._lists is None or self._lists.settings is not self.settings.lists:
+    def _rules(self) -> list[Rule]:
+        return [rules.gtube, *self._list_rule(), partial(rules.corrected, self.corrections), rules.scored]
+
+    def _list_rule(self) -> list[Rule]:
+        settings = self.settings.lists
+        if not (settings.allow or settings.block):
+            return []
+        if self._lists is None or self._lists.settings is not settings:
             from synsift.filtering.lists import SenderLists
 
-            self._lists = SenderLists(self.settings.lists)
-        return self._lists.look_up(raw, arriving)
+            self._lists = SenderLists(settings)
+        return [partial(rules.listed, self._lists)]
 
-    def _listed(self, verdict: Verdict, raw: bytes, arriving: bool) -> Verdict:
-        if verdict.reason == "gtube" or not (reason := self._listing(raw, arriving).reason):
-            return verdict
-        return self._overruled("spam" if reason == "blocked" else "ham", reason)
+    def _cases(
+        self, raws: Sequence[bytes], arriving: bool, envelopes: Sequence[Envelope] | None
+    ) -> list[Case]:
+        messages = [parse(raw, arriving) for raw in raws]
+        known = map(recorded_envelope, raws) if envelopes is None else envelopes
+        return [
+            Case(raw, message, envelope, arriving, verdict, self.settings.verdict)
+            for raw, message, envelope, verdict in zip(
+                raws, messages, known, self._by_model(messages), strict=True
+            )
+        ]
 
-    def _overruled(self, label: Literal["ham", "spam"], reason: str) -> Verdict:
-        threshold, unsure = self.settings.verdict.threshold, self.settings.verdict.unsure
-        points = threshold + POINTS_OVER if label == "spam" else unsure - POINTS_UNDER
-        return Verdict(label, points, threshold, reason, self.model_name)
+    def _decide(self, case: Case, in_order: list[Rule]) -> tuple[Verdict, list[str]]:
+        """The verdict, and the notes of the rules that were asked."""
+        notes = []
+        for rule in in_order:
+            try:
+                verdict, note = rule(case)
+            except Exception:
+                # The rules below must not junk what this one might have saved.
+                log.exception("A message could not be scored")
+                verdict, note = self._unscanned("error"), rules.NOTES["error"]
+            notes.append(note)
+            if verdict:
+                return verdict, notes
+        raise AssertionError("the last rule always decides")
 
     def _load_model(self, present: bool) -> None:
         model, name, self.problem = None, "", ""
@@ -122,34 +139,25 @@ class Judge:
             except Exception as error:
                 self.problem = f"The model cannot be used, so mail passes unscanned. {error}"
                 log.error("%s", self.problem)
-                self._versions.report_unusable()
         self.model, self.model_name = model, name
 
-    def _verdicts(self, messages: list[Message]) -> list[Verdict]:
-        model = self.model
+    def _by_model(self, messages: list[Message]) -> list[Verdict]:
+        if not (self.model and messages):
+            return [self._unscanned("error" if self.problem else "untrained")] * len(messages)
+        threshold, unsure = self.settings.verdict.threshold, self.settings.verdict.unsure
         try:
-            points = model.points(messages).tolist() if model and messages else [None] * len(messages)
-            return list(map(self._verdict, messages, points))
+            return [
+                Verdict(label_for(points, threshold, unsure), points, threshold, "model", self.model_name)
+                for points in self.model.points(messages).tolist()
+            ]
         except Exception:
             if len(messages) > 1:
-                return [self._verdicts([message])[0] for message in messages]
+                return [self._by_model([message])[0] for message in messages]
             log.exception("A message could not be scored")
-            return [Verdict("unscanned", 0.0, self.settings.verdict.threshold, "error", self.model_name)]
+            return [self._unscanned("error")]
 
-    def _verdict(self, message: Message, points: float | None) -> Verdict:
-        threshold, unsure = self.settings.verdict.threshold, self.settings.verdict.unsure
-        if GTUBE in message.text:
-            return Verdict("spam", GTUBE_POINTS, threshold, "gtube", self.model_name)
-        if points is None:
-            if not self.problem:
-                return Verdict("unscanned", 0.0, threshold, "untrained")
-            verdict = Verdict("unscanned", 0.0, threshold, "error")
-        else:
-            verdict = Verdict(
-                label_for(points, threshold, unsure), points, threshold, "model", self.model_name
-            )
-        match = self.corrections.overruling(message, verdict.label)
-        return self._overruled(match.label, "correction") if match else verdict
+    def _unscanned(self, reason: Reason) -> Verdict:
+        return Verdict("unscanned", 0.0, self.settings.verdict.threshold, reason, self.model_name)
 
 
 def label_for(points: float, threshold: float, unsure: float) -> Literal["ham", "unsure", "spam"]:

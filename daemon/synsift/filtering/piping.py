@@ -16,6 +16,7 @@ from typing import BinaryIO, NoReturn
 
 from synsift.common.errors import SynsiftError
 from synsift.common.text import printable
+from synsift.mail.envelope import piped_envelope
 from synsift.mail.headers import tag
 from synsift.mail.verdict import Verdict
 from synsift.settings import Home, Settings
@@ -89,7 +90,8 @@ def _judge(raw: bytes, home: Home, settings: Settings, answers: int) -> None:
 
     judge = Judge(home, settings)
     signal.setitimer(signal.ITIMER_REAL, settings.proxy.scan_seconds)
-    ((verdict, message),) = judge.judge([raw], arriving=True)
+    envelope = piped_envelope(raw, os.environb)
+    ((verdict, message),) = judge.judge([raw], True, [envelope])
     signal.alarm(START_SECONDS)
     with os.fdopen(answers, "wb") as stream:
         pickle.dump((verdict, settings.proxy.subject_tag), stream)
@@ -97,5 +99,16 @@ def _judge(raw: bytes, home: Home, settings: Settings, answers: int) -> None:
         from synsift.store.history import HistoryEntry, HistoryRecorder
 
         recorder = HistoryRecorder(home.path, settings.history)
-        recorder.record(HistoryEntry(time.time(), "", (), "", message.subject, verdict, raw, message.sender))
+        recorder.record(
+            HistoryEntry(
+                time.time(),
+                envelope.sender or "",
+                envelope.recipients,
+                "",
+                message.subject,
+                verdict,
+                raw,
+                message.sender,
+            )
+        )
         recorder.close()

@@ -13,12 +13,14 @@ import time
 
 from synsift.common.errors import SynsiftError
 from synsift.proxy.connection import Connection
+from synsift.proxy.envelopes import address_in, attributes_in, envelope_of
 from synsift.proxy.nexthop import Pool
 from synsift.proxy.relay import DATA, Relay
 from synsift.proxy.trace import loop_in, received_line
 from synsift.server.access import Clients
 from synsift.server.context import WorkerContext
 from synsift.server.failures import Failed, Failure
+from synsift.server.policy import refusal
 from synsift.server.scanning import Scan
 from synsift.server.spool import Spool
 from synsift.server.tagging import tagged
@@ -30,9 +32,7 @@ HEADER_ALLOWANCE = 1024
 # Left out on purpose: AUTH and XCLIENT, which would grant rights at the next hop, and CHUNKING.
 _MIRRORED = (b"PIPELINING", b"8BITMIME", b"SMTPUTF8", b"DSN", b"ENHANCEDSTATUSCODES", b"XFORWARD")
 _MAX_XFORWARDS = 100
-_ADDRESS = re.compile(r'[^:]*:\s*(?:<((?:"(?:[^"\\]|\\.)*+"|[^>])*+)>|(\S*))')
 _SIZE = re.compile(r"(?i) SIZE=([0-9]{1,20})(?!\S)")
-_FORWARDED = re.compile(r"(?i)(?:^| )(IDENT|ADDR)=([^ \[]+)")
 _LOGGED_AS = {"IDENT": "first_queue_id", "ADDR": "origin"}
 
 
@@ -118,7 +118,7 @@ class Session(Connection):
         if self._sender is not None or self._relay.commands >= _MAX_XFORWARDS:
             await self.push(b"503 5.5.1 XFORWARD comes before MAIL")
         elif await self._forward("XFORWARD", arg):
-            self._forwarded |= {name.upper(): value for name, value in _FORWARDED.findall(arg or "")}
+            self._forwarded |= attributes_in(arg)
 
     async def smtp_MAIL(self, arg: str | None) -> None:
         if self.context.is_draining and self._has_delivered:
@@ -129,7 +129,7 @@ class Session(Connection):
         elif size and int(size[1]) > self._settings.max_size:
             await self.push(self._noted(Failed(Failure.TOO_LARGE, "see proxy.max_size_mb")))
         elif await self._forward("MAIL", arg):
-            self._sender = _address(arg)
+            self._sender = address_in(arg)
 
     async def smtp_RCPT(self, arg: str | None) -> None:
         if self._sender is None:
@@ -137,7 +137,7 @@ class Session(Connection):
         elif len(self._recipients) >= self._settings.max_recipients:
             await self.push(self._noted(Failed(Failure.TOO_MANY_RECIPIENTS, "see proxy.max_recipients")))
         elif await self._forward("RCPT", arg):
-            self._recipients.append(_address(arg))
+            self._recipients.append(address_in(arg))
 
     async def smtp_DATA(self, arg: str | None) -> None:
         if not self._recipients:
@@ -172,27 +172,27 @@ class Session(Connection):
     async def _filter(self, spool: Spool) -> list[bytes]:
         """Judge and deliver a message. LMTP owes a reply for each recipient (RFC 2033 4.2)."""
         started, count = time.perf_counter(), len(self._recipients) if self._is_lmtp else 1
+        envelope = envelope_of(self.client, self._helo, self._forwarded, self._sender or "", self._recipients)
         scan: Scan | None = None
         replies: list[bytes] = []
         if not (failed := spool.failed or loop_in(spool.head, self.hostname)):
-            scan = await self.context.scan(spool)
-            if scan.verdict.label == "spam" and 0 < self._settings.reject_score <= scan.verdict.score:
-                failed = Failed(Failure.REJECTED_AS_SPAM)
-            elif not self.is_open:
+            scan = await self.context.scan(spool, envelope)
+            failed = refusal(scan.verdict, self._settings)
+        if scan and not failed:
+            if not self.is_open:
                 raise EOFError  # the client will send it again
-            else:
-                content = tagged(spool, scan.verdict, self._settings.subject_tag)
-                trace = received_line(self._helo, self.client, self.hostname, self._protocol)
-                replies, failed = await self._relay.deliver(
-                    itertools.chain([trace + next(content)], content), count
-                )
+            content = tagged(spool, scan.verdict, self._settings.subject_tag)
+            trace = received_line(self._helo, self.client, self.hostname, self._protocol)
+            replies, failed = await self._relay.deliver(
+                itertools.chain([trace + next(content)], content), count
+            )
         if failed:
             replies += [self._noted(failed)] * (count - len(replies))
         origin = {"client": self.client} | {
-            _LOGGED_AS[name]: value for name, value in self._forwarded.items()
+            _LOGGED_AS[name]: value for name, value in self._forwarded.items() if value and name in _LOGGED_AS
         }
         best = min(replies).decode(errors="replace")
-        self.context.note_message(spool, scan, started, origin, best, self._sender or "", self._recipients)
+        self.context.note_message(spool, scan, started, origin, best, envelope)
         return replies
 
     async def _hello(self, hostname: str | None, protocol: str) -> bool:
@@ -257,9 +257,3 @@ def _extensions(
             lines.append(b"SIZE %d" % min(room, max_size))
     *first, last = lines + [b"STARTTLS"] * offers_tls
     return b"".join(b"250-%s\r\n" % line for line in first) + b"250 " + last
-
-
-def _address(arg: str | None) -> str:
-    """For the log and the history only. What goes to the next hop is never parsed."""
-    found = _ADDRESS.match(arg or "", 0, 500)
-    return (found[1] or found[2] or "") if found else ""

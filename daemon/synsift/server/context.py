@@ -7,9 +7,10 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from typing import Protocol
 
+from synsift.mail.envelope import Envelope
 from synsift.server.access import allowed_clients
 from synsift.server.counters import Counters
 from synsift.server.failures import Failed, Failure
@@ -72,8 +73,8 @@ class WorkerContext:
     def spool(self) -> Spool:
         return Spool(self._spool_folder, self.settings.proxy.max_size)
 
-    def scan(self, spool: Spool, explained: bool = False) -> Awaitable[Scan]:
-        return self.scanner.scan(spool, len(self.connections), explained)
+    def scan(self, spool: Spool, envelope: Envelope, explained: bool = False) -> Awaitable[Scan]:
+        return self.scanner.scan(spool, envelope, len(self.connections), explained)
 
     def tick(self, seconds: float) -> None:
         for connection in list(self.connections):
@@ -97,8 +98,7 @@ class WorkerContext:
         started: float,
         origin: dict[str, str],
         reply: str,
-        sender: str = "",
-        recipients: Sequence[str] = (),
+        envelope: Envelope,
         outcome: str = "",
     ) -> None:
         """Log, count and record a message that was received whole at `started`, by `time.perf_counter`.
@@ -110,7 +110,8 @@ class WorkerContext:
             found = _QUEUE_ID.search(reply, 0, 1000)
             queue_id = found[found.lastindex or 0] if found else ""
             fields: dict[str, str | float] = {"queue_id": queue_id, **origin}
-            if recipients:
+            sender, recipients = envelope.sender or "", envelope.recipients
+            if envelope.sender is not None:
                 fields.update({"from": sender, "to": recipients[0], "recipients": len(recipients)})
             if scan:
                 verdict = scan.verdict

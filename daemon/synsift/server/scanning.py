@@ -10,6 +10,7 @@ gets the verdict `unscanned` and goes on.
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import signal
 import socket
@@ -21,6 +22,7 @@ from typing import Literal
 import msgspec
 
 from synsift.filtering.judge import Judge
+from synsift.mail.envelope import Envelope
 from synsift.mail.verdict import Verdict
 from synsift.server.spool import Spool
 from synsift.settings import Home, Settings
@@ -36,7 +38,7 @@ _SHUN_SECONDS = 10
 _GATHER_SECONDS = 0.003
 _BUSY = 3  # clients
 _BATCH = 16
-_JOB = struct.Struct("!8pQ")  # the task, and the size of its message
+_JOB = struct.Struct("!8pQQ")  # the task, and the sizes of its envelope and its message
 
 Lesson = Literal["ham", "spam", "forget"]
 
@@ -65,22 +67,22 @@ class Scanner:
         self._queue = queue
         self._places = asyncio.Semaphore(SCANNERS)
         self._loop = asyncio.get_running_loop()
-        self._ready: dict[asyncio.Future[Scan], bytes] = {}
+        self._ready: dict[asyncio.Future[Scan], tuple[bytes, Envelope]] = {}
         self._gathering: asyncio.TimerHandle | None = None
         self._shun_until = 0.0
         self._is_timed = False
         signal.signal(signal.SIGALRM, self._interrupt)
 
-    async def scan(self, spool: Spool, clients: int, explained: bool = False) -> Scan:
+    async def scan(self, spool: Spool, envelope: Envelope, clients: int, explained: bool = False) -> Scan:
         """`clients` is how many this worker has, the message's own among them."""
         try:
             if spool.size > MAX_IN_WORKER or self._loop.time() < self._shun_until:
-                answer = await self._ask("explain" if explained else "judge", spool)
+                answer = await self._ask("explain" if explained else "judge", spool, envelope)
                 return msgspec.msgpack.decode(answer, type=Scan)
             if explained:
-                return self._here([spool.head], explained)[0]
+                return self._here([(spool.head, envelope)], explained)[0]
             waiter = self._loop.create_future()
-            self._ready[waiter] = spool.head
+            self._ready[waiter] = spool.head, envelope
             if clients < _BUSY or len(self._ready) >= min(clients, _BATCH):
                 self._judge_ready()
             elif not self._gathering:
@@ -96,7 +98,7 @@ class Scanner:
 
     async def teach(self, lesson: Lesson, spool: Spool) -> bool:
         """Whether the store changed. Raises `OSError` if the lesson may not have been stored."""
-        return msgspec.msgpack.decode(await self._ask(lesson, spool), type=bool)
+        return msgspec.msgpack.decode(await self._ask(lesson, spool, Envelope()), type=bool)
 
     def _judge_ready(self) -> None:
         if self._gathering:
@@ -110,35 +112,36 @@ class Scanner:
                 if not waiter.done():
                     waiter.set_exception(error)
 
-    def _here(self, raws: list[bytes], explained: bool) -> list[Scan]:
+    def _here(self, mail: list[tuple[bytes, Envelope]], explained: bool) -> list[Scan]:
         self._judge.refresh()
         started = time.thread_time()
         try:
             try:
                 self._is_timed = True
                 signal.setitimer(signal.ITIMER_REAL, self._seconds)
-                return _scans(self._judge, raws, explained)
+                return _scans(self._judge, mail, explained)
             finally:
                 self._is_timed = False  # cheaper than clearing the timer, which the next call sets anew
         except _Overrun:
             raise TimeoutError from None
         finally:
-            if time.thread_time() - started > _SLOW_SECONDS * len(raws):
+            if time.thread_time() - started > _SLOW_SECONDS * len(mail):
                 self._shun_until = self._loop.time() + _SHUN_SECONDS
 
     def _interrupt(self, *_: object) -> None:
         if self._is_timed:
             raise _Overrun
 
-    async def _ask(self, task: str, spool: Spool) -> bytes:
+    async def _ask(self, task: str, spool: Spool, envelope: Envelope) -> bytes:
+        packed = envelope.packed()
         async with asyncio.timeout(self._seconds), self._places:
             ours, theirs = socket.socketpair()
             with ours:
                 with theirs:
-                    job = _JOB.pack(task.encode(), min(spool.size, MAX_SCANNED))
+                    job = _JOB.pack(task.encode(), len(packed), min(spool.size, MAX_SCANNED))
                     socket.send_fds(self._queue, [job], [theirs.fileno()])
                 ours.setblocking(False)
-                for chunk in spool.excerpt(MAX_SCANNED):
+                for chunk in itertools.chain([packed], spool.excerpt(MAX_SCANNED)):
                     await self._loop.sock_sendall(ours, chunk)
                 answer = b""
                 while part := await self._loop.sock_recv(ours, 65536):
@@ -155,24 +158,26 @@ def run_scanner(home: Home, settings: Settings, queue: socket.socket) -> None:
         job, descriptors, _, _ = socket.recv_fds(queue, _JOB.size, 1)
         if not job:
             return
-        task, size = _JOB.unpack(job)
+        task, packed_size, size = _JOB.unpack(job)
         # SIGALRM's default action ends the process, even inside a C library.
         signal.setitimer(signal.ITIMER_REAL, settings.proxy.scan_seconds)
         with socket.socket(fileno=descriptors[0]) as worker, contextlib.suppress(ConnectionError):
             with worker.makefile("rb") as stream:
-                raw = stream.read(size)
+                packed, raw = stream.read(packed_size), stream.read(size)
             if len(raw) == size:  # else the worker has given up waiting
                 judge = judge or Judge(home, settings)
-                worker.sendall(_answer(home, judge, task.decode(), raw))
+                worker.sendall(_answer(home, judge, task.decode(), raw, packed))
             del raw
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _answer(home: Home, judge: Judge, task: str, raw: bytes) -> bytes:
+def _answer(home: Home, judge: Judge, task: str, raw: bytes, packed: bytes) -> bytes:
     try:
         if task in ("judge", "explain"):
             judge.refresh()
-            return msgspec.msgpack.encode(_scans(judge, [raw], task == "explain")[0])
+            return msgspec.msgpack.encode(
+                _scans(judge, [(raw, Envelope.unpacked(packed))], task == "explain")[0]
+            )
         from synsift.learning.teaching import learn_one
 
         taught = learn_one(home, judge.settings, msgspec.convert(task, Lesson), raw)
@@ -182,12 +187,12 @@ def _answer(home: Home, judge: Judge, task: str, raw: bytes) -> bytes:
         return b""
 
 
-def _scans(judge: Judge, raws: Sequence[bytes], explained: bool) -> list[Scan]:
+def _scans(judge: Judge, mail: Sequence[tuple[bytes, Envelope]], explained: bool) -> list[Scan]:
     if explained:
-        explanations = (judge.explain(raw, arriving=True) for raw in raws)
+        explanations = (judge.explain(raw, True, envelope) for raw, envelope in mail)
         return [
             Scan(verdict, message.subject, message.sender, tuple(map(str, evidence)), note)
             for verdict, message, evidence, note in explanations
         ]
-    judgements = judge.judge(raws, arriving=True)
+    judgements = judge.judge([raw for raw, _ in mail], True, [envelope for _, envelope in mail])
     return [Scan(verdict, message.subject, message.sender) for verdict, message in judgements]

@@ -3,7 +3,10 @@
 import re
 from dataclasses import dataclass
 
+import msgspec
+
 from synsift.common.text import printable
+from synsift.mail.envelope import Envelope, recorded_envelope
 from synsift.mail.headers import shown_score
 from synsift.server.failures import EX_PROTOCOL
 from synsift.server.scanning import Lesson, Scan
@@ -43,6 +46,11 @@ class Request:
             raise Refused("Only zlib compression is known")
         return "compress" in self.headers
 
+    def envelope(self, raw: bytes) -> Envelope:
+        """The protocol tells only whose mail it is. Delivery may have noted more in the message."""
+        recorded, user = recorded_envelope(raw), self.headers.get("user", "")[:500]
+        return msgspec.structs.replace(recorded, recipients=(user,)) if user else recorded
+
     @property
     def lesson(self) -> Lesson | None:
         """What a TELL asks of the local store. There is no remote one."""
@@ -67,7 +75,7 @@ def parse_request_line(line: bytes) -> tuple[str, float]:
 
 
 def parse_header(line: bytes) -> tuple[str, str]:
-    name, colon, value = line.decode("latin-1").lower().partition(":")
+    name, colon, value = line.decode(errors="replace").lower().partition(":")
     if not colon:
         raise Refused("Bad header line")
     return name.strip(), value.strip()

@@ -133,10 +133,10 @@ class _Exchange:
             if request.verb == "TELL":
                 await self._send([await self._teach(request, spool)])
                 return
-            started = time.perf_counter()
-            scan = await self._context.scan(spool, explained=request.verb.startswith("REPORT"))
+            started, envelope = time.perf_counter(), request.envelope(spool.head)
+            scan = await self._context.scan(spool, envelope, explained=request.verb.startswith("REPORT"))
             origin = {"client": self._client, "command": request.verb}
-            self._context.note_message(spool, scan, started, origin, "EX_OK", outcome="accepted")
+            self._context.note_message(spool, scan, started, origin, "EX_OK", envelope, outcome="accepted")
             if request.verb in ("PROCESS", "HEADERS"):
                 length = sum(map(len, self._processed(request, spool, scan)))
                 head = protocol.verdict_head(request, scan, length)

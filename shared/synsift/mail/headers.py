@@ -1,12 +1,13 @@
-"""Our verdict headers, in SpamAssassin's forms, and splicing them into a message.
+"""Our verdict headers, in SpamAssassin's forms, as edits to a header block, and applying those edits.
 
-Splicing changes no byte but those of verdict headers and, when asked, the subject. No text of the
+That changes no byte but those of verdict headers and, when asked, the subject. No text of the
 message goes into a verdict header: users' rules search these headers for "Yes".
 """
 
 import binascii
 import re
-from typing import Final
+from collections.abc import Callable, Iterable
+from typing import Final, NamedTuple
 
 from synsift.common.text import printable
 from synsift.common.version import __version__
@@ -21,11 +22,34 @@ _LABELS: Final[dict[bytes, VerdictLabel]] = {
     b"ham": "ham", b"unsure": "unsure", b"spam": "spam", b"unscanned": "unscanned",
 }  # fmt: skip
 _REST_OF_FIELD = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
-_VERDICT_NAME = rb"(?i:x-(?:(?:spamd?|synsift)(?:[-_][!-9;-~]*+)?|bogosity))[ \t]*+:"
-_MAY_BE_VERDICT = re.compile(rb"\n" + _VERDICT_NAME)  # a search skips to a line end far faster than to "^"
-_INCOMING_VERDICT = re.compile(rb"(?m)^" + _VERDICT_NAME + _REST_OF_FIELD + rb"\n?")
+# A search skips to a line end far faster than to "^".
+_VERDICT_NAME = re.compile(rb"(?i)\n(x-(?:(?:spamd?|synsift)(?:[-_][!-9;-~]*+)?|bogosity))[ \t]*+:")
+_FIELD = re.compile(rb"(?m)^([!-9;-~]++)[ \t]*+:[ \t]*+" + _REST_OF_FIELD + rb"\n?")
 _SUBJECT = re.compile(rb"(?i)\nsubject[ \t]*+:[ \t]*+(" + _REST_OF_FIELD + rb")")
 _NOT_TOKEN = re.compile(r"[^A-Za-z0-9._-]")
+
+
+class Add(NamedTuple):
+    """A field above those that came with the message, and below those added before it."""
+
+    name: bytes
+    value: bytes
+
+
+class Remove(NamedTuple):
+    """Every field of this lower-case name that came with the message."""
+
+    name: bytes
+
+
+class TagSubject(NamedTuple):
+    """Text to go before the value of the first Subject."""
+
+    text: bytes
+
+
+Edit = Add | Remove | TagSubject
+_CHECKER = Add(b"X-Spam-Checker-Version", f"Synsift {__version__}".encode())
 
 
 def shown_score(verdict: Verdict) -> float:
@@ -40,47 +64,44 @@ def shown_score(verdict: Verdict) -> float:
     return max(0.0, min(score, round(threshold - 0.1, 1)))
 
 
-def verdict_headers(verdict: Verdict, newline: bytes = b"\r\n") -> bytes:
-    is_spam, score = verdict.label == "spam", shown_score(verdict)
-    reason = _NOT_TOKEN.sub("_", verdict.reason)
-    model = f"; model={_NOT_TOKEN.sub('_', verdict.model)}" if verdict.model else ""
-    lines = [
-        f"X-Synsift-Verdict: {verdict.label}; reason={reason}{model}",
-        *(["X-Spam-Flag: YES"] if is_spam else []),
-        f"X-Spam-Status: {'Yes' if is_spam else 'No'}, score={score:.1f} required={verdict.threshold:.1f}"
-        f" tests=SYNSIFT_{reason.upper()} autolearn=disabled version={__version__}",
-        f"X-Spam-Score: {score:.1f}",
-        f"X-Spam-Level: {'*' * int(min(score, _MAX_STARS))}",
-        # Last, because a message that starts with white space continues the line above it.
-        f"X-Spam-Checker-Version: Synsift {__version__}",
-        "",
+def header_edits(block: bytes, verdict: Verdict, subject_tag: str = "") -> list[Edit]:
+    """What puts our verdict in place of any in a header block. `subject_tag` is for spam alone."""
+    first, *rest = _verdict_fields(verdict)
+    if not (subject_tag and verdict.label == "spam"):
+        return [*_removals(block), first, *rest]
+    text, subject = _header_text(subject_tag), _SUBJECT.search(b"\n" + block)
+    saved = Add(b"X-Spam-Prev-Subject", subject[1].removesuffix(b"\r") if subject else NO_SUBJECT)
+    return [
+        *_removals(block),
+        first,
+        saved,
+        *rest,
+        TagSubject(text + b" ") if subject else Add(b"Subject", text),
     ]
-    return newline.decode().join(lines).encode()
+
+
+def edited(block: bytes, edits: Iterable[Edit], newline: bytes = b"\r\n") -> bytes:
+    added, removed = [], set()
+    for edit in edits:
+        if isinstance(edit, Add):
+            added += [edit.name, b": ", edit.value, newline]
+        elif isinstance(edit, Remove):
+            removed.add(edit.name)
+        elif subject := _SUBJECT.search(b"\n" + block):
+            block = block[: subject.start(1) - 1] + edit.text + block[subject.start(1) - 1 :]
+    if removed:
+        block = _FIELD.sub(lambda field: b"" if field[1].lower() in removed else field[0], block)
+    return b"".join(added) + block
 
 
 def tag(raw: bytes, verdict: Verdict, subject_tag: str = "") -> bytes:
-    """The message, or its header block alone, with our verdict in place of any that it came with.
-
-    `subject_tag` goes before the subject of spam. A relay puts its Received line above the result.
-    """
-    start = header_start(raw)
-    end, _ = header_end(raw, start, len(raw))
-    first_line_end = raw.find(b"\n", start)
-    newline = b"\n" if first_line_end >= 0 and not raw.endswith(b"\r", 0, first_line_end) else b"\r\n"
-    block = _stripped(raw[start:end])
-    ours = verdict_headers(verdict, newline)
-    if subject_tag and verdict.label == "spam":
-        block, saved = _tag_subject(block, _header_text(subject_tag), newline)
-        ours = ours.replace(newline, b"%sX-Spam-Prev-Subject: %s%s" % (newline, saved, newline), 1)
-    return b"".join((raw[:start], ours, block, memoryview(raw)[end:]))
+    """The message, or its header block alone, with `header_edits` applied."""
+    return _spliced(raw, lambda block: header_edits(block, verdict, subject_tag))
 
 
 def without_verdicts(raw: bytes) -> bytes:
     """An arriving message without the verdict headers that it came with, and so without forged marks."""
-    start = header_start(raw)
-    end, _ = header_end(raw, start, len(raw))
-    block = _stripped(raw[start:end])
-    return raw if len(block) == end - start else b"".join((raw[:start], block, memoryview(raw)[end:]))
+    return _spliced(raw, _removals)
 
 
 def our_verdict(raw: bytes) -> VerdictLabel | None:
@@ -99,22 +120,40 @@ def header_values(raw: bytes, name: str) -> list[bytes]:
     ]
 
 
-def _stripped(block: bytes) -> bytes:
-    return _INCOMING_VERDICT.sub(b"", block) if _MAY_BE_VERDICT.search(b"\n" + block) else block
+def _verdict_fields(verdict: Verdict) -> list[Add]:
+    is_spam, score, reason = verdict.label == "spam", shown_score(verdict), verdict.reason
+    model = f"; model={_NOT_TOKEN.sub('_', verdict.model)}" if verdict.model else ""
+    status = (
+        f"{'Yes' if is_spam else 'No'}, score={score:.1f} required={verdict.threshold:.1f}"
+        f" tests=SYNSIFT_{reason.upper()} autolearn=disabled version={__version__}"
+    )
+    return [
+        Add(b"X-Synsift-Verdict", f"{verdict.label}; reason={reason}{model}".encode()),
+        *([Add(b"X-Spam-Flag", b"YES")] if is_spam else []),
+        Add(b"X-Spam-Status", status.encode()),
+        Add(b"X-Spam-Score", b"%.1f" % score),
+        Add(b"X-Spam-Level", b"*" * int(min(score, _MAX_STARS))),
+        _CHECKER,  # last, because a message that starts with white space continues the line above it
+    ]
+
+
+def _removals(block: bytes) -> list[Edit]:
+    return [Remove(name) for name in dict.fromkeys(map(bytes.lower, _VERDICT_NAME.findall(b"\n" + block)))]
+
+
+def _spliced(raw: bytes, edits_for: Callable[[bytes], list[Edit]]) -> bytes:
+    start = header_start(raw)
+    end, _ = header_end(raw, start, len(raw))
+    if not (edits := edits_for(block := raw[start:end])):
+        return raw
+    first_line_end = raw.find(b"\n", start)
+    newline = b"\n" if first_line_end >= 0 and not raw.endswith(b"\r", 0, first_line_end) else b"\r\n"
+    return b"".join((raw[:start], edited(block, edits, newline), memoryview(raw)[end:]))
 
 
 def _header_block(raw: bytes) -> bytes:
     start = header_start(raw)
     return raw[start : header_end(raw, start, len(raw))[0]]
-
-
-def _tag_subject(block: bytes, subject_tag: bytes, newline: bytes) -> tuple[bytes, bytes]:
-    """The block with its subject tagged, and the subject as it was."""
-    subject = _SUBJECT.search(b"\n" + block)
-    if not subject:
-        return b"Subject: " + subject_tag + newline + block, NO_SUBJECT
-    at = subject.start(1) - 1
-    return block[:at] + subject_tag + b" " + block[at:], subject[1].removesuffix(b"\r")
 
 
 def _header_text(text: str) -> bytes:

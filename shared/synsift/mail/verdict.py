@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 VerdictLabel = Literal["ham", "unsure", "spam", "unscanned"]
+Reason = Literal["model", "gtube", "allowed", "blocked", "correction", "untrained", "error", "timeout"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +12,5 @@ class Verdict:
     label: VerdictLabel
     score: float
     threshold: float
-    # One of: model, untrained, gtube, correction, allowed, blocked, error, timeout.
-    reason: str = "model"
+    reason: Reason = "model"
     model: str = ""

@@ -1,0 +1,59 @@
+"""What is known of a message apart from its bytes: who handed it over, and for whom."""
+
+import re
+from collections.abc import Mapping
+
+import msgspec
+
+from synsift.mail.fields import header_start
+
+_DELIVERY_LINE = re.compile(
+    rb"(?i)(?:(return-path)|delivered-to|x-original-to|envelope-to):[ \t]*+<?([^\s<>,]{0,500})[^\n]*+\n"
+)
+
+
+class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """Each front end fills in what it knows. Every field is valid Unicode, so it can be stored."""
+
+    client: str = ""
+    """The address of the host that brought the message to the site."""
+    helo: str = ""
+    sender: str | None = None
+    """Empty for a bounce, whose sender is <>, and None if unknown."""
+    recipients: tuple[str, ...] = ()
+    user: str = ""
+    """Whom the mail server authenticated as the submitter."""
+
+    def packed(self) -> bytes:
+        """Compact JSON of what is known, for a database or a pipe. A field added later reads as unknown."""
+        return msgspec.json.encode(self)
+
+    @classmethod
+    def unpacked(cls, packed: bytes | str | None) -> "Envelope":
+        """Nothing stored is an envelope of which nothing is known."""
+        return msgspec.json.decode(packed or b"{}", type=cls)
+
+
+def recorded_envelope(raw: bytes) -> Envelope:
+    """What delivery noted at the very top of a message, above the Received line that a sender cannot pass."""
+    sender, recipient, at = None, "", header_start(raw)
+    while line := _DELIVERY_LINE.match(raw, at):
+        address, at = line[2].decode(errors="replace"), line.end()
+        if line[1]:
+            sender = address if sender is None else sender
+        else:
+            recipient = recipient or address
+    return Envelope(sender=sender, recipients=(recipient,) if recipient else ())
+
+
+def piped_envelope(raw: bytes, environment: Mapping[bytes, bytes]) -> Envelope:
+    """With what a mail server exports to a delivery command, under the names of Postfix's local(8)."""
+    told = {name: value.decode(errors="replace") for name, value in environment.items()}
+    recorded = recorded_envelope(raw)
+    return Envelope(
+        client=told.get(b"CLIENT_ADDRESS", ""),
+        helo=told.get(b"CLIENT_HELO", ""),
+        sender=told.get(b"SENDER", recorded.sender),
+        recipients=(told[b"RECIPIENT"],) if told.get(b"RECIPIENT") else recorded.recipients,
+        user=told.get(b"SASL_USERNAME", ""),
+    )
