@@ -14,7 +14,8 @@ from pathlib import Path
 
 from synsift.common.errors import InputError
 from synsift.filtering.judge import Judge
-from synsift.learning.teaching import Unreadable, batches, learn, undo
+from synsift.learning.teaching import Unreadable, learn, undo
+from synsift.mail.batching import batches
 from synsift.mail.mailboxes import RawMessage, list_files, messages_in
 from synsift.mail.verdict import Verdict
 from synsift.progress import Cancelled, Progress, silent

@@ -7,7 +7,7 @@ from typing import IO
 from synsift.common.errors import InputError
 from synsift.common.files import replacing
 from synsift.learning.folders import watched_roots
-from synsift.learning.teaching import batches
+from synsift.mail.batching import batches
 from synsift.mail.mailboxes import RawMessage, write_mbox
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent

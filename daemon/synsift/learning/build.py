@@ -16,8 +16,9 @@ from synsift.common.errors import ModelError, SynsiftError
 from synsift.learning import quality_gate
 from synsift.learning.dataset import load_dataset, tidy_cache
 from synsift.learning.folders import reconcile
-from synsift.learning.teaching import Report, batches, record, settle
+from synsift.learning.teaching import Report, record, settle
 from synsift.learning.trigger import pipeline_values, why_due
+from synsift.mail.batching import batches
 from synsift.mail.mailboxes import list_files, messages_in
 from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training

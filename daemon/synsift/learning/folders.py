@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from synsift.common.errors import InputError
 from synsift.learning.folder_policy import Sighting, decide
-from synsift.learning.teaching import BATCH_MESSAGES, PICKED_OUT, Report, batches, record, settle
+from synsift.learning.teaching import PICKED_OUT, Report, record, settle
+from synsift.mail.batching import BATCH_MESSAGES, batches
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
 from synsift.mail.mailboxes import RawMessage, list_files, messages_in

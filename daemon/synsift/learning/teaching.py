@@ -8,12 +8,13 @@ import itertools
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from synsift.mail import parse
+from synsift.mail.batching import batches
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
 from synsift.mail.mailboxes import RawMessage, read_messages
@@ -27,8 +28,6 @@ from synsift.store.messages import Store, open_store
 
 # Up to this many messages at once were picked out by a person. More are a mailbox taught in bulk.
 PICKED_OUT = 20
-BATCH_MESSAGES = 500
-BATCH_BYTES = 16_000_000
 
 Action = Literal["ham", "spam", "forget"]
 Outcome = Literal["added", "known", "relabelled", "forgotten", "unknown"]
@@ -202,20 +201,6 @@ def settle(store: Store, home: Home, settings: Settings, report: Report) -> dict
     report.dropped += dropped
     corrections.publish(store, home.models, settings.store.near_copies)
     return limits
-
-
-def batches(messages: Iterable[RawMessage]) -> Iterator[list[RawMessage]]:
-    """Runs that are small enough to hold in memory, and to write while another writer waits."""
-    batch: list[RawMessage] = []
-    size = 0
-    for message in messages:
-        batch.append(message)
-        size += len(message.raw)
-        if len(batch) >= BATCH_MESSAGES or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _forget(store: Store, message: RawMessage, channel: Channel, teacher: str) -> Taught:
