@@ -4,7 +4,6 @@ Both are read from the fields as they were sent. Decoding them, or folding look-
 a sender spell a domain that is not theirs. Whatever is doubtful verifies nothing.
 """
 
-import email.utils
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -21,6 +20,10 @@ _IDENTITY = {
     method: re.compile(rf"\s(?:{names})\s*=\s*(?:[^\s@]*@)?([\w.-]{{1,{_MAX_DOMAIN}}})(?!\S)")
     for method, names in {"dmarc": r"header\.from", "dkim": r"header\.[di]", "spf": r"smtp\.mailfrom"}.items()
 }
+
+_CLAIM = re.compile(rb"(?i)(?:[\w-]{0,40}authentication-results[\w-]{0,40}|(?:x-)?received-spf)[ \t]*:")
+# Matched from the start, since the sender's words may stand later in the line, in the recipient's address.
+_DELIVERY = re.compile(rb"\s*from \S+ (?:\([^()]*\) )?by \S+ (?:\([^()]*\) )?with (?:utf8)?lmtps?a?\s")
 
 
 class Result(NamedTuple):
@@ -63,7 +66,30 @@ class Origin:
         return results if has_passed else []
 
 
+def without_claims(lines: list[bytes]) -> tuple[list[bytes], list[Result]]:
+    """The header lines less all reports of authentication, and the results that no sender can have written.
+
+    Those stand above the site's own Received line: the topmost, but for a final delivery by LMTP.
+    """
+    block = b"\n".join(lines).lower()
+    if b"authentication-results" not in block and b"received-spf" not in block:
+        return lines, []
+    others = [line for line in lines if not _CLAIM.match(line)]
+    results: list[Result] = []
+    for line in lines:
+        name, _, value = line[:_MAX_FIELD].lower().partition(b":")
+        if name == b"received" and not _DELIVERY.match(value):
+            return others, results
+        if name == b"authentication-results" and len(line) <= _MAX_FIELD:
+            results += _results(value.decode(errors="replace"), None)
+        elif name in (b"from", b"subject"):  # the author's own fields have begun
+            break
+    return others, []
+
+
 def _addresses(value: bytes) -> list[str]:
+    import email.utils
+
     try:
         pairs = email.utils.getaddresses([value[:_MAX_FIELD].decode(errors="replace")])
     except RecursionError:  # comments within comments
@@ -75,9 +101,9 @@ def _addresses(value: bytes) -> list[str]:
     ]
 
 
-def _results(value: str, servers: Collection[str]) -> Iterator[Result]:
+def _results(value: str, servers: Collection[str] | None) -> Iterator[Result]:
     server, *statements = _bare(value).split(";")
-    if next(iter(server.replace("\0", " ").split()), None) not in servers:
+    if servers is not None and next(iter(server.replace("\0", " ").split()), None) not in servers:
         return
     for statement in statements:
         if result := _RESULT.match(statement.lstrip("\0 \t")):

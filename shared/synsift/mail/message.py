@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Final, NamedTuple
 
+from synsift.mail.authentication import Result, without_claims
 from synsift.mail.decoding import as_text, data_url_content, encoded_word_charset, extends_ascii, header_text
 from synsift.mail.disguises import undisguised
 from synsift.mail.files import File
@@ -57,6 +58,7 @@ class Message:
     hidden: str = ""  # text that seems hidden, and is not in `text`
     anchors: list[Anchor] = field(default_factory=list)
     files: list[File] = field(default_factory=list)
+    verified: list[Result] = field(default_factory=list)  # what the site's own server found
 
     @classmethod
     def from_text(cls, text: str) -> "Message":
@@ -92,8 +94,9 @@ def parse(raw: bytes, arriving: bool = False) -> Message:
     elif not text:
         traits.append("no-text")
     values = root.fields.values
+    lines, verified = without_claims(root.fields.evidence)
     return Message(
-        reader.headers(),
+        reader.headers(lines),
         reader.header(values.get(b"subject", b"")),
         reader.header(values.get(b"from", b"")),
         text,
@@ -102,6 +105,7 @@ def parse(raw: bytes, arriving: bool = False) -> Message:
         shown.hidden,
         _tidy_anchors(shown.anchors),
         reader.files + _embedded_files(shown.links),
+        verified,
     )
 
 
@@ -163,8 +167,7 @@ class _Reader:
             self._headers[value] = " ".join(undisguised(text, self._traits).split())[:_MAX_HEADER_CHARACTERS]
         return self._headers[value]
 
-    def headers(self) -> bytes:
-        lines = self._root.fields.evidence
+    def headers(self, lines: list[bytes]) -> bytes:
         block = b"\n".join(lines)
         if not block.isascii() or (b"?" in block and b"=?" in block):
             block = b"\n".join(
