@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -57,6 +58,24 @@ def test_the_evidence_adds_up_to_the_score(saved):
     assert start < 5
     for message, points in zip(UNSEEN, model.points(UNSEEN), strict=True):
         assert start + sum(item.points for item in model.explain(message)) == pytest.approx(points, abs=1e-3)
+
+
+def test_text_that_seems_hidden_counts_against_a_message_and_never_for_it(saved):
+    model = Model.load(saved[1])
+    points = model.points(UNSEEN)
+    ham, spam = UNSEEN[points.argmin()], UNSEEN[points.argmax()]
+    filled, vanished, blank, previewed = model.points(
+        [
+            replace(spam, hidden=ham.text * 5, traits=[*spam.traits, "hidden-text"]),
+            replace(spam, text="", hidden=spam.text),
+            replace(spam, text=""),
+            replace(ham, hidden=spam.text[:90]),
+        ]
+    )
+    assert filled >= points.max() - 1e-4
+    assert vanished == pytest.approx(points.max(), abs=0.3)
+    assert vanished > blank
+    assert previewed < 3
 
 
 def test_the_table_of_views_is_what_the_settings_offer():

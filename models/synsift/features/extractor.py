@@ -20,7 +20,7 @@ from synsift.features.views import VIEWS, View
 from synsift.mail import Message
 from synsift.settings import PipelineSettings
 
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 """Raise it with any change, here or in `synsift.mail`, to the keys that a message gives."""
 
 BATCH = 64

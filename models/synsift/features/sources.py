@@ -87,7 +87,8 @@ class Sources:
         return _joined([message.links for message in self._messages]).translated(_LINK_WORDS)
 
     def traits(self) -> Strip:
-        return _joined([message.traits for message in self._messages])
+        """Newsletters hide text too, so a sign of it would speak for any message that did."""
+        return _joined([[t for t in one.traits if not t.startswith("hidden-")] for one in self._messages])
 
     def header_words(self) -> Strip:
         return Strip(self._undated.buffer.replace(b":", b" "), self._undated.lengths)

@@ -18,6 +18,7 @@ from synsift.scoring.evidence import Evidence, gather_evidence
 from synsift.scoring.file import Arrays, outdated, read_model_file
 from synsift.scoring.heads import Head, load_head
 from synsift.scoring.info import ModelInfo
+from synsift.scoring.readings import unhidden
 from synsift.scoring.rows import Rows, Scaling
 from synsift.settings.weighting import Frequency
 
@@ -54,20 +55,32 @@ class Model:
         return cls(about, arrays, load_head(about.head, arrays, path))
 
     def points(self, messages: Sequence[Message]) -> NDArray[np.float64]:
-        margins = [
-            self._head.margins(self._rows(self._extractor.find(batch), len(batch)))
-            for batch in batches(messages)
-        ]
-        return self.info.calibration.points(np.concatenate(margins) if margins else np.zeros(0))
+        """Text that seems hidden may count against a message, and never for it."""
+        margins = self._margins(messages)
+        hiding = [at for at, message in enumerate(messages) if message.hidden]
+        margins[hiding] = np.maximum(
+            margins[hiding], self._margins([unhidden(messages[at]) for at in hiding])
+        )
+        return self.info.calibration.points(margins)
 
     def explain(self, message: Message) -> list[Evidence]:
         """All that moved the score from the one that an empty message gets, strongest first."""
+        if message.hidden:
+            readings = [message, unhidden(message)]
+            message = readings[self._margins(readings).argmax()]
         occurrences = list(self._extractor.find([message]))
         row = self._rows(occurrences, 1)
         points = self._head.contributions(row) * self.info.calibration.points_per_margin
         return gather_evidence(
             occurrences, self._column_of_key, row._replace(values=points.astype(np.float32))
         )
+
+    def _margins(self, messages: Sequence[Message]) -> NDArray[np.float64]:
+        margins = [
+            self._head.margins(self._rows(self._extractor.find(batch), len(batch)))
+            for batch in batches(messages)
+        ]
+        return np.concatenate(margins) if margins else np.zeros(0)
 
     def _rows(self, occurrences: Iterable[Occurrences], count: int) -> Rows:
         # The column of a key that the model does not use has every bit set, which puts it in no row.
