@@ -72,7 +72,7 @@ def fill_history(home, raws, count):
         )
         for n, raw in enumerate(repeated(raws, count))
     )  # fmt: skip
-    with open_history(home.path) as history:
+    with open_history(home.path, create=True) as history:
         while batch := list(itertools.islice(entries, 1000)):
             history.add(batch, Settings().history)
 

@@ -44,7 +44,7 @@ def fill_history(sandbox):
         )
         for when, sample, (verdict, message) in zip(times, samples, judged, strict=True)
     ]
-    with open_history(sandbox.home.path) as history:
+    with open_history(sandbox.home.path, create=True) as history:
         history.add(entries, sandbox.settings.history)
     for sample in unseen_samples()[::-1]:
         sandbox.send(sample)

@@ -120,7 +120,7 @@ def test_mail_that_lies_where_our_verdict_sent_it_is_no_evidence(home, maildir, 
 
 
 def test_nor_is_it_if_only_the_history_knows_the_verdict(home, maildir):
-    with open_history(home.path) as history:
+    with open_history(home.path, create=True) as history:
         entry = HistoryEntry(time.time(), "", [], "", "", Verdict("spam", 9, 5), RAW)
         history.add([entry], load_settings(home).history)
     put(maildir / ".Junk/new/1", RAW)

@@ -10,7 +10,8 @@ from synsift.mail import parse
 from synsift.mail.verdict import Verdict
 from synsift.settings import load_settings
 from synsift.settings.history import HistorySettings
-from synsift.store.history import DAY, FILE_NAME, HistoryEntry, HistoryRecorder, Query
+from synsift.store.history import DAY, FILE_NAME, HistoryEntry, Query
+from synsift.store.history_recorder import HistoryRecorder
 
 
 def entry(raw, label="ham", score=0.0, age=0.0, sender="sender@example.org"):

@@ -16,9 +16,11 @@ from watchdog.observers.api import BaseObserver
 from support.teaching import put, sample, stored_counts, teach, verdict_on, wait_until
 from synsift.learning.folders import Root
 from synsift.learning.trigger import retrainer_runs
-from synsift.retrainer import loop, watching
+from synsift.retrainer import loop, rebuilds, watching
 from synsift.retrainer.schedule import Schedule
+from synsift.settings import load_settings
 from synsift.settings.retrain import RetrainSettings
+from synsift.store.history import open_history
 from synsift.store.versions import Versions
 
 # With the timer out of the way, only an event can explain what is learned.
@@ -27,7 +29,7 @@ EVENTS_ONLY = {"retrain.enabled": False, "watch.rescan_seconds": 86400}
 
 @contextlib.contextmanager
 def running(home, overrides=EVENTS_ONLY):
-    retrainer = loop.Retrainer(home, overrides)
+    retrainer = loop.Retrainer(home, load_settings(home, overrides))
     thread = threading.Thread(target=retrainer.run)
     thread.start()
     try:
@@ -95,17 +97,6 @@ def test_lost_events_ask_for_a_look_and_our_own_reading_does_not(home):
         wait_until(lambda: watcher.changed([root]))
 
 
-def test_new_settings_are_followed_and_bad_ones_stop_nothing(home, tmp_path, caplog):
-    put(tmp_path / "Junk/1", sample("spam", 1))
-    with running(home):
-        home.settings_file.write_text(f'watch.spam = ["{tmp_path}/Junk"]')
-        wait_for_counts(home, 0, 1)
-        home.settings_file.write_text("watch.nonsense = 1")
-        wait_until(lambda: "watch.nonsense" in caplog.text)
-        put(tmp_path / "Junk/2", sample("spam", 2))
-        wait_for_counts(home, 0, 2)
-
-
 def test_a_killed_rebuild_is_recorded_and_not_repeated(trained, monkeypatch):
     started = []
 
@@ -113,7 +104,7 @@ def test_a_killed_rebuild_is_recorded_and_not_repeated(trained, monkeypatch):
         started.append(subprocess.Popen(["sh", "-c", "kill -9 $$"], process_group=0))
         return started[-1]
 
-    monkeypatch.setattr(loop, "start_rebuild", doomed)
+    monkeypatch.setattr(rebuilds, "start_rebuild", doomed)
     teach(trained, "ham", [sample("ham", 100)])
     with running(trained, {"retrain.quiet_seconds": 0, "retrain.rest_factor": 0}):
         wait_until(lambda: Versions(trained.models).last_rebuild().outcome == "failed")
@@ -125,7 +116,8 @@ def test_a_killed_rebuild_is_recorded_and_not_repeated(trained, monkeypatch):
 def test_the_process_rebuilds_after_a_correction_and_ends_on_sigterm(trained):
     program = (
         "import sys; from pathlib import Path; from synsift import retrainer, settings;"
-        "retrainer.run(settings.Home(Path(sys.argv[1])), {'retrain.quiet_seconds': 0});"
+        "home = settings.Home(Path(sys.argv[1]));"
+        "retrainer.run(home, settings.load_settings(home, {'retrain.quiet_seconds': 0}));"
         "assert 'numpy' not in sys.modules"
     )
     process = subprocess.Popen([sys.executable, "-c", program, str(trained.path)])
@@ -148,6 +140,39 @@ def test_rebuilds_are_debounced_but_not_for_ever_and_then_rest():
     assert [schedule.ready(now, "b", settings) for now in (110, 123, 124)] == [False, False, True]
     schedule.finished(125, 0, settings)
     assert [now for now in range(200, 212, 2) if schedule.ready(now, now, settings)] == [210]
+
+
+def test_a_rebuild_that_keeps_failing_is_tried_less_and_less_often():
+    settings, schedule, starts = RetrainSettings(quiet_seconds=0), Schedule(), []
+    for now in range(86400):
+        if schedule.ready(now, "due", settings):
+            starts.append(now)
+            schedule.finished(now, 0, settings, failed=True)
+    assert starts[:4] == [0, 15, 45, 105]
+    assert len(starts) < 40
+
+
+def test_a_rebuild_that_cannot_even_record_its_failure_is_logged_and_rests(trained, caplog):
+    (trained.models / ".rebuild.lock").unlink()
+    (trained.models / ".rebuild.lock").symlink_to("nowhere/at/all")
+    teach(trained, "ham", [sample("ham", 100)])
+    settings = load_settings(trained, {"retrain.quiet_seconds": 0, "retrain.rest_factor": 0})
+    with contextlib.closing(rebuilds.Rebuilds(trained, settings)) as rebuilding:
+        wait_until(lambda: rebuilding.tend() or "No new model is active (failed)" in caplog.text)
+        rebuilding.tend()
+        assert rebuilding._child is None
+
+
+def test_a_damaged_page_of_history_does_not_stop_the_folders_from_teaching(home):
+    with open_history(home.path, create=True) as history:
+        page = history.db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'scans_by_identity'")
+        start = (page.fetchone()[0] - 1) * 16384
+    with (home.path / "history.db").open("r+b") as file:
+        file.seek(start)
+        file.write(b"\xff" * 16384)
+    put(home.spam / "1", sample("spam", 1))
+    with running(home):
+        wait_for_counts(home, 0, 1)
 
 
 def test_a_linked_folder_and_a_lone_mbox_are_watched(home, tmp_path):

@@ -7,7 +7,7 @@ from synsift.admin.review import suspect_labels
 from synsift.admin.status import read_status
 from synsift.common.errors import ModelError
 from synsift.filtering.judge import Judge
-from synsift.learning import build, featuriser
+from synsift.learning import build, featuriser, teaching, upgrade
 from synsift.learning.dataset import load_dataset
 from synsift.learning.trigger import why_due
 from synsift.mail import parse
@@ -30,6 +30,10 @@ def problems(home):
     return " ".join(map(str, read_status(home, load_settings(home)).problems))
 
 
+def rebuilt(home):
+    return build.rebuild_if_due(home, load_settings(home))
+
+
 def poison(home):
     teach(home, "spam", samples("ham", 80, 100))
     teach(home, "ham", samples("spam", 80, 100))
@@ -42,7 +46,7 @@ def test_forget_is_exact_and_the_order_of_teaching_is_irrelevant(trained, home):
     build.train(home)
     assert points(home) != points(trained)
     teach(home, "forget", [stray])
-    assert build.rebuild_if_due(home).outcome == "activated"
+    assert rebuilt(home).outcome == "activated"
     assert points(home) == points(trained)
 
 
@@ -51,7 +55,7 @@ def test_too_little_mail_gives_no_model_and_status_says_what_is_missing(home, tr
     assert build.train(home).version is None
     assert "10 more ham and 9 more spam" in problems(home)
     teach(trained, "forget", samples("ham", 35))
-    assert build.rebuild_if_due(trained).outcome == "untrained"
+    assert rebuilt(trained).outcome == "untrained"
     assert verdict_on(trained, sample("spam", 100)).reason == "untrained"
 
 
@@ -65,9 +69,9 @@ def test_a_rebuild_parses_only_new_mail(trained, monkeypatch):
     parsed = []
     monkeypatch.setattr(featuriser, "parse", lambda raw: parsed.append(raw) or parse(raw))
     teach(trained, "ham", [sample("ham", 100)])
-    assert build.rebuild_if_due(trained).version == 2
+    assert rebuilt(trained).version == 2
     assert parsed == [sample("ham", 100)]
-    assert build.rebuild_if_due(trained) is None
+    assert rebuilt(trained) is None
 
 
 def test_worker_processes_make_the_same_features_and_a_damaged_cache_is_remade(trained, monkeypatch):
@@ -81,15 +85,40 @@ def test_worker_processes_make_the_same_features_and_a_damaged_cache_is_remade(t
     )
 
 
-def test_a_clearly_worse_rebuild_is_refused_until_train_or_forget(trained):
+def test_a_clearly_worse_rebuild_is_refused(trained):
     poison(trained)
-    rebuild = build.rebuild_if_due(trained)
-    assert (rebuild.outcome, active(trained)) == ("refused", 1)
-    assert "held-back" in problems(trained)
+    assert (rebuilt(trained).outcome, active(trained)) == ("refused", 1)
+    assert "Model 2 was not activated" in problems(trained)
     assert not why_due(trained, load_settings(trained))
+
+
+def test_undoing_a_lesson_does_not_let_a_refused_model_in(trained):
+    poison(trained)
+    rebuilt(trained)
+    lesson = teach(trained, "ham", [sample("ham", 400)]).taught[0].lesson
+    teaching.undo(trained, load_settings(trained), [lesson])
+    assert (rebuilt(trained).outcome, active(trained)) == ("refused", 1)
+
+
+def test_forgetting_removes_a_message_and_keeps_the_refused_lessons_out(trained, home):
+    teach(home, "ham", samples("ham", 39, 1))
+    teach(home, "spam", samples("spam", 40))
+    build.train(home)
+    poison(trained)
     teach(trained, "forget", [sample("ham", 0)])
-    assert build.rebuild_if_due(trained).outcome == "activated"
-    assert active(trained) == 3
+    assert rebuilt(trained).outcome == "refused"
+    assert points(trained) == points(home)
+
+
+def test_new_settings_do_not_let_refused_lessons_in(trained):
+    build.train(trained, overrides={"seed": 7})
+    expected = points(trained)
+    build.train(trained, overrides={"seed": 0})
+    poison(trained)
+    trained.settings_file.write_text("seed = 7")
+    assert rebuilt(trained).outcome == "refused"
+    assert Versions(trained.models).accepted().pipeline["seed"] == 7
+    assert points(trained) == expected
 
 
 def test_train_applies_however_bad(trained):
@@ -104,7 +133,7 @@ def test_a_failed_rebuild_keeps_the_model_and_says_why(trained, monkeypatch):
     monkeypatch.setattr("synsift.training.train_model", fail)
     teach(trained, "ham", [sample("ham", 100)])
     with pytest.raises(ModelError, match="no convergence"):
-        build.rebuild_if_due(trained)
+        rebuilt(trained)
     assert active(trained) == 1
     assert "no convergence" in problems(trained)
     assert not why_due(trained, load_settings(trained))
@@ -117,12 +146,12 @@ def test_a_rollback_holds_until_it_is_released(trained):
     build.train(trained)
     assert models.roll_back(trained).number == 1
     teach(trained, "spam", [sample("ham", 100)])
-    assert build.rebuild_if_due(trained) is None
+    assert rebuilt(trained) is None
     assert verdict_on(trained, sample("ham", 100)).label == "spam"
     assert verdict_on(trained, sample("ham", 101)).model == "1"
     assert models.release(trained).number == 2
     teach(trained, "ham", [sample("ham", 100)])
-    assert build.rebuild_if_due(trained).version == active(trained) == 3
+    assert rebuilt(trained).version == active(trained) == 3
     models.activate(trained, 2)
     assert build.train(trained).released
 
@@ -132,18 +161,31 @@ def test_a_damaged_version_cannot_be_chosen_and_a_damaged_active_one_is_rebuilt(
     with pytest.raises(ModelError):
         models.activate(trained, 1)
     assert "cannot be used" in problems(trained)
-    assert build.rebuild_if_due(trained).outcome == "activated"
+    upgrade.mend(trained, load_settings(trained), ModelError)
     assert not problems(trained)
+
+
+def test_looking_at_a_home_whose_model_cannot_be_loaded_changes_nothing(trained, run):
+    def files():
+        return {path: path.read_bytes() for path in trained.path.rglob("*") if path.is_file()}
+
+    (trained.models / "1.model").write_bytes(b"damaged")
+    before = files()
+    assert "cannot be used" in run(trained, "status")
+    for command in ("models", "history", "settings"):
+        run(trained, command)
+    assert files() == before
 
 
 def test_the_pipeline_given_to_train_is_kept_and_old_versions_go(trained):
     trained.settings_file.write_text("# mine\n[retrain]\nkeep_models = 2\n")
     build.train(trained, overrides={"preset": "esdrs", "esdrs.md": "2", "verdict.threshold": "9"})
     teach(trained, "ham", [sample("ham", 100)])
-    pipeline = build.rebuild_if_due(trained).pipeline
+    pipeline = rebuilt(trained).pipeline
     assert (pipeline["preset"], pipeline["esdrs.md"]) == ("esdrs", 2)
     assert load_settings(trained).verdict.threshold == 5
-    assert sorted(path.name for path in trained.models.glob("*.model")) == ["2.model", "3.model"]
+    build.train(trained)
+    assert sorted(path.name for path in trained.models.glob("*.model")) == ["3.model", "4.model"]
     assert why_due(trained, load_settings(trained, {"esdrs.md": 1}))
 
 
@@ -164,7 +206,7 @@ def test_others_see_the_progress_and_cancelling_keeps_the_model(trained):
 def test_an_automatic_rebuild_gives_way_to_train(trained):
     teach(trained, "ham", [sample("ham", 100)])
     with locked(Versions(trained.models).train_lock):
-        assert build.rebuild_if_due(trained) is None
+        assert rebuilt(trained) is None
     assert why_due(trained, load_settings(trained))
 
 

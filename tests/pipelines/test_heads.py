@@ -9,8 +9,9 @@ from support.teaching import teach
 from support.varied import varied_mail
 from synsift.common.errors import ModelError, OutdatedModel
 from synsift.filtering.judge import Judge
-from synsift.learning.build import rebuild_if_due, train
+from synsift.learning.build import train
 from synsift.learning.trigger import why_due
+from synsift.learning.upgrade import rebuild_if_outdated
 from synsift.scoring import Model, pickled
 from synsift.settings import Home, load_settings
 
@@ -73,6 +74,6 @@ def test_a_pickle_from_another_library_version_is_rebuilt(home, monkeypatch):
     assert not why_due(home, settings)
     judge = Judge(home, settings)
     assert f"saved with scikit-learn {installed('scikit-learn')}," in judge.problem
-    assert rebuild_if_due(home).outcome == "activated"
+    rebuild_if_outdated(home, settings)
     judge.refresh()
     assert judge.judge(varied_mail(1, seed=1)[0])[0].verdict.reason == "model"

@@ -5,12 +5,14 @@ import shutil
 import signal
 import socket
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
 from support.serving import SPAM, Daemon, is_alive, train
 from support.smtp import HANG_UP, MESSAGE, PATIENCE, STALL, Client, free_port, send, wait_until
+from support.teaching import put, sample, stored_counts, teach
 from synsift.admin.daemon import start_daemon, stop_daemon
 from synsift.common.errors import SettingsError, SynsiftError
 from synsift.learning.teaching import learn_one
@@ -144,6 +146,23 @@ def test_wrong_settings_leave_the_old_ones_in_force(daemon, hop):
         assert cause in daemon.configure(**wrong).log_text
     assert (daemon.state.workers, daemon.state.listen) == (before.workers, before.listen)
     assert send(daemon.address).startswith(b"250")
+
+
+def test_a_missing_or_mistyped_file_changes_nothing_and_the_mended_one_is_followed(tmp_path, hop):
+    junk = {"watch.spam": [str(put(tmp_path / "Junk/1", sample("spam", 1)).parent)]}
+    with Daemon(tmp_path, junk, relay=hop.address) as daemon:
+        wait_until(lambda: stored_counts(daemon.home) == (0, 1))
+        teach(daemon.home, "forget", [sample("spam", 1)])
+        children = daemon.children
+        daemon.home.settings_file.unlink()
+        time.sleep(1.5)
+        daemon.home.settings_file.write_text("watch.nonsense = 1")
+        daemon.wait_for_log("watch.nonsense")
+        assert daemon.children == children
+        put(tmp_path / "Other/2", sample("ham", 2))
+        daemon.write_settings(junk | {"watch.ham": [str(tmp_path / "Other")]}, relay=hop.address)
+        wait_until(lambda: stored_counts(daemon.home)[0])
+        assert stored_counts(daemon.home) == (1, 0)
 
 
 def test_no_message_is_refused_while_the_daemon_reloads(daemon, hop):

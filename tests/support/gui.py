@@ -130,5 +130,5 @@ def record(home, raws, label="ham", score=0.0):
                 time.time(), "sender@example.org", [], "", message.subject, verdict, raw, message.sender
             )
         )
-    with open_history(home.path) as history:
+    with open_history(home.path, create=True) as history:
         history.add(entries, load_settings(home).history)

@@ -42,11 +42,13 @@ def require(condition, reason):
 class Daemon:
     """Settings are given by dotted key, or by a keyword for those of the proxy."""
 
-    def __init__(self, folder, settings=None, environment=None, **proxy):
+    def __init__(self, folder, settings=None, environment=None, before_start=None, **proxy):
         self.home = Home.open(folder / "home")
         self.hanging = folder / "hanging"
         self._log, self._log_start = folder / "log", 0
         self.write_settings(settings, **proxy)
+        if before_start:
+            before_start()
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 [

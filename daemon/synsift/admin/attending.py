@@ -51,7 +51,7 @@ def look(
         status = dataclasses.replace(status, next_hop_probe=known_probe)
     is_unattended = settings.retrain.enabled and not (status.daemon or status.rebuilding or status.held)
     if starts := bool(rebuild and status.rebuild_due and is_unattended and not problem):
-        start_rebuild(home, overrides)
+        start_rebuild(home, settings)
     return Look(status, settings, saved, stamp, problem, starts)
 
 

@@ -17,35 +17,32 @@ class Models(NamedTuple):
 
 def list_models(home: Home) -> Models:
     versions = Versions(home.models)
-    return Models(versions.all(), versions.active_number(), versions.held)
+    return Models(versions.all(), versions.active_number(), versions.pinned)
 
 
 def activate(home: Home, number: int) -> Version:
     """Choose a version by hand. Any but the newest is a rollback, and is held until it is released."""
-    versions = Versions(home.models)
+    versions, version = Versions(home.models), _usable(home, number)
     with versions.switching():
-        version = _usable(versions, number)
         is_newest = number == versions.numbers()[0]
         if is_newest:
             version = versions.accept(version)
-        versions.activate(number, hold=not is_newest)
+        versions.activate(number, pin=not is_newest)
     return version
 
 
 def roll_back(home: Home, number: int | None = None) -> Version:
     """Hold the given version, or the one before the active one."""
     versions = Versions(home.models)
+    if number is None:
+        active = versions.active_number()
+        earlier = [v.number for v in versions.all() if not v.refusal and (not active or v.number < active)]
+        if not earlier:
+            raise ModelError("There is no earlier model to roll back to. `synsift models` lists them.")
+        number = earlier[0]
+    version = _usable(home, number)
     with versions.switching():
-        if number is None:
-            active = versions.active_number()
-            earlier = [
-                v.number for v in versions.all() if not v.refusal and (not active or v.number < active)
-            ]
-            if not earlier:
-                raise ModelError("There is no earlier model to roll back to. `synsift models` lists them.")
-            number = earlier[0]
-        version = _usable(versions, number)
-        versions.activate(number, hold=True)
+        versions.activate(number, pin=True)
     return version
 
 
@@ -53,7 +50,7 @@ def release(home: Home) -> Version | None:
     """End a rollback: the newest version that was not refused is active again. None if none was in force."""
     versions = Versions(home.models)
     with versions.switching():
-        if not versions.held:
+        if not versions.pinned:
             return None
         accepted = (version for version in versions.all() if not version.refusal)
         newest = next(accepted, None) or versions.get(versions.active_number())
@@ -69,11 +66,12 @@ def describe_figures(version: Version) -> str:
     )
 
 
-def _usable(versions: Versions, number: int) -> Version:
-    from synsift.scoring import Model
+def _usable(home: Home, number: int) -> Version:
+    from synsift.learning.upgrade import make_usable
 
+    versions = Versions(home.models)
+    make_usable(home, number)
     if (version := versions.get(number)) is None:
         kept = ", ".join(map(str, versions.numbers())) or "none"
         raise ModelError(f"There is no model {number}. Those kept are: {kept}.")
-    Model.load(versions.model_file(number))
     return version

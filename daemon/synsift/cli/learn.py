@@ -42,7 +42,7 @@ def learn(
         places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
         raise InputError(f"There is no message in {places}, so nothing was learned.")
     report_learning({action: report}, as_json)
-    if report.counts["forgotten"] and Versions(site.home.models).held:
+    if report.counts["forgotten"] and Versions(site.home.models).pinned:
         click.echo(
             "A rollback is in force, so the model forgets only after `synsift models release`.", err=True
         )

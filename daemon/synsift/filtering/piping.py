@@ -96,7 +96,8 @@ def _judge(raw: bytes, home: Home, settings: Settings, answers: int) -> None:
     with os.fdopen(answers, "wb") as stream:
         pickle.dump((verdict, settings.proxy.subject_tag), stream)
     if settings.history.enabled:
-        from synsift.store.history import HistoryEntry, HistoryRecorder
+        from synsift.store.history import HistoryEntry
+        from synsift.store.history_recorder import HistoryRecorder
 
         recorder = HistoryRecorder(home.path, settings.history)
         recorder.record(

@@ -6,23 +6,26 @@ import os
 import sys
 from pathlib import Path
 
-from synsift.common.errors import SynsiftError
-from synsift.settings import Home
+from synsift.common.errors import ModelError, SynsiftError
+from synsift.settings import Home, Settings, settings_from
 
 
-def _give_way() -> None:
+def _main(home: Home, settings: Settings) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.nice(10)
     with contextlib.suppress(OSError):
         # If memory runs out, Linux is to end this process and not the proxy.
         Path("/proc/self/oom_score_adj").write_text("800")
+    from synsift.learning import build, upgrade
+
+    upgrade.rebuild_if_outdated(home, settings)  # at full priority, since mail waits for it
+    if settings.retrain.enabled:
+        os.nice(10)
+        upgrade.mend(home, settings, ModelError)
+        build.rebuild_if_due(home, settings)
 
 
 if __name__ == "__main__":
-    _give_way()
-    from synsift.learning.build import rebuild_if_due
-
     try:
-        rebuild_if_due(Home(Path(sys.argv[1])), json.loads(sys.argv[2]))
-    except SynsiftError as error:
+        _main(Home(Path(sys.argv[1])), settings_from(json.loads(sys.argv[2])))
+    except (SynsiftError, OSError) as error:
         sys.exit(str(error))

@@ -10,11 +10,12 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from synsift.common.errors import ModelError, SynsiftError
 from synsift.learning import quality_gate
-from synsift.learning.dataset import load_dataset, tidy_cache
+from synsift.learning.dataset import tidy_cache
+from synsift.learning.fitting import Fit, fit, lacking, still_taught
 from synsift.learning.folders import reconcile
 from synsift.learning.teaching import Report, record, settle
 from synsift.learning.trigger import pipeline_values, why_due
@@ -23,8 +24,9 @@ from synsift.mail.mailboxes import list_files, messages_in
 from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import Home, Settings, load_settings
+from synsift.store.lessons import Label
 from synsift.store.locks import is_locked, locked
-from synsift.store.messages import Label, Revision, open_store
+from synsift.store.messages import Store, open_store
 from synsift.store.versions import Rebuild, RebuildOutcome, Step, Version, Versions
 
 
@@ -61,22 +63,28 @@ def train(
         "ham": _files_given(ham, spam, reports["ham"]),
     }
     versions = Versions(home.models)
-    with locked(versions.train_lock, _waiting(progress)), _rebuilding(versions, progress) as progress:
+    with locked(versions.train_lock, _waiting(progress)), rebuilding(versions, progress) as progress:
         folders = reconcile(home, settings, settle_seconds=0)
         conflicts = _record(home, settings, files, reports, progress)
-        held = versions.held
-        rebuild = _rebuild(home, settings, progress, explicit=True)
-        if saved := {key: value for key, value in (overrides or {}).items() if key in rebuild.pipeline}:
+        was_pinned = versions.pinned
+        built = rebuild(home, settings, progress, explicit=True)
+        if saved := {key: value for key, value in (overrides or {}).items() if key in built.pipeline}:
             from synsift.settings.editing import save_settings
 
             save_settings(home, saved)
-    version = versions.get(rebuild.version)
+    version = versions.get(built.version)
     return Training(
-        reports["ham"], reports["spam"], folders, conflicts, rebuild, version, held and not versions.held
+        reports["ham"],
+        reports["spam"],
+        folders,
+        conflicts,
+        built,
+        version,
+        was_pinned and not versions.pinned,
     )
 
 
-def rebuild_if_due(home: Home, overrides: Mapping[str, Any] | None = None) -> Rebuild | None:
+def rebuild_if_due(home: Home, settings: Settings) -> Rebuild | None:
     """An automatic rebuild: it yields to `train`, a rollback, and an active model that is clearly better."""
     versions = Versions(home.models)
 
@@ -84,11 +92,13 @@ def rebuild_if_due(home: Home, overrides: Mapping[str, Any] | None = None) -> Re
         if is_locked(versions.train_lock):
             raise Cancelled
 
-    with contextlib.suppress(Cancelled), _rebuilding(versions, give_way) as progress:
-        # Read only now: the `train` that this waited for may have saved another pipeline.
-        settings = load_settings(home, overrides)
-        if not versions.held and why_due(home, settings):
-            return _rebuild(home, settings, progress, explicit=False)
+    if versions.pinned or not why_due(home, settings):
+        return None
+    before = versions.last_rebuild()
+    with contextlib.suppress(Cancelled), rebuilding(versions, give_way) as progress:
+        # A `train` that this waited for may have saved another pipeline than `settings` has.
+        if not versions.pinned and versions.last_rebuild() == before:
+            return rebuild(home, settings, progress)
     return None
 
 
@@ -117,7 +127,7 @@ def _waiting(progress: Progress) -> Callable[[], None]:
 
 
 @contextlib.contextmanager
-def _rebuilding(versions: Versions, progress: Progress) -> Iterator[Progress]:
+def rebuilding(versions: Versions, progress: Progress) -> Iterator[Progress]:
     """Take the rebuild lock, and yield a `Progress` that other processes can follow too."""
 
     def report(step: str, done: int, total: int) -> None:
@@ -161,26 +171,38 @@ def _size(file: str) -> int:
         return 0
 
 
-def _rebuild(home: Home, settings: Settings, progress: Progress, explicit: bool) -> Rebuild:
-    versions, started = Versions(home.models), time.time()
+def rebuild(
+    home: Home, settings: Settings, progress: Progress, explicit: bool = False, is_unusable: bool = False
+) -> Rebuild:
+    """Needs the `rebuilding` block. Only an `explicit` one, which a person asked for, skips the gate."""
+    versions, started = Versions(home.models), time.monotonic()
     with open_store(home.path) as store:
         revision, counts = store.revision(), store.counts()
 
     def ended(outcome: RebuildOutcome, reason: str, at: int, number: int | None = None) -> Rebuild:
-        now = time.time()
-        rebuild = Rebuild(outcome, reason, now, now - started, at, pipeline_values(settings), number)
-        versions.record_rebuild(rebuild)
-        return rebuild
+        seconds = time.monotonic() - started
+        noted = Rebuild(outcome, reason, time.time(), seconds, at, pipeline_values(settings), number)
+        versions.record_rebuild(noted)
+        return noted
 
+    accepted = versions.accepted()
+    has_forgotten = accepted is not None and revision.forgot > accepted.revision
     if missing := missing_for_training(counts["ham"], counts["spam"]):
         with versions.switching():
-            active = versions.get(versions.active_number())
-            if explicit or (not versions.held and active and revision.forgot > active.revision):
+            if explicit or is_unusable or (has_forgotten and not versions.pinned):
                 versions.activate(None)
         tidy_cache(home, settings.pipeline, [])
         return ended("untrained", f"A model needs {missing}.", revision.latest)
     try:
-        version = _build(home, settings, progress, explicit)
+        if explicit or accepted is None:
+            choice = _Choice(fit(home, settings, progress))
+        else:
+            is_unfit = is_unusable or not versions.active_link.exists()
+            is_unfit |= accepted.pipeline != pipeline_values(settings)
+            choice = _through_the_gate(home, settings, progress, accepted, is_unfit, has_forgotten)
+        progress("Saving the model", 0, 0)
+        chosen = choice.stand_in and choice.stand_in.save(versions, versions.next_number())
+        version = choice.candidate.save(versions, versions.next_number(), choice.refusal)
     except Cancelled:
         raise
     except Exception as error:
@@ -191,71 +213,57 @@ def _rebuild(home: Home, settings: Settings, progress: Progress, explicit: bool)
         if isinstance(error, ValueError | MemoryError):
             raise ModelError(f"No model could be built, and the active one stays. {reason}") from error
         raise
-    outcome: RebuildOutcome = "refused" if version.refusal else "activated"
+    outcome: RebuildOutcome = "refused" if choice.refusal else "activated"
+    reason, chosen = choice.refusal, chosen if choice.refusal else version
     with versions.switching():
-        if outcome == "activated" and versions.held and not explicit:
-            outcome = "held"
+        if versions.pinned and not (explicit or is_unusable):
+            outcome, reason = ("refused", reason) if reason else ("held", "A rollback is in force.")
+        elif chosen or choice.must_go:
+            versions.activate(chosen.number if chosen else None)
+            if choice.stand_in and chosen:
+                reason += f" Model {chosen.number} is active, built without the doubtful lessons."
+    with open_store(home.path) as store:
         if outcome == "activated":
-            versions.activate(version.number)
-        versions.prune(settings.retrain.keep_models)
-    if outcome == "activated":
-        _retire_fingerprints(home, settings, quality_gate.load_scores(versions.scores_file(version.number)))
-    reason = "A rollback is in force." if outcome == "held" else version.refusal
+            _retire_fingerprints(store, choice.candidate.scores)
+        limits = settle(store, home, settings, Report())
+    with versions.switching():
+        versions.prune(settings.retrain.keep_models if explicit else limits["retrain.keep_models"])
     return ended(outcome, reason, version.revision, version.number)
 
 
-def _build(home: Home, settings: Settings, progress: Progress, explicit: bool) -> Version:
-    versions = Versions(home.models)
-    data = load_dataset(home, settings.pipeline, progress)
-    tidy_cache(home, settings.pipeline, data.messages)
-    from synsift.training import train_model
-
-    trained = train_model(data.matrix, data.is_spam, settings.pipeline, progress)
-    scores = quality_gate.scores_of(data.messages, trained.cross_validated)
-    refusal = ""
-    active = versions.get(versions.active_number())
-    if active and not explicit and not _must_go(versions, active, data.revision, settings):
-        refusal = quality_gate.why_worse(
-            scores, quality_gate.load_scores(versions.scores_file(active.number))
-        )
-    progress("Saving the model", 0, 0)
-    number = max([*versions.numbers(), versions.active_number() or 0]) + 1
-    trained.save(versions.model_file(number))
-    quality_gate.save_scores(versions.scores_file(number), scores)
-    info = trained.info
-    version = Version(
-        number=number,
-        created=time.time(),
-        revision=data.revision.latest,
-        pipeline=pipeline_values(settings),
-        ham=info.ham,
-        spam=info.spam,
-        features_before=info.features_before,
-        features_after=info.features_after,
-        figures=dict(info.figures),
-        refusal=refusal,
-    )
-    versions.add(version)
-    return version
+class _Choice(NamedTuple):
+    candidate: Fit
+    refusal: str = ""
+    must_go: bool = False
+    """The active model cannot stay, although the candidate is refused."""
+    stand_in: Fit | None = None
 
 
-def _retire_fingerprints(home: Home, settings: Settings, scores: quality_gate.Scores) -> None:
+def _through_the_gate(
+    home: Home, settings: Settings, progress: Progress, accepted: Version, is_unfit: bool, has_forgotten: bool
+) -> _Choice:
+    """Where the accepted model has to go, what is left of its lessons makes the one to beat, or to use."""
+    candidate = fit(home, settings, progress)
+    scores = quality_gate.load_scores(Versions(home.models).scores_file(accepted.number))
+    refusal = quality_gate.why_worse(candidate.scores, scores)
+    if not (refusal and (is_unfit or has_forgotten)):
+        return _Choice(candidate, refusal)
+    trusted = still_taught(home, scores)
+    if len(trusted) == len(scores) and not is_unfit:
+        return _Choice(candidate, refusal)
+    if trusted == dict(quality_gate.labels_of(candidate.scores)):
+        return _Choice(candidate)
+    if lacking(trusted):
+        return _Choice(candidate, refusal, must_go=True)
+    stand_in = fit(home, settings, progress, trusted)
+    refusal = quality_gate.why_worse(candidate.scores, stand_in.scores)
+    return _Choice(candidate, refusal, True, stand_in) if refusal else _Choice(candidate)
+
+
+def _retire_fingerprints(store: Store, scores: quality_gate.Scores) -> None:
     """Mail taught in bulk leaves the corrections table once a model that never saw it gets it right."""
-    with open_store(home.path) as store:
-        if not store.bulk_fingerprinted():
-            return
+    if store.bulk_fingerprinted():
         right = quality_gate.judged_right(scores)
         with store.writing():
             for identity, _ in right.intersection(store.bulk_fingerprinted()):
                 store.set_fingerprint(identity, None)
-        settle(store, home, settings, Report())
-
-
-def _must_go(versions: Versions, active: Version, revision: Revision, settings: Settings) -> bool:
-    """Whether the active model is to be replaced even by a worse one."""
-    return (
-        revision.forgot > active.revision
-        or active.pipeline != pipeline_values(settings)
-        or versions.unusable_since() is not None
-        or not versions.active_link.exists()
-    )

@@ -1,6 +1,7 @@
 """The stored messages as a matrix of counted features, for training and for evaluation."""
 
 import importlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from synsift.settings import Home, PipelineSettings
 from synsift.store import feature_cache
 from synsift.store.database import DamagedError
 from synsift.store.feature_cache import open_cache
+from synsift.store.lessons import Label
 from synsift.store.messages import Revision, Stored, open_store
 
 if TYPE_CHECKING:
@@ -34,14 +36,21 @@ class Dataset:
 
 
 def load_dataset(
-    home: Home, pipeline: PipelineSettings, progress: Progress = silent, width: int = WIDTH
+    home: Home,
+    pipeline: PipelineSettings,
+    progress: Progress = silent,
+    width: int = WIDTH,
+    only: Mapping[bytes, Label] | None = None,
 ) -> Dataset:
-    """Every stored message, with features from the cache where it has them: the first `width` columns."""
+    """Every stored message, with features from the cache where it has them: the first `width` columns.
+
+    With `only`, just those messages, under those labels.
+    """
     try:
-        return _load(home, pipeline, progress, width)
+        return _load(home, pipeline, progress, width, only)
     except DamagedError:
         (home.path / feature_cache.FILE_NAME).unlink(missing_ok=True)
-        return _load(home, pipeline, progress, width)
+        return _load(home, pipeline, progress, width, only)
 
 
 def tidy_cache(home: Home, pipeline: PipelineSettings, messages: list[Stored]) -> None:
@@ -51,10 +60,14 @@ def tidy_cache(home: Home, pipeline: PipelineSettings, messages: list[Stored]) -
             cache.keep_only((message.identity, message.size) for message in messages)
 
 
-def _load(home: Home, pipeline: PipelineSettings, progress: Progress, width: int) -> Dataset:
+def _load(
+    home: Home, pipeline: PipelineSettings, progress: Progress, width: int, only: Mapping[bytes, Label] | None
+) -> Dataset:
     extractor = Extractor(pipeline)
     with open_store(home.path) as store, open_cache(home.path, extractor.signature) as cache:
         revision, listed = store.listing()
+        if only is not None:
+            listed = [one._replace(label=only[one.identity]) for one in listed if one.identity in only]
         held = cache.held()
         missing, done = [one.identity for one in listed if (one.identity, one.size) not in held], 0
         for made in featurise(store, cache, extractor, missing):

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from synsift.common.files import replacing
 from synsift.scoring.info import SPAM_POINTS
-from synsift.store.messages import Label, Stored
+from synsift.store.lessons import Label
+from synsift.store.messages import Stored
 
 SCORES = np.dtype([("identity", "V16"), ("is_spam", "?"), ("points", "<f4")])
 
@@ -56,7 +57,11 @@ def judged_right(scores: Scores) -> set[tuple[bytes, Label]]:
     right = scores[
         np.where(scores["is_spam"], points >= SPAM_POINTS + CLEAR_BY, points < SPAM_POINTS - CLEAR_BY)
     ]
-    return {(identity, "spam" if is_spam else "ham") for identity, is_spam, _ in right.tolist()}
+    return set(labels_of(right))
+
+
+def labels_of(scores: Scores) -> list[tuple[bytes, Label]]:
+    return [(identity, "spam" if is_spam else "ham") for identity, is_spam, _ in scores.tolist()]
 
 
 def why_worse(new: Scores, old: Scores) -> str:
@@ -74,8 +79,8 @@ def why_worse(new: Scores, old: Scores) -> str:
     # With little ham, one message can move the threshold, and with it the verdicts on much of the spam.
     wobble = THRESHOLD_WOBBLE / math.sqrt(max(1, (~is_spam).sum()))
     for members, mistake, tolerated in (
-        (~is_spam, "flags {} of {} held-back ham", MORE_HAM_FLAGGED),
-        (is_spam, "misses {} of {} held-back spam", MORE_SPAM_MISSED + wobble),
+        (~is_spam, "flags {} of {} ham in cross-validation", MORE_HAM_FLAGGED),
+        (is_spam, "misses {} of {} spam in cross-validation", MORE_SPAM_MISSED + wobble),
     ):
         errors, errors_before = int(wrong_now[members].sum()), int(wrong_before[members].sum())
         # McNemar's test: only the messages on which the two disagree say anything.
@@ -92,4 +97,4 @@ def why_worse(new: Scores, old: Scores) -> str:
 
 
 def _worse_ranking(error: float, before: float) -> str:
-    return f"Its held-back 1−ROCA is {error:.2f}%, against {before:.2f}% for the active model."
+    return f"Its cross-validated 1−ROCA is {error:.2f}%, against {before:.2f}% for the active model."

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from synsift.store.locks import is_locked
 from synsift.store.messages import open_store
 from synsift.store.versions import Versions
 
-RETRY_SECONDS = 3600
+RETRY_SECONDS = 15
 
 
 def pipeline_values(settings: Settings) -> dict[str, Any]:
@@ -34,12 +33,10 @@ def why_due(home: Home, settings: Settings) -> str:
         return ""
     if last.pipeline != pipeline_values(settings):
         return "the pipeline's settings have changed"
-    if (versions.unusable_since() or 0) > last.finished:
-        return "the active model cannot be used"
     if last.outcome in ("activated", "refused") and not versions.active_link.exists():
         return "the active model is gone"
-    if last.outcome == "failed" and time.time() - last.finished > RETRY_SECONDS:
-        return "the last rebuild failed"
+    if last.outcome == "failed" and abs(time.time() - last.finished) > RETRY_SECONDS:
+        return f"the last one failed ({last.reason.removesuffix('.')})"
     return ""
 
 
@@ -52,21 +49,17 @@ def retrainer_runs(home: Home) -> bool:
     return is_locked(retrainer_lock(home))
 
 
-def start_rebuild(home: Home, overrides: Mapping[str, Any] | None = None) -> subprocess.Popen[bytes]:
-    """Start an automatic rebuild at low priority. It does nothing unless one is due.
+def start_rebuild(home: Home, settings: Settings, stderr: int | None = None) -> subprocess.Popen[bytes]:
+    """Start a process that mends the active model if need be, and rebuilds at low priority if that is due.
 
-    `Versions.running_step` tells how far it is, and `Versions.last_rebuild` how it ended.
+    It goes by `settings`, whatever the file says meanwhile. `Versions.running_step` tells how far it is,
+    and `Versions.last_rebuild` how it ended.
     """
+    needed = flatten({"store": settings.store, "retrain": settings.retrain}) | pipeline_values(settings)
     return subprocess.Popen(
-        [
-            sys.executable,
-            "-P",
-            "-m",
-            "synsift.learning",
-            str(home.path),
-            json.dumps(overrides or {}),
-        ],
+        [sys.executable, "-P", "-m", "synsift.learning", str(home.path), json.dumps(needed)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
+        stderr=stderr,
         process_group=0,
     )

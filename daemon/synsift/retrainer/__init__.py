@@ -1,5 +1,5 @@
 """The process that learns from watched folders and keeps the model up to date."""
 
-from synsift.retrainer.loop import run
+from synsift.retrainer.loop import run, settings_in_use
 
-__all__ = ["run"]
+__all__ = ["run", "settings_in_use"]

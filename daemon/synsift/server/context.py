@@ -18,7 +18,8 @@ from synsift.server.log import Log
 from synsift.server.scanning import Scan, Scanner
 from synsift.server.spool import Spool
 from synsift.settings import Home, Settings
-from synsift.store.history import END_BYTES, HistoryEntry, HistoryRecorder
+from synsift.store.history import HistoryEntry
+from synsift.store.history_recorder import END_BYTES, HistoryRecorder
 
 # While the daemon stops, a client with no message under way gets this long to start one or to leave.
 _GRACE_SECONDS = 1.0

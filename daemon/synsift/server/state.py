@@ -14,9 +14,11 @@ from pathlib import Path
 
 import msgspec
 
+from synsift.common.errors import SettingsError
 from synsift.common.files import hand_to_folder_owner, replacing
-from synsift.settings import Home
+from synsift.settings import Home, Settings, load_settings
 from synsift.settings.proxy import MEGABYTE
+from synsift.store.locks import create_private
 
 MAX_OWN_LOG = 10 * MEGABYTE
 OWN_LOG = "daemon.log"
@@ -53,8 +55,23 @@ def running_daemons(home: Home) -> list[DaemonState]:
     for lock in _run_folder(home).glob("*.lock"):
         with contextlib.suppress(FileNotFoundError):
             if _is_held(lock):
-                states.append(msgspec.json.decode(lock.with_suffix(".json").read_bytes(), type=DaemonState))
+                text = lock.with_suffix(".json").read_bytes()
+                states.append(msgspec.json.decode(text, type=DaemonState) if text else _presumed(home, lock))
     return states
+
+
+def _presumed(home: Home, lock: Path) -> DaemonState:
+    """Of a daemon that had no room to write its state."""
+    try:
+        settings = load_settings(home)
+    except SettingsError:
+        settings = Settings()
+    proxy, started = settings.proxy, lock.stat().st_mtime
+    error = LoggedError(started, f"The disk of {home.path} is full. Addresses are as in the settings.")
+    pid = int(lock.name.split("-")[1])
+    return DaemonState(
+        pid, started, proxy.listen, proxy.relay, proxy.protocol, settings.spamd.listen, (), (), (error,)
+    )
 
 
 @contextlib.contextmanager
@@ -68,12 +85,16 @@ def publishing_state(home: Home) -> Iterator[Callable[[DaemonState], None]]:
             if not _is_held(left_over.with_suffix(".lock")):
                 left_over.unlink()
                 left_over.with_suffix(".lock").unlink()
-    descriptor, name = tempfile.mkstemp(".lock", "daemon-", folder)
+    descriptor, name = tempfile.mkstemp(".lock", f"daemon-{os.getpid()}-", folder)
     lock = Path(name)
 
     def publish(state: DaemonState) -> None:
-        with replacing(lock.with_suffix(".json")) as file:
-            file.write(msgspec.json.encode(state))
+        try:
+            with replacing(lock.with_suffix(".json")) as file:
+                file.write(msgspec.json.encode(state))
+        except OSError:
+            create_private(lock.with_suffix(".json"))  # an empty file needs no room
+            raise
 
     try:
         hand_to_folder_owner(lock)

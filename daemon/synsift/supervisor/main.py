@@ -20,6 +20,7 @@ from synsift.common.version import __version__
 from synsift.server.counters import ROWS, Counters
 from synsift.server.state import DaemonState, LoggedError, publishing_state, trim_own_log
 from synsift.settings import Home, load_settings
+from synsift.settings.following import SettingsChanges
 from synsift.store.versions import Versions
 from synsift.supervisor.children import Child, unblock
 from synsift.supervisor.generation import Generation
@@ -48,8 +49,7 @@ class Supervisor:
         self._retrainer = self._new_retrainer()
         self._running: dict[int, Child] = {}
         self._published: DaemonState | None = None
-        self._loaded_stamp = self._last_stamp = self._settings_stamp()
-        self._still_since = 0.0
+        self._changes = SettingsChanges(home)
         self._is_stopping = False
         self._generation = Generation(
             home, load_settings(home, overrides), self._counters, self._problems_in, {}
@@ -75,7 +75,7 @@ class Supervisor:
             self._systemd.say("READY=1")
             while not {signal.SIGTERM, signal.SIGINT} & (signals := self._wait()):
                 self._reap()
-                if signal.SIGHUP in signals or self._settings_changed():
+                if signal.SIGHUP in signals or self._changes.is_due(time.monotonic()):
                     self._reload(forced=signal.SIGHUP in signals)
                 self._start_due()
                 self._publish(publish)
@@ -141,23 +141,9 @@ class Supervisor:
                 log.error("A %s (process %d) %s, and is replaced", child.role, pid, how)
                 self._counters.add("restarts")
 
-    def _settings_stamp(self) -> tuple[int, ...]:
-        try:
-            status = self._home.settings_file.stat()
-        except OSError:
-            return ()
-        return status.st_ino, status.st_size, status.st_ctime_ns
-
-    def _settings_changed(self) -> bool:
-        """Only once the file is there and has stood still: an editor may be half way through saving it."""
-        if (stamp := self._settings_stamp()) != self._last_stamp:
-            self._last_stamp, self._still_since = stamp, time.monotonic()
-        is_still = time.monotonic() - self._still_since >= _POLL_SECONDS
-        return is_still and stamp not in (self._loaded_stamp, ())
-
     def _reload(self, forced: bool) -> None:
         self._systemd.say("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
-        self._loaded_stamp = self._settings_stamp()
+        self._changes.note_reading()
         old = self._generation
         try:
             settings = load_settings(self._home, self._overrides)
@@ -176,8 +162,9 @@ class Supervisor:
             close_listeners(
                 sock for key, sock in old.listeners.items() if key not in self._generation.listeners
             )
-            if settings.log != old.settings.log or (forced and settings.log.file):
-                self._retrainer.signal(signal.SIGTERM)  # only a new one writes to the new log
+            in_use = retrainer.settings_in_use
+            if in_use(settings) != in_use(old.settings) or (forced and settings.log.file):
+                self._retrainer.signal(signal.SIGTERM)
                 self._retrainer = self._new_retrainer()
             elif forced:
                 self._retrainer.signal(signal.SIGHUP)
@@ -229,7 +216,7 @@ class Supervisor:
     def _retrain(self, child: Child) -> None:
         self._generation.forget()
         unblock()
-        retrainer.run(self._home, self._overrides)
+        retrainer.run(self._home, self._generation.settings)
 
 
 def _pipe() -> tuple[int, int]:

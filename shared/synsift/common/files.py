@@ -40,3 +40,14 @@ def hand_to_folder_owner(path: Path) -> None:
     if os.geteuid() == 0:
         folder = path.parent.stat()
         os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
+
+
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """What changes when the file does. None if it is missing, and empty if it cannot be reached."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return () if path.is_symlink() else None
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_ctime_ns

@@ -6,14 +6,17 @@ together, so a crash leaves one version or the next. SQLite's errors leave as `S
 
 import contextlib
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from synsift.common.errors import SynsiftError
+from synsift.common.files import stamp
 from synsift.store.locks import create_private, locked
 
 BUSY_SECONDS = 60
+WAL_INDEX_BYTES = 32768
 
 
 class StoreError(SynsiftError):
@@ -40,6 +43,8 @@ def opened(
     try:
         create_private(path)
         with contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
+            if not create and shutil.disk_usage(path).free < WAL_INDEX_BYTES and not _has_wal_index(path):
+                db.execute("PRAGMA locking_mode = EXCLUSIVE")  # the only way to read without making one
             if _version(db) != len(migrations):
                 # Changing the journal mode fails at once, without waiting, when two processes race.
                 with locked(path.with_name(".schema.lock")):
@@ -70,6 +75,10 @@ def transaction(db: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterator[Non
 def storable(text: str) -> str:
     """The text without the lone surrogates that undecodable bytes leave, which SQLite refuses."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _has_wal_index(path: Path) -> bool:
+    return (stamp(Path(f"{path}-shm")) or (0, 0))[1] >= WAL_INDEX_BYTES
 
 
 def _version(db: sqlite3.Connection) -> int:

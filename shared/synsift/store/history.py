@@ -4,32 +4,21 @@ It is a convenience, not the record of labels: writing it may fail or fall behin
 """
 
 import contextlib
-import logging
 import sqlite3
-import threading
-import time
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity
 from synsift.mail.verdict import Verdict
 from synsift.store.database import opened, storable, transaction
+from synsift.store.history_pruning import DAY as DAY
+from synsift.store.history_pruning import HistoryLimits, Pruner, Space, release_reserve
 
 FILE_NAME = "history.db"
-DAY = 86400
-FLUSH_SECONDS = 0.25
-PRUNE_SECONDS = 60
-WAITING_BYTES = 32_000_000
-WAITING_ENTRIES = 20_000
 FIELD_CHARACTERS = 500
-# Of a larger message, this much of each end is kept: its text may follow its attachments.
-END_BYTES = 1_000_000
-
-log = logging.getLogger(__name__)
 
 MIGRATIONS = (
     """
@@ -57,22 +46,14 @@ MIGRATIONS = (
     CREATE TRIGGER added AFTER INSERT ON bodies BEGIN UPDATE kept SET bytes = bytes + length(new.raw); END;
     CREATE TRIGGER removed AFTER DELETE ON bodies BEGIN UPDATE kept SET bytes = bytes - length(old.raw); END
     """,
+    """
+    ALTER TABLE scans ADD COLUMN envelope BLOB;
+    CREATE TABLE limits (key TEXT PRIMARY KEY, in_force REAL, wanted REAL, since REAL);
+    INSERT INTO limits SELECT 'history.' || column1, 9e999, 9e999, 0 FROM (
+        VALUES ('days'), ('message_days'), ('max_entries'), ('max_megabytes')
+    ) WHERE EXISTS (SELECT 1 FROM scans)
+    """,
 )
-
-
-class Limits(Protocol):
-    """The `[history]` settings."""
-
-    @property
-    def enabled(self) -> bool: ...
-    @property
-    def days(self) -> float: ...
-    @property
-    def message_days(self) -> float: ...
-    @property
-    def max_entries(self) -> int: ...
-    @property
-    def max_megabytes(self) -> int: ...
 
 
 @dataclass(slots=True)
@@ -124,44 +105,42 @@ class Query:
 
 
 @contextlib.contextmanager
-def open_history(home: Path) -> Iterator["History"]:
-    with opened(home / FILE_NAME, MIGRATIONS) as db:
+def open_history(home: Path, create: bool = False) -> Iterator["History"]:
+    """Without `create`, a history that does not exist reads as empty."""
+    if create:
+        release_reserve(home)
+    with opened(home / FILE_NAME, MIGRATIONS, create) as db:
         db.execute("PRAGMA synchronous = NORMAL")
-        yield History(db)
+        db.execute("PRAGMA temp_store = MEMORY")  # or each insert's undo log takes a temporary file
+        db.execute("PRAGMA wal_autocheckpoint = 100")
+        db.execute("PRAGMA journal_size_limit = 4000000")
+        yield History(db, home)
 
 
 class History:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, home: Path) -> None:
         self.db = db
+        self._home = home
+        self._pruner = Pruner(db, home)
 
-    def add(self, entries: Sequence[HistoryEntry], limits: Limits) -> None:
-        rows = [_row(entry) for entry in entries]
+    def prune(self, limits: HistoryLimits, now: float) -> None:
+        self._pruner.prune(limits, now)
+
+    def add(self, entries: Sequence[HistoryEntry], limits: HistoryLimits) -> None:
+        rows, space = [_row(entry) for entry in entries], Space.of(self._home)
+        needed = 2 * sum(len(entry.raw) for entry in entries)  # once in the write-ahead log
         with transaction(self.db):
-            self.db.executemany(f"INSERT INTO scans VALUES (NULL{', ?' * 13})", rows)
+            if space.free < space.floor / 2:
+                oldest = "SELECT id FROM scans ORDER BY id LIMIT ?"
+                self.db.execute(f"DELETE FROM scans WHERE id IN ({oldest})", (len(rows),))
+            self.db.executemany(f"INSERT INTO scans VALUES (NULL{', ?' * 13}, NULL)", rows)
             last = self.db.execute("SELECT last_insert_rowid()").fetchone()[0]
-            if limits.message_days:
+            if limits.message_days and space.free - needed >= space.floor / 2:
                 numbered = enumerate(entries, last - len(entries) + 1)
                 # Tagged, it reads the same later as it did on arrival, whatever marks it came with.
                 bodies = [(n, tag(entry.raw, entry.verdict)) for n, entry in numbered if entry.raw]
                 self.db.executemany("INSERT INTO bodies VALUES (?, ?)", bodies)
-            self._bound(limits)
-
-    def prune(self, limits: Limits, now: float) -> None:
-        """Delete what is too old or too much."""
-        with transaction(self.db):
-            self.db.execute("DELETE FROM scans WHERE time < ?", (now - limits.days * DAY,))
-            self.db.execute(
-                "DELETE FROM bodies WHERE id IN (SELECT id FROM scans WHERE time < ?)",
-                (now - limits.message_days * DAY,),
-            )
-            self._bound(limits)
-
-    def _bound(self, limits: Limits) -> None:
-        self.db.execute(
-            "DELETE FROM scans WHERE id <= (SELECT max(id) FROM scans) - ?", (limits.max_entries,)
-        )
-        while self.db.execute("SELECT bytes FROM kept").fetchone()[0] > limits.max_megabytes * 1_000_000:
-            self.db.execute("DELETE FROM bodies WHERE id = (SELECT min(id) FROM bodies)")
+        self._pruner.bound()
 
     def search(self, query: Query, limit: int, offset: int = 0) -> list[ScannedMail]:
         """Newest first."""
@@ -222,75 +201,3 @@ def _condition(query: Query) -> tuple[str, list[Any]]:
     return " AND ".join(clauses) or "1", [value for _, value in tests if value is not None] + [
         *query.verdicts
     ]
-
-
-class HistoryRecorder:
-    """Writes entries in batches from a thread of its own. `limits` may be replaced at any time.
-
-    `lost` counts the entries that could not be written.
-    """
-
-    def __init__(self, path: Path, limits: Limits) -> None:
-        self.limits = limits
-        self.lost = 0
-        self._path = path
-        self._waiting: deque[HistoryEntry] = deque()
-        self._waiting_bytes = 0
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="history", daemon=True)
-        self._thread.start()
-
-    def record(self, entry: HistoryEntry) -> None:
-        """Never blocks or raises. If the disk falls behind, messages are dropped first, then entries."""
-        if not self.limits.enabled:
-            return
-        if len(self._waiting) >= WAITING_ENTRIES:
-            self.lost += 1
-            return
-        if self._waiting_bytes > WAITING_BYTES:
-            entry.raw = b""
-        elif len(entry.raw) > 2 * END_BYTES:
-            entry.raw = entry.raw[:END_BYTES] + entry.raw[entry.raw.find(b"\n", -END_BYTES) :]
-        self._waiting_bytes += len(entry.raw)
-        self._waiting.append(entry)
-
-    def close(self) -> None:
-        """Write what is waiting."""
-        self._closing.set()
-        self._thread.join()
-
-    def _run(self) -> None:
-        failing = False
-        while self._wait_for_entries():
-            batch = self._take()
-            try:
-                with open_history(self._path) as history:
-                    self._write(history, batch)
-                failing = False
-            except Exception as error:
-                self.lost += len(batch)
-                if not failing:
-                    log.error("History is not being recorded: %s", error)
-                failing = True
-
-    def _write(self, history: History, batch: list[HistoryEntry]) -> None:
-        """Keep one connection for a while. `batch` always holds what is not yet written."""
-        history.prune(self.limits, time.time())
-        # Each insert keeps an undo log, otherwise in a temporary file. Pruning's may be too large for memory.
-        history.db.execute("PRAGMA temp_store = MEMORY")
-        until = time.monotonic() + PRUNE_SECONDS
-        while True:
-            history.add(batch, self.limits)
-            batch.clear()
-            if time.monotonic() > until or not self._wait_for_entries(until):
-                return
-            batch += self._take()
-
-    def _wait_for_entries(self, until: float = float("inf")) -> bool:
-        while not self._closing.wait(FLUSH_SECONDS) and not self._waiting and time.monotonic() < until:
-            pass
-        return bool(self._waiting)
-
-    def _take(self) -> list[HistoryEntry]:
-        self._waiting_bytes = 0
-        return [self._waiting.popleft() for _ in range(len(self._waiting))]

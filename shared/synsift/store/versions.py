@@ -60,8 +60,7 @@ class Versions:
         self.active_link = folder / "active"
         self.rebuild_lock = folder / ".rebuild.lock"
         self.train_lock = folder / ".train.lock"
-        self._held = folder / "held"
-        self._unusable = folder / "unusable"
+        self._pin = folder / "held"
 
     def model_file(self, number: int) -> Path:
         return self.folder / f"{number}.model"
@@ -72,6 +71,13 @@ class Versions:
     def numbers(self) -> list[int]:
         """Newest first."""
         return sorted((int(p.stem) for p in self.folder.glob("*.json") if p.stem.isdecimal()), reverse=True)
+
+    def next_number(self) -> int:
+        return max([*self.numbers(), self.active_number() or 0]) + 1
+
+    def accepted(self) -> Version | None:
+        """The active version or, failing that, the newest that was not refused."""
+        return self.get(self.active_number()) or next((one for one in self.all() if not one.refusal), None)
 
     def get(self, number: int | None) -> Version | None:
         return self._read(f"{number}.json", Version) if number else None
@@ -98,10 +104,10 @@ class Versions:
         """Hold this while deciding on, and making, a change of the active version."""
         return locked(self.folder / ".switch.lock")
 
-    def activate(self, number: int | None, hold: bool = False) -> None:
-        """Make a version active, or none. While it is held, automatic rebuilds leave it so."""
-        if hold:
-            create_private(self._held)
+    def activate(self, number: int | None, pin: bool = False) -> None:
+        """Make a version active, or none. While it is pinned, automatic rebuilds leave it so."""
+        if pin:
+            create_private(self._pin)
         if number is None:
             self.active_link.unlink(missing_ok=True)
         else:
@@ -110,9 +116,8 @@ class Versions:
             draft.symlink_to(self.model_file(number).name)
             hand_to_folder_owner(draft)
             draft.replace(self.active_link)
-        if not hold:
-            self._held.unlink(missing_ok=True)
-        self._unusable.unlink(missing_ok=True)
+        if not pin:
+            self._pin.unlink(missing_ok=True)
         folder = os.open(self.folder, os.O_RDONLY)
         try:
             os.fsync(folder)
@@ -120,25 +125,14 @@ class Versions:
             os.close(folder)
 
     @property
-    def held(self) -> bool:
-        return self._held.exists()
+    def pinned(self) -> bool:
+        return self._pin.exists()
 
-    def report_unusable(self) -> None:
-        """Tell the retrainer, which loads no model itself, that the active one needs rebuilding."""
-        with contextlib.suppress(OSError):
-            create_private(self._unusable)
-
-    def unusable_since(self) -> float | None:
-        try:
-            return self._unusable.stat().st_mtime
-        except FileNotFoundError:
-            return None
-
-    def prune(self, keep: int) -> None:
+    def prune(self, keep: float) -> None:
         """Delete old versions, and the drafts of a rebuild that was killed. Needs the rebuild lock."""
         usable = [version.number for version in self.all() if not version.refusal]
         # A run of refused versions must not push out those that are worth rolling back to.
-        kept = {*usable[:keep], *self.numbers()[:1], self.active_number()}
+        kept = {*usable[: int(min(keep, len(usable)))], *self.numbers()[:1], self.active_number()}
         for path in self.folder.iterdir():
             number = path.name.lstrip(".").partition(".")[0]
             if number.isdecimal() and (int(number) not in kept or path.name.startswith(".")):

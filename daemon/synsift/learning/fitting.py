@@ -1,0 +1,78 @@
+"""Fitting a model to the stored messages, and saving it as a version."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from synsift.learning import quality_gate
+from synsift.learning.dataset import load_dataset, tidy_cache
+from synsift.learning.trigger import pipeline_values
+from synsift.progress import Progress
+from synsift.readiness import missing_for_training
+from synsift.settings import Home, Settings
+from synsift.store.lessons import Label, standing
+from synsift.store.messages import open_store
+from synsift.store.versions import Version, Versions
+
+if TYPE_CHECKING:
+    from synsift.training import Trained
+
+
+@dataclass(frozen=True)
+class Fit:
+    trained: "Trained"
+    scores: quality_gate.Scores
+    revision: int
+    settings: Settings
+
+    def save(
+        self, versions: Versions, number: int, refusal: str = "", created: float | None = None
+    ) -> Version:
+        self.trained.save(versions.model_file(number))
+        quality_gate.save_scores(versions.scores_file(number), self.scores)
+        info = self.trained.info
+        version = Version(
+            number=number,
+            created=created or time.time(),
+            revision=self.revision,
+            pipeline=pipeline_values(self.settings),
+            ham=info.ham,
+            spam=info.spam,
+            features_before=info.features_before,
+            features_after=info.features_after,
+            figures=dict(info.figures),
+            refusal=refusal,
+        )
+        versions.add(version)
+        return version
+
+
+def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes, Label] | None = None) -> Fit:
+    """To all the stored messages, or to `only` those, under those labels."""
+    data = load_dataset(home, settings.pipeline, progress, only=only)
+    if only is None:
+        tidy_cache(home, settings.pipeline, data.messages)
+    from synsift.training import train_model
+
+    trained = train_model(data.matrix, data.is_spam, settings.pipeline, progress)
+    scores = quality_gate.scores_of(data.messages, trained.cross_validated)
+    return Fit(trained, scores, data.revision.latest, settings)
+
+
+def still_taught(home: Home, scores: quality_gate.Scores) -> dict[bytes, Label]:
+    """A version's messages and labels, less those that have since been forgotten, undone or dropped."""
+    with open_store(home.path) as store:
+        current = {message.identity: message.label for message in store.listing()[1]}
+        return {
+            name: label
+            for name, label in quality_gate.labels_of(scores)
+            if current.get(name) == label
+            or (name in current and any(lesson.label == label for lesson in standing(store.lessons_on(name))))
+        }
+
+
+def lacking(labels: Mapping[bytes, Label]) -> str | None:
+    """What a model of these messages would still need."""
+    spam = sum(label == "spam" for label in labels.values())
+    return missing_for_training(len(labels) - spam, spam)
