@@ -14,9 +14,11 @@ from pathlib import Path
 
 from synsift.common.errors import InputError
 from synsift.filtering.judge import Judge
-from synsift.learning.teaching import Unreadable, learn, undo
+from synsift.learning.teaching import learn, undo
 from synsift.mail.batching import batches
-from synsift.mail.mailboxes import RawMessage, list_files, messages_in
+from synsift.mail.filing import REASONS
+from synsift.mail.intake import PICKED_OUT, Account, Mailbox
+from synsift.mail.mailboxes import RawMessage
 from synsift.mail.verdict import Verdict
 from synsift.progress import Cancelled, Progress, silent
 from synsift.settings import Home, Settings
@@ -43,9 +45,9 @@ class Dropped:
 @dataclass
 class Drop:
     counts: Counter[str] = field(default_factory=Counter)
-    """By outcome or, if it was only checked, by verdict; and "unreadable"."""
+    """By outcome or, if it was only checked, by verdict; and "unreadable" and "left out"."""
     listed: list[Dropped] = field(default_factory=list)
-    """What was unreadable, and then the first of the messages."""
+    """What was unreadable or left out, and then the first of the messages."""
     cancelled: bool = False
     pushed_out: int = 0
     """Older messages that the store's limits made way with."""
@@ -56,7 +58,7 @@ class Drop:
 def teach_drop(
     home: Home, settings: Settings, label: Label, paths: Sequence[str], progress: Progress = silent
 ) -> Drop:
-    reader = _Reader(paths, f"Learning {label}", progress)
+    reader = _Reader(label, paths, f"Learning {label}", progress)
     report = learn(home, settings, label, reader.messages(), scored=True)
     listed = [
         Dropped(one.outcome, one.source, one.sender, one.subject, one.before, one.after, one.identity)
@@ -75,7 +77,7 @@ def undo_drop(home: Home, settings: Settings, receipt: bytes) -> int:
 
 def check_drop(home: Home, settings: Settings, paths: Sequence[str], progress: Progress = silent) -> Drop:
     """Judge the messages and learn nothing."""
-    reader, judge = _Reader(paths, "Checking", progress), Judge(home, settings)
+    reader, judge = _Reader(None, paths, "Checking", progress), Judge(home, settings)
     counts, listed = Counter[str](), list[Dropped]()
     for batch in batches(reader.messages()):
         judged = judge.judge([message.raw for message in batch])
@@ -103,25 +105,27 @@ def keep(dropped: Sequence[str] | bytes, folder: Path) -> list[str]:
 
 
 class _Reader:
-    def __init__(self, paths: Sequence[str], step: str, progress: Progress) -> None:
+    def __init__(self, label: Label | None, paths: Sequence[str], step: str, progress: Progress) -> None:
         self.file_of: dict[str, str] = {}
+        self._label = label
         self._paths = paths
         self._step = step
         self._progress = progress
-        self._unreadable: list[Unreadable] = []
+        self._account = Account()
         self._cancelled = False
 
     def messages(self) -> Iterator[RawMessage]:
-        files: list[str] = []
+        files: list[tuple[Mailbox, str]] = []
         for path in dict.fromkeys(self._paths):
+            mailbox = Mailbox(path, self._label, self._account, is_picked=len(self._paths) <= PICKED_OUT)
             try:
-                files += list_files([path], self._note)
+                files += [(mailbox, file) for file in mailbox.files()]
             except InputError:
-                self._note(path, "it does not exist")
+                self._account.note_unreadable(path, "it does not exist")
         done = 0
         try:
-            for file in files:
-                for message in messages_in(file, self._note):
+            for mailbox, file in files:
+                for message in mailbox.messages(file):
                     # Past the number of files, one was an mbox, whose length is unknown.
                     self._progress(self._step, done, len(files) if done < len(files) else 0)
                     self.file_of[message.source] = file
@@ -131,8 +135,11 @@ class _Reader:
             self._cancelled = True
 
     def drop(self, counts: Counter[str], listed: list[Dropped]) -> Drop:
-        unread = [Dropped("unreadable", source, problem=why) for source, why in self._unreadable]
-        return Drop(counts + Counter(unreadable=len(unread)), unread[:MOST_LISTED] + listed, self._cancelled)
-
-    def _note(self, source: str, reason: str) -> None:
-        self._unreadable.append(Unreadable(source, reason))
+        unread = [Dropped("unreadable", source, problem=why) for source, why in self._account.unreadable]
+        counts += Counter(unreadable=len(unread))
+        for folder, found in self._account.folders.items():
+            for reason, count in found.left_out.items():
+                unread.append(Dropped("left out", folder, problem=f"{count:,} {REASONS[reason]}"))
+                counts["left out"] += count
+        unread += [Dropped("left out", folder, problem="a hidden folder") for folder in self._account.hidden]
+        return Drop(counts, unread[:MOST_LISTED] + listed, self._cancelled)

@@ -66,10 +66,10 @@ def learn_from_history(
             try:
                 yield RawMessage(f"entry {scan_id}", scanned_message(home, settings, scan_id))
             except InputError as error:
-                reading.note_unreadable(f"entry {scan_id}", str(error).removesuffix("."))
+                reading.account.note_unreadable(f"entry {scan_id}", str(error).removesuffix("."))
 
     report = learn(home, settings, action, messages(), scored)
-    report.unreadable = reading.unreadable
+    report.account = reading.account
     return report
 
 

@@ -196,7 +196,7 @@ def _print(evaluation: Evaluation, details: Details, number: int | None, as_json
     if len(unreadable) > len(skipped):
         skipped.append(f"... and {len(unreadable) - len(skipped):,} more, which -o report.html lists.")
     if passed := evaluation.corpus.passed_over:
-        skipped.append(f"Passed over, as in no class: {len(passed):,}, such as {', '.join(passed[:3])}")
+        skipped.append(f"In no class, deleted or junked: {len(passed):,}, such as {', '.join(passed[:3])}")
     if as_json:
         _say(skipped + evaluation.notes, err=True)
         for run in evaluation.runs if number is None else [evaluation.run(number)]:

@@ -38,10 +38,12 @@ def learn(
     is_bulk = any(Path(path).is_dir() for path in paths)
     with progress_bar() if is_bulk else contextlib.nullcontext(silent) as progress:
         report = learn_paths(site.home, site.settings, action, paths or ["-"], scores, progress)
-    if not report.taught and not report.unreadable:
+    if not (report.taught or report.unreadable or report.account.folders or report.account.hidden):
         places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
         raise InputError(f"There is no message in {places}, so nothing was learned.")
     report_learning({action: report}, as_json)
+    if not report.taught:
+        raise InputError("Everything was left out, so nothing was learned. Name the folder or file itself.")
     if report.counts["forgotten"] and Versions(site.home.models).pinned:
         click.echo(
             "A rollback is in force, so the model forgets only after `synsift models release`.", err=True

@@ -9,6 +9,8 @@ import click
 from synsift.cli.output import print_json, print_table
 from synsift.common.text import printable
 from synsift.learning.teaching import PICKED_OUT, Action, Report, Taught
+from synsift.mail.filing import REASONS
+from synsift.mail.intake import Account
 from synsift.mail.verdict import Verdict
 
 MOST_NAMED = 20
@@ -26,6 +28,8 @@ def summary(report: Report) -> str:
     """Such as "2 added, 1 already known"."""
     counts = {str(outcome): count for outcome, count in report.counts.items()}
     parts = [f"{counts[outcome]:,} {words}" for outcome, words in _OUTCOMES.items() if outcome in counts]
+    if left_out := sum(sum(folder.left_out.values()) for folder in report.account.folders.values()):
+        parts.append(f"{left_out:,} left out")
     if report.unreadable:
         parts.append(f"{len(report.unreadable):,} unreadable")
     return ", ".join(parts) or "no messages found"
@@ -34,7 +38,24 @@ def summary(report: Report) -> str:
 def totals(report: Report) -> dict[str, object]:
     counts = {str(outcome): count for outcome, count in report.counts.items()}
     unreadable = [item._asdict() for item in report.unreadable]
-    return {outcome: counts.get(outcome, 0) for outcome in _OUTCOMES} | {"unreadable": unreadable}
+    return {outcome: counts.get(outcome, 0) for outcome in _OUTCOMES} | {
+        "unreadable": unreadable,
+        "by_folder": report.account.folders,
+        "hidden": report.account.hidden,
+    }
+
+
+def print_account(account: Account, every_folder: bool = True) -> None:
+    """A line for each folder, or only for those in which something was left out."""
+    for path, folder in account.folders.items():
+        left_out = [f"{count:,} {REASONS[reason]}" for reason, count in folder.left_out.items()]
+        if left_out or every_folder:
+            rest = f"; left out {', '.join(left_out)}" if left_out else ""
+            click.echo(printable(f"  {path}: {folder.taken:,} taken{rest}"))
+    for path in account.hidden:
+        click.echo(printable(f"  {path}: a hidden folder, which is read only if it is named"))
+    for method, count in account.compressed.items():
+        click.echo(f"  Compressed with {method}: {count:,}")
 
 
 def warn_of_losses(report: Report) -> None:
@@ -65,6 +86,7 @@ def report_learning(reports: Mapping[Action, Report], as_json: bool) -> None:
         ]:
             print_table(["Message", "Outcome", ">Before", ">After"], rows)
         click.echo(f"{action.capitalize()}: {summary(report)}.")
+        print_account(report.account, every_folder=len(report.taught) > PICKED_OUT)
     if any(report.unreadable for report in reports.values()):
         sys.exit(1)
 

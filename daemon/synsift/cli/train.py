@@ -7,7 +7,7 @@ import click
 from synsift.admin.models import describe_figures
 from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, progress_bar
-from synsift.cli.teaching_output import summary, totals, warn_of_losses
+from synsift.cli.teaching_output import print_account, summary, totals, warn_of_losses
 from synsift.common.errors import InputError
 from synsift.learning import build
 from synsift.settings.presets import PresetName
@@ -52,8 +52,12 @@ def _print(done: build.Training, given_ham: bool, given_spam: bool) -> None:
     ):
         if shown:
             click.echo(f"{title}: {summary(report)}.")
+            print_account(report.account)
     if done.conflicts:
-        click.echo(f"Given as both ham and spam, and kept as ham: {done.conflicts:,}.")
+        click.echo(
+            f"Given as both ham and spam: {done.conflicts:,}. Those that we had delivered as wanted count "
+            "as spam, and the rest as ham."
+        )
     if done.released:
         click.echo("The rollback is released.")
     if (version := done.version) is None:

@@ -5,7 +5,6 @@ ended is recorded for `status`.
 """
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +19,9 @@ from synsift.learning.folders import reconcile
 from synsift.learning.teaching import Report, record, settle
 from synsift.learning.trigger import pipeline_values, why_due
 from synsift.mail.batching import batches
-from synsift.mail.mailboxes import list_files, messages_in
+from synsift.mail.filing import later_label
+from synsift.mail.identity import identity
+from synsift.mail.intake import Reading
 from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import Home, Settings, load_settings
@@ -38,7 +39,7 @@ class Training:
     spam: Report
     folders: Report
     conflicts: int
-    """Messages given as both ham and spam. They count as ham."""
+    """Messages given as both ham and spam. `later_label` says which they count as."""
     rebuild: Rebuild
     version: Version | None
     released: bool
@@ -57,15 +58,12 @@ def train(
     Those `overrides` that belong to the pipeline are saved, for automatic rebuilds to go on using.
     """
     settings = load_settings(home, overrides)
-    reports: dict[Label, Report] = {"spam": Report(), "ham": Report()}
-    files: dict[Label, list[str]] = {
-        "spam": _files_given(spam, ham, reports["spam"]),
-        "ham": _files_given(ham, spam, reports["ham"]),
-    }
+    readings: dict[Label, Reading] = {"spam": Reading("spam", spam, ham), "ham": Reading("ham", ham, spam)}
+    reports = {label: Report(account=reading.account) for label, reading in readings.items()}
     versions = Versions(home.models)
     with locked(versions.train_lock, _waiting(progress)), rebuilding(versions, progress) as progress:
         folders = reconcile(home, settings, settle_seconds=0)
-        conflicts = _record(home, settings, files, reports, progress)
+        conflicts = _record(home, settings, readings, reports, progress)
         was_pinned = versions.pinned
         built = rebuild(home, settings, progress, explicit=True)
         if saved := {key: value for key, value in (overrides or {}).items() if key in built.pipeline}:
@@ -102,22 +100,6 @@ def rebuild_if_due(home: Home, settings: Settings) -> Rebuild | None:
     return None
 
 
-def _files_given(paths: Sequence[str | Path], others: Sequence[str | Path], report: Report) -> list[str]:
-    """The files under `paths`, less what the other class names inside them, such as a mailbox's Junk."""
-    files: list[str] = []
-    resolved = [Path(os.path.realpath(other)) for other in others]
-    for path in map(str, paths):
-        top = Path(os.path.realpath(path))
-        inner = (
-            tuple(f"{Path(path, o.relative_to(top))}/" for o in resolved if top in o.parents)
-            if top.is_dir()
-            else ()
-        )
-        listed = list_files([path], report.note_unreadable)
-        files += [file for file in listed if not (inner and f"{Path(file)}/".startswith(inner))]
-    return files
-
-
 def _waiting(progress: Progress) -> Callable[[], None]:
     def wait() -> None:
         progress("Waiting for a running rebuild", 0, 0)
@@ -142,33 +124,30 @@ def rebuilding(versions: Versions, progress: Progress) -> Iterator[Progress]:
 def _record(
     home: Home,
     settings: Settings,
-    files: dict[Label, list[str]],
+    readings: dict[Label, Reading],
     reports: dict[Label, Report],
     progress: Progress,
 ) -> int:
-    """Store the files' messages, ham last so that it wins a conflict. Returns the number of conflicts."""
-    done, total = 0, sum(_size(file) for listed in files.values() for file in listed)
+    """Store the messages, spam first. Returns the number that were given under both labels."""
+    done, total = 0, sum(reading.size() for reading in readings.values())
+    conflicts: set[bytes] = set()
     with open_store(home.path, create=True) as store:
         try:
-            for label, report in reports.items():
-                messages = (one for file in files[label] for one in messages_in(file, report.note_unreadable))
-                for batch in batches(messages):
+            for label, reading in readings.items():
+                spam = {item.identity for item in reports["spam"].taught}
+                for batch in batches(reading):
                     with store.writing():
-                        taught = [record(store, message, label, "train", picked=False) for message in batch]
-                    report.taught += taught
+                        for message in batch:
+                            if spam and (name := identity(message.raw)) in spam:
+                                conflicts.add(name)
+                                if later_label(message.raw) == "spam":
+                                    continue
+                            reports[label].taught.append(record(store, message, label, "train", picked=False))
                     done += sum(len(message.raw) for message in batch)
                     progress("Storing messages", min(done, total), total)
         finally:
             settle(store, home, settings, reports["ham"])
-    given = [{item.identity for item in report.taught} for report in reports.values()]
-    return len(given[0] & given[1])
-
-
-def _size(file: str) -> int:
-    try:
-        return os.path.getsize(file)  # noqa: PTH202 (a Path costs more than the call)
-    except OSError:
-        return 0
+    return len(conflicts)
 
 
 def rebuild(
@@ -265,5 +244,5 @@ def _retire_fingerprints(store: Store, scores: quality_gate.Scores) -> None:
     if store.bulk_fingerprinted():
         right = quality_gate.judged_right(scores)
         with store.writing():
-            for identity, _ in right.intersection(store.bulk_fingerprinted()):
-                store.set_fingerprint(identity, None)
+            for name, _ in right.intersection(store.bulk_fingerprinted()):
+                store.set_fingerprint(name, None)

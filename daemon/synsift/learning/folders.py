@@ -6,7 +6,6 @@ home's own folders again. Renaming it, rereading it and deleting it teach nothin
 
 import contextlib
 import os
-import re
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -19,7 +18,8 @@ from synsift.learning.teaching import PICKED_OUT, Report, record, settle
 from synsift.mail.batching import BATCH_MESSAGES, batches
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
-from synsift.mail.mailboxes import RawMessage, list_files, messages_in
+from synsift.mail.intake import Account, Mailbox
+from synsift.mail.mailboxes import RawMessage
 from synsift.settings import Home, Settings
 from synsift.store import history
 from synsift.store.database import StoreError
@@ -30,13 +30,8 @@ from synsift.store.seen_files import SeenFiles
 # A file written more recently than this may not be whole yet.
 SETTLE_SECONDS = 0.4
 
-_FOLDER = r"/(?:[^/]*\.)?(?:{})(?:/|$)"
-_NEUTRAL = re.compile(
-    _FOLDER.format("trash|deleted(?: items| messages)?|drafts") + r"|(?-i::2,[A-S]*T)[^/]*$", re.I
-)
-_JUNK = re.compile(_FOLDER.format("junk(?: e-?mail)?|spam"), re.I)
 # Our verdict sends no mail to these: a person put it there.
-_FILED_BY_HAND = re.compile(_FOLDER.format("archives?|sent(?: items| messages| mail)?"), re.I)
+_FILED_BY_HAND = ("archive", "sent")
 
 
 class Root(NamedTuple):
@@ -115,7 +110,9 @@ def reconcile(
         for root in every if only is None else only:
             known = seen.stamps(root.path, root.label)
             troubles = len(found.unreadable)
-            fresh += _changed_files(root, _mail_files(root, covered, found), known, found, settle_seconds)
+            fresh += _changed_files(
+                root, _mail_files(root, covered, found.account), known, found, settle_seconds
+            )
             if len(found.unreadable) == troubles:
                 gone[root] = set(known)
         fresh.sort()
@@ -130,7 +127,8 @@ def reconcile(
         if fresh:
             with contextlib.suppress(StoreError):
                 scans = stack.enter_context(history.open_history(home.path))
-        reader = _Reader(store, seen, scans, settings, found)
+        mailboxes = {root: _mailbox(root, found.account) for root in {file.root for file in fresh}}
+        reader = _Reader(store, seen, scans, settings, found, mailboxes)
         for start in range(0, len(fresh), BATCH_MESSAGES):
             reader.read(fresh[start : start + BATCH_MESSAGES], picked)
         if found.taught:
@@ -142,24 +140,20 @@ def reconcile(
     return found
 
 
-def _mail_files(root: Root, covered: Iterable[str], found: Report) -> list[str]:
-    """The root's files, less its Trash, its Junk if it is ham, and the `covered` folders inside it."""
+def _mailbox(root: Root, account: Account) -> Mailbox:
+    return Mailbox(root.path, root.label, account, holds_picked=root.is_own)
+
+
+def _mail_files(root: Root, covered: Iterable[str], account: Account) -> list[str]:
+    """The root's files that may teach, less those in the `covered` folders inside it."""
+    mailbox = _mailbox(root, account)
     try:
-        files = list_files([root.path], found.note_unreadable)
+        files = mailbox.files()
     except (InputError, OSError) as error:
-        found.note_unreadable(root.path, getattr(error, "strerror", None) or "it does not exist")
+        account.note_unreadable(root.path, getattr(error, "strerror", None) or "it does not exist")
         return []
     inner = tuple(f"{other}/" for other in covered if other.startswith(f"{root.path}/"))
-    start, skips_junk = len(root.path), root.label == "ham" and not root.is_own
-    return [
-        file
-        for file in files
-        if not (
-            _NEUTRAL.search(file, start)
-            or (skips_junk and _JUNK.search(file, start))
-            or (inner and f"{file}/".startswith(inner))
-        )
-    ]
+    return [file for file in files if not ((inner and f"{file}/".startswith(inner)) or mailbox.skips(file))]
 
 
 def _changed_files(
@@ -173,7 +167,7 @@ def _changed_files(
             found.unfinished.add(root)
             continue
         except OSError as error:
-            found.note_unreadable(path, error.strerror or str(error))
+            found.account.note_unreadable(path, error.strerror or str(error))
             continue
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
         if known.pop(path, None) == stamp:
@@ -193,7 +187,7 @@ def _drop_gone(
         if not paths or root in found.unfinished:
             continue
         # A file renamed during the listing can be missed under both names, and would then seem new.
-        if not seen.stamps(root.path, root.label).keys() >= set(_mail_files(root, covered, Report())):
+        if not seen.stamps(root.path, root.label).keys() >= set(_mail_files(root, covered, Account())):
             found.unfinished.add(root)
             continue
         with store.writing():
@@ -207,6 +201,7 @@ class _Reader:
     scans: history.History | None
     settings: Settings
     found: Pass
+    mailboxes: dict[Root, Mailbox]
 
     def read(self, files: list[_File], picked: bool) -> None:
         """A file's stamp is written after its messages, so a crash makes it be read again."""
@@ -215,7 +210,7 @@ class _Reader:
 
         def messages() -> Iterator[RawMessage]:
             for file in files:
-                for message in messages_in(file.path, self.found.note_unreadable):
+                for message in self.mailboxes[file.root].messages(file.path):
                     owners.append(file)
                     yield message
 
@@ -251,7 +246,7 @@ class _Reader:
         sighting = Sighting(
             label=root.label,
             is_own=root.is_own,
-            is_filed_by_hand=bool(_FILED_BY_HAND.search(file.path, root.path.rfind("/"))),
+            is_filed_by_hand=self.mailboxes[root].role(file.path) in _FILED_BY_HAND,
             after_lesson=self.seen.looked_after(root.path, root.label),
             arrived=file.changed,
             has_moved=self.seen.leave(name, "spam" if root.label == "ham" else "ham"),

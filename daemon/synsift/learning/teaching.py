@@ -11,13 +11,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from synsift.mail import parse
 from synsift.mail.batching import batches
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
-from synsift.mail.mailboxes import RawMessage, read_messages
+from synsift.mail.intake import PICKED_OUT as PICKED_OUT
+from synsift.mail.intake import Account, Reading, Unreadable
+from synsift.mail.mailboxes import RawMessage
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
@@ -25,9 +27,6 @@ from synsift.store import corrections
 from synsift.store.lessons import ADMINISTRATOR, Channel, Label, Lesson, Manner, labelling_of, undone
 from synsift.store.limits import limits_in_force
 from synsift.store.messages import Store, open_store
-
-# Up to this many messages at once were picked out by a person. More are a mailbox taught in bulk.
-PICKED_OUT = 20
 
 Action = Literal["ham", "spam", "forget"]
 Outcome = Literal["added", "known", "relabelled", "forgotten", "unknown"]
@@ -50,15 +49,10 @@ class Taught:
     after: Verdict | None = None
 
 
-class Unreadable(NamedTuple):
-    source: str
-    reason: str
-
-
 @dataclass
 class Report:
     taught: list[Taught] = field(default_factory=list)
-    unreadable: list[Unreadable] = field(default_factory=list)
+    account: Account = field(default_factory=Account)
     dropped: int = 0
     """Older messages that the store's limits pushed out."""
 
@@ -66,8 +60,9 @@ class Report:
     def counts(self) -> Counter[Outcome]:
         return Counter(item.outcome for item in self.taught)
 
-    def note_unreadable(self, source: str, reason: str) -> None:
-        self.unreadable.append(Unreadable(source, reason))
+    @property
+    def unreadable(self) -> list[Unreadable]:
+        return self.account.unreadable
 
 
 def learn(
@@ -118,9 +113,9 @@ def learn_paths(
     progress: Progress = silent,
 ) -> Report:
     """`learn` for files, folders, Maildirs and mboxes. What cannot be read is reported, not raised."""
-    reading = Report()
-    report = learn(home, settings, action, read_messages(paths, reading.note_unreadable), scored, progress)
-    report.unreadable = reading.unreadable
+    reading = Reading(None if action == "forget" else action, list(paths))
+    report = learn(home, settings, action, reading, scored, progress)
+    report.account = reading.account
     return report
 
 

@@ -10,12 +10,12 @@ import os
 import re
 import sys
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Final, NamedTuple
 
 from synsift.common.errors import InputError
+from synsift.mail import compression
 from synsift.mail.fields import header_start
 
 STANDARD_INPUT: Final = "-"
@@ -23,7 +23,7 @@ MAX_MESSAGE_BYTES: Final = 256 * 1024 * 1024
 
 OnUnreadable = Callable[[str, str], None]
 
-_PIECE_BYTES = 64 * 1024
+_PIECE_BYTES = compression.PIECE_BYTES
 # A "From " line parts two messages only if it has a date, or just a sender and then a header: not every
 # program quotes the "From " lines of a body.
 _MBOX_SEPARATOR = re.compile(
@@ -39,19 +39,23 @@ _UNQUOTED_FROM = re.compile(rb"\n(>*From )")
 _NOT_MAIL = re.compile(
     r"\..*|(dovecot[-.]|courier(imap|pop)|cyrus\.).*(?<!\.eml)|maildir(folder|size)|subscriptions"
     r"|Thumbs\.db|desktop\.ini|msgFilterRules\.dat|popstate\.dat|filterlog\.html|table_of_contents"
-    r"|.*\.(msf|lock|plist)"
+    r"|.*\.(msf|lock|plist|wdseml|sieve|svbin)"
     # Downloads and uploads that will be renamed once they are whole.
     r"|.*\.(part|partial|filepart|crdownload)"
 )
 # Bytes that text does not hold. ISO-2022 shifts with SO, SI and ESC.
 _CONTROL = re.compile(rb"[\0-\x08\x10-\x19\x1c-\x1f]")
 _MOST_CONTROLS = 0.02
+_DBOX = (
+    "in Dovecot's mdbox or sdbox format. Copy the mailbox with "
+    "`doveadm backup -u USER maildir:FOLDER:LAYOUT=fs`, and name FOLDER"
+)
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive. Unpack it first",
-    b"BZh9": "compressed with bzip2. Unpack it first",
-    b"\xfd7zXZ": "compressed with xz. Unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
-    b"Dovecot-LZ4": "compressed with LZ4. Export it with `doveadm backup` first",
+    b"7z\xbc\xaf": "a 7-Zip archive. Unpack it first",
+    b"2 M1e C": _DBOX,
+    b"CRYPTED\3\7": "encrypted by Dovecot. Make a plain copy with `doveadm -o "
+    "plugin/mail_crypt_save_version=0 backup -u USER maildir:FOLDER`, and name FOLDER",
     b"!BDN": "an Outlook data file. Convert it to mbox first, for example with readpst",
     b"\xd0\xcf\x11\xe0": "an Outlook .msg or Office file. Save the message as .eml",
     b"%PDF-": "a PDF file. Save the message as .eml",
@@ -67,6 +71,16 @@ class RawMessage(NamedTuple):
     raw: bytes
 
 
+class Entry(NamedTuple):
+    """A message, and how its file held it."""
+
+    source: str
+    raw: bytes
+    file: str
+    in_mbox: bool
+    compression: str
+
+
 def read_messages(
     paths: Iterable[str | Path], on_unreadable: OnUnreadable | None = None
 ) -> Iterator[RawMessage]:
@@ -79,14 +93,22 @@ def read_messages(
         yield from messages_in(file, on_unreadable)
 
 
-def list_files(paths: Iterable[str | Path], on_unreadable: OnUnreadable | None = None) -> list[str]:
-    """The files that may hold mail, each spelt as the path that led to it."""
+def list_files(
+    paths: Iterable[str | Path],
+    on_unreadable: OnUnreadable | None = None,
+    on_hidden: Callable[[str], None] | None = None,
+) -> list[str]:
+    """The files that may hold mail, each spelt as the path that led to it.
+
+    A Maildir's dotted folders, such as .Junk, are other mailboxes. They are listed only with `on_hidden`,
+    which is told of the dotted folders that are no Maildirs.
+    """
     files: list[str] = []
     for path in map(str, paths):
         if path == STANDARD_INPUT:
             files.append(path)
         elif Path(path).is_dir():
-            files.extend(_files_under(path, set(), on_unreadable))
+            files.extend(_files_under(path, set(), on_unreadable, on_hidden))
         elif Path(path).exists():
             files.append(path)
         else:
@@ -100,15 +122,19 @@ def is_mail_file_name(name: str) -> bool:
 
 
 def messages_in(file: str | Path, on_unreadable: OnUnreadable | None = None) -> Iterator[RawMessage]:
-    """The messages of one file, which may be gzipped. An empty file holds none."""
+    """The messages of one file, which may be compressed. An empty file holds none."""
+    return (RawMessage(entry.source, entry.raw) for entry in entries_in(file, on_unreadable))
+
+
+def entries_in(file: str | Path, on_unreadable: OnUnreadable | None = None) -> Iterator[Entry]:
     source = os.fspath(file)
     try:
         if source == STANDARD_INPUT:
-            yield from _numbered(source, _split(sys.stdin.buffer))
+            yield from _entries(source, sys.stdin.buffer)
         else:
             with open(source, "rb", buffering=0) as stream:  # noqa: PTH123 (a Path costs as much as the read)
-                yield from _numbered(source, _split(stream))
-    except (OSError, zlib.error, InputError) as error:
+                yield from _entries(source, stream)
+    except (OSError, InputError) as error:
         _report(source, getattr(error, "strerror", None) or str(error), on_unreadable)
 
 
@@ -129,8 +155,13 @@ def _report(source: str, why: str, on_unreadable: OnUnreadable | None) -> None:
     on_unreadable(source, why)
 
 
-def _files_under(folder: str, seen: set[str], on_unreadable: OnUnreadable | None) -> Iterator[str]:
+def _files_under(
+    folder: str, seen: set[str], on_unreadable: OnUnreadable | None, on_hidden: Callable[[str], None] | None
+) -> Iterator[str]:
     real = os.path.realpath(folder)
+    if real.endswith("/dbox-Mails"):  # in an mdbox it holds indexes alone, and would seem empty
+        _report(folder, f"it is {_DBOX}", on_unreadable)
+        return
     if real in seen:  # a link that leads back into the tree
         return
     seen.add(real)
@@ -146,28 +177,30 @@ def _files_under(folder: str, seen: set[str], on_unreadable: OnUnreadable | None
         if entry.is_file():
             if is_mail_file_name(name):
                 yield entry.path
-        # A Maildir's tmp holds half-written mail. Its dotted subfolders, such as .Junk and .Trash, are other
-        # mailboxes: teaching an inbox as ham must not teach those too.
-        elif entry.is_dir() and not (name.startswith((".", "__MACOSX")) or (is_maildir and name == "tmp")):
-            yield from _files_under(entry.path, seen, on_unreadable)
+        elif not entry.is_dir() or name == "__MACOSX" or (is_maildir and name == "tmp"):  # half-written mail
+            continue
+        elif not name.startswith(".") or (on_hidden and _is_maildir(entry.path)):
+            yield from _files_under(entry.path, seen, on_unreadable, on_hidden)
+        elif on_hidden:
+            on_hidden(entry.path)
 
 
-def _numbered(source: str, messages: Iterator[bytes]) -> Iterator[RawMessage]:
-    first = next(messages, None)
-    if first is None:
-        return
-    second = next(messages, None)
-    if second is None:
-        yield RawMessage(source, first)
-        return
-    yield RawMessage(f"{source}:1", first)
-    yield RawMessage(f"{source}:2", second)
-    for number, raw in enumerate(messages, 3):
-        yield RawMessage(f"{source}:{number}", raw)
+def _is_maildir(folder: str) -> bool:
+    return any(os.path.isdir(f"{folder}/{part}") for part in ("cur", "new"))  # noqa: PTH112 (never raises)
 
 
-def _split(stream: IO[bytes]) -> Iterator[bytes]:
-    pieces = _pieces(stream)
+def _entries(file: str, stream: IO[bytes]) -> Iterator[Entry]:
+    method, pieces = _unpacked(stream)
+    start = _opening(pieces := _as_utf8(pieces))
+    is_mbox = start.startswith(b"From ") and not start.startswith(b"From :")
+    messages = _split(start, pieces, is_mbox)
+    first = list(itertools.islice(messages, 2))
+    for number, raw in enumerate(itertools.chain(first, messages), 1):
+        yield Entry(f"{file}:{number}" if len(first) > 1 else file, raw, file, is_mbox, method)
+
+
+def _opening(pieces: Iterator[bytes]) -> bytes:
+    """The first piece of the mail. Raises if the file is something else."""
     data = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
     # A blank first line is either a slip of the hand, or the end of a header block that has no fields.
     if data[:1].isspace() and _STARTS_AS_MAIL.match(data):
@@ -185,7 +218,10 @@ def _split(stream: IO[bytes]) -> Iterator[bytes]:
         )
     if not _STARTS_AS_MAIL.match(data) and _is_binary(data[:4096]):
         raise InputError("it is a binary file, not mail")
-    is_mbox = data.startswith(b"From ") and not data.startswith(b"From :")
+    return data
+
+
+def _split(data: bytes, pieces: Iterator[bytes], is_mbox: bool) -> Iterator[bytes]:
     held = bytearray()
     while data:
         searched = max(0, len(held) - _LONGEST_SEPARATOR)
@@ -206,30 +242,27 @@ def _is_binary(start: bytes) -> bool:
     return len(_CONTROL.findall(start)) > _MOST_CONTROLS * len(start)
 
 
-def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
-    """A file's bytes: unpacked if Dovecot or an archive gzipped them, in UTF-8 if Windows saved them."""
+def _unpacked(stream: IO[bytes]) -> tuple[str, Iterator[bytes]]:
+    """How the file is compressed, if it is, and its bytes without that."""
     first = stream.read(_PIECE_BYTES)
     pieces = itertools.chain([first], iter(functools.partial(stream.read, _PIECE_BYTES), b""))
-    if first.startswith(b"\x1f\x8b"):
-        return _gunzipped(pieces)
+    if _STARTS_AS_MAIL.match(first):
+        return "", pieces
+    method = compression.method_of(first)
+    if not method and _STARTS_AS_MAIL.match(compression.inflated_start(first)):
+        method = "deflate"
+    return method, compression.unpacked(method, pieces) if method else pieces
+
+
+def _as_utf8(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Without the encoding that Windows saves in, or the line ends of the classic Mac OS."""
+    first = next(pieces, b"")
+    pieces = itertools.chain([first], pieces)
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return map(str.encode, codecs.iterdecode(pieces, "utf-16", "replace"))
-    if b"\n" not in first and first.count(b"\r") > 1:  # line ends of the classic Mac OS
+    if b"\n" not in first and first.count(b"\r") > 1:
         return (piece.replace(b"\r", b"\n") for piece in pieces)
     return pieces
-
-
-def _gunzipped(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    member = None
-    for piece in pieces:
-        while piece:
-            if member is None or member.eof:  # a gzipped mbox grows by whole members
-                member = zlib.decompressobj(zlib.MAX_WBITS | 16)
-            if unpacked := member.decompress(piece, _PIECE_BYTES):
-                yield unpacked
-            piece = member.unused_data if member.eof else member.unconsumed_tail
-    if member and not member.eof:
-        raise InputError("its gzip data is cut short")
 
 
 def _out_of_mbox(entry: bytes) -> bytes:

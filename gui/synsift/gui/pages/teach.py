@@ -24,6 +24,12 @@ from synsift.store.messages import Label
 OUTCOMES = {"added": "accent", "known": "muted", "relabelled": "unsure", "unreadable": "spam"}
 
 
+def _subject(item: Dropped) -> str:
+    if not item.problem:
+        return wording.subject_text(item.subject)
+    return f"{'Cannot be read' if item.outcome == 'unreadable' else 'Left out'}: {item.problem}."
+
+
 def ham_and_spam_targets() -> dict[Label, DropTarget]:
     return {
         "ham": DropTarget("Ham", "Drop mail that you want", "ham", "ham"),
@@ -35,6 +41,8 @@ def describe_drop(label: Label | None, drop: Drop) -> str:
     if label:
         counts = ", ".join(f"{drop.counts[outcome]:,} {outcome}" for outcome in OUTCOMES)
         said = f"Taught as {label}: {counts}."
+        if left_out := drop.counts["left out"]:
+            said += f" {left_out:,} left out."
     else:
         counts = ", ".join(f"{count:,} {name}" for name, count in sorted(drop.counts.items()))
         said = f"Checked, not taught: {counts}."
@@ -69,9 +77,7 @@ _ABOUT: list[Column[Dropped]] = [
         13,
         muted=True,
     ),
-    Column(
-        "Subject", lambda d: f"Cannot be read: {d.problem}." if d.problem else wording.subject_text(d.subject)
-    ),
+    Column("Subject", _subject),
 ]
 TAUGHT = [_RESULT, *_ABOUT, _verdict_column("Before", "before"), _verdict_column("After", "after")]
 CHECKED = [_verdict_column("Verdict", "before"), *_ABOUT]

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from synsift.common.errors import InputError
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM
+from synsift.mail.roles import standard_role
 
 _NOT_SPAM = re.compile(r"(not?|non|isnt)[\W_]*(spam|junk)")
 _HAM_WORDS = {"ham", "hams", "legit", "legitimate"}
@@ -24,14 +25,20 @@ def folded(name: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def side_of(name: str, source: CorpusSource) -> str | None:
     """`HAM` or `SPAM` if the name says so, as "easy_ham", ".Junk" and "Not spam" do."""
+    is_junk = standard_role(name.rpartition(".")[2]) == "junk"
     name = folded(name)
     for side, named in ((HAM, source.ham_labels), (SPAM, source.spam_labels)):
         if name in map(folded, named):
             return side
     words = set(re.findall("[a-z]+", _NOT_SPAM.sub(" ham ", name)))
     # Some servers put every folder below the inbox, as in ".INBOX.Sent".
-    is_ham, is_spam = bool(words & _HAM_WORDS) or name == "inbox", bool(words & _SPAM_WORDS)
+    is_ham, is_spam = bool(words & _HAM_WORDS) or is_inbox(name), bool(words & _SPAM_WORDS)
+    is_spam = is_spam or is_junk
     return None if is_ham == is_spam else HAM if is_ham else SPAM
+
+
+def is_inbox(name: str) -> bool:
+    return standard_role(name) == "inbox"
 
 
 def side_of_value(value: str, heading: str, source: CorpusSource) -> str | None:

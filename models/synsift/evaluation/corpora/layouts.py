@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from synsift.common.errors import InputError
 from synsift.evaluation.corpora.files import Entry, natural
-from synsift.evaluation.corpora.labels import chosen, folded, listed, settle, side_of
+from synsift.evaluation.corpora.labels import chosen, is_inbox, listed, settle, side_of
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM, Skipped
 from synsift.mail.mailboxes import is_mail_file_name
@@ -32,6 +32,8 @@ class Placed:
     label: str = ""
     """Empty for a table, whose rows carry their own."""
     is_test: bool | None = None
+    below: tuple[str, ...] | None = None
+    """The names that lead to it from the mailbox that gave it its label, if one did."""
 
 
 @dataclass(frozen=True)
@@ -152,10 +154,14 @@ def _folders(files: list[Placed], source: CorpusSource) -> Layout:
         ]
     sides = chosen({name: side_of(name, source) for name in names if name}, source)
     unasked = tuple(f.entry for f, name in zip(files, names, strict=True) if name and name not in sides)
-    is_account = {HAM, SPAM} <= set(sides.values()) and "inbox" in map(folded, sides)
+    is_account = {HAM, SPAM} <= set(sides.values()) and any(map(is_inbox, sides))
     is_directed = source.ham_labels or source.spam_labels or source.classes
     classes = sides if is_account and not is_directed else settle(sides, source)
-    placed = [replace(f, label=label) for f, n in zip(files, names, strict=True) if (label := classes.get(n))]
+    placed = [
+        replace(file, label=label, below=_below(name, file.entry.parts))
+        for file, name in zip(files, names, strict=True)
+        if (label := classes.get(name))
+    ]
     if set(classes.values()) - {None} == {HAM, SPAM}:
         # Such corpora number their files across both classes.
         placed.sort(key=lambda file: natural(file.entry.parts[-1:]))
@@ -166,6 +172,10 @@ def _folders(files: list[Placed], source: CorpusSource) -> Layout:
             f"Name one, as in {posixpath.dirname(next(filter(_is_table, placed)).entry.source)}."
         )
     return Layout("folder per class", placed, accounted_for=unasked)
+
+
+def _below(name: str, parts: tuple[str, ...]) -> tuple[str, ...]:
+    return parts[parts.index(name) + 1 :] if name in parts else ()
 
 
 def _label_names(files: list[Placed], source: CorpusSource) -> list[str]:

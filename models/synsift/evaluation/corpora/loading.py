@@ -17,7 +17,10 @@ from synsift.evaluation.corpora.tables import read_tables
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM, Skipped
 from synsift.mail import Message
-from synsift.mail.mailboxes import messages_in
+from synsift.mail.filing import later_label
+from synsift.mail.identity import identity
+from synsift.mail.intake import why_not_entry
+from synsift.mail.mailboxes import entries_in
 from synsift.progress import Progress, silent
 
 _ENRON_NAME = re.compile(r"\d+\.(\d{4}-\d\d-\d\d)\.")
@@ -41,7 +44,7 @@ def load_corpus(source: CorpusSource | str | Path, progress: Progress = silent) 
 def find_message(source: CorpusSource, wanted: str) -> Message:
     """Read one message again, by the source that the corpus gave it."""
     if Path(wanted).is_file():
-        documents = _documents_in(Placed(Entry((), wanted, Path(wanted))), [])
+        documents = _documents_in(Placed(Entry((), wanted, Path(wanted))), [], [])
         return _message_named(wanted, documents)
     with _opened(source, silent) as found:
         files = [file for file in found.layout.files if wanted.startswith(file.entry.source)]
@@ -76,9 +79,28 @@ class _Found:
         if self.layout.name == "table":
             yield from read_tables(self.layout.files, self.source, self.unreadable)
             return
+        twice = _under_both_labels(files) if self.source.ham else set()
         for position, file in enumerate(files):
             time = position if self.layout.is_in_delivery_order else _date_in_name(file.entry.path.name)
-            yield from _documents_in(file, self.unreadable, time)
+            for document in _documents_in(file, self.unreadable, self.passed_over, time):
+                raw = document.content
+                if (
+                    twice
+                    and isinstance(raw, bytes)
+                    and identity(raw) in twice
+                    and later_label(raw) != file.label
+                ):
+                    self.passed_over.append(document.source)
+                else:
+                    yield document
+
+
+def _under_both_labels(files: list[Placed]) -> set[bytes]:
+    names: dict[str, set[bytes]] = {HAM: set(), SPAM: set()}
+    for file in files:
+        contents = (document.content for document in _documents_in(file, [], []))
+        names[file.label].update(identity(raw) for raw in contents if isinstance(raw, bytes))
+    return names[HAM] & names[SPAM]
 
 
 @contextlib.contextmanager
@@ -93,21 +115,35 @@ def _opened(source: CorpusSource, progress: Progress) -> Iterator[_Found]:
             files: list[Placed] = []
             for label, path in [(HAM, path) for path in source.ham] + [(SPAM, path) for path in source.spam]:
                 entries += (found := stack.enter_context(listing(Path(path), unreadable, progress)))
-                # A Maildir's dotted folders, such as .Junk, are other mailboxes.
-                own = [e for e in without_paperwork(found) if not any(p.startswith(".") for p in e.parts)]
-                files += (Placed(entry, label) for entry in own)
+                others = source.spam if label == HAM else source.ham
+                inner = tuple(f"{other}/" for other in others if other.startswith(f"{path}/"))
+                files += (
+                    Placed(entry, label, below=entry.parts if entry.source != path else ())
+                    for entry in without_paperwork(found)
+                    if not (f"{entry.source}/".startswith(inner) or _is_hidden(entry))
+                )
             layout = labelled(Layout("ham and spam", files), source)
         used = {entry.source for entry in (*(file.entry for file in layout.files), *layout.accounted_for)}
         yield _Found(source, layout, unreadable, [e.source for e in entries if e.source not in used])
 
 
-def _documents_in(file: Placed, unreadable: list[Skipped], time: float | None = None) -> Iterator[Document]:
+def _is_hidden(entry: Entry) -> bool:
+    """Whether it lies in a dotted folder that is no Maildir."""
+    return entry.parts[-2:-1] not in (("cur",), ("new",)) and any(p.startswith(".") for p in entry.parts)
+
+
+def _documents_in(
+    file: Placed, unreadable: list[Skipped], passed_over: list[str], time: float | None = None
+) -> Iterator[Document]:
     entry, reported = file.entry, len(unreadable)
     is_empty = True
-    for place, raw in messages_in(entry.path, lambda _, why: unreadable.append(Skipped(entry.source, why))):
+    for found in entries_in(entry.path, lambda _, why: unreadable.append(Skipped(entry.source, why))):
         is_empty = False
-        source = entry.source + place.removeprefix(str(entry.path))
-        if is_mail(raw):
+        source, raw = entry.source + found.source.removeprefix(found.file), found.raw
+        is_filed = file.below is not None and file.label in (HAM, SPAM)
+        if is_filed and why_not_entry("ham" if file.label == HAM else "spam", file.below or (), found):
+            passed_over.append(source)
+        elif is_mail(raw):
             yield Document(source, file.label, raw, time, file.is_test)
         elif b"\0" in raw[:512]:
             unreadable.append(Skipped(source, "neither mail nor UTF-8 text"))

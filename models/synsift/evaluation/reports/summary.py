@@ -54,7 +54,11 @@ def describe(evaluation: Evaluation) -> list[str]:
 def left_out_table(evaluation: Evaluation) -> Table:
     corpus = evaluation.corpus
     rows = [(skipped.source, skipped.reason) for skipped in corpus.unreadable]
-    return Table("Left out", ("Item", "Why"), rows + [(path, "in no class") for path in corpus.passed_over])
+    return Table(
+        "Left out",
+        ("Item", "Why"),
+        rows + [(path, "in no class, deleted or junked") for path in corpus.passed_over],
+    )
 
 
 def figures_table(run: Run) -> Table:
