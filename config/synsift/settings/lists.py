@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from synsift.mail.addresses import ascii_domain
 from synsift.settings.section import Section
 
 UNVERIFIED = "unverified"
@@ -36,17 +37,6 @@ def parse_entry(text: str) -> Entry:
     prefixes = ["."] if found["below"] else ["@"] if found["anyone"] else ["@", "."]
     keys = [f"{found['user']}@{domain}"] if found["user"] else [prefix + domain for prefix in prefixes]
     return Entry(text.strip(), tuple(keys), not marked)
-
-
-def ascii_domain(domain: str) -> str:
-    """The one spelling under which domains are compared.
-
-    Without IDNA 2003's mappings, which would make two owners' straße.example and strasse.example the same.
-    """
-    labels = domain.lower().removesuffix(".").split(".")
-    return ".".join(
-        label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels
-    )
 
 
 class ListSettings(Section, frozen=True):

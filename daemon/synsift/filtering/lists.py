@@ -7,8 +7,9 @@ however long the lists are.
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from synsift.mail.addresses import ascii_domain
 from synsift.mail.authentication import Origin, Result
-from synsift.settings.lists import Entry, ListSettings, ascii_domain, parse_entry
+from synsift.settings.lists import Entry, ListSettings, parse_entry
 
 
 class Listing(NamedTuple):
