@@ -1,7 +1,10 @@
 """The pipe filter, alone and under each delivery agent with the snippet that `init` prints."""
 
+import errno
 import io
+import itertools
 import os
+import shutil
 import signal
 import socketserver
 import threading
@@ -10,9 +13,10 @@ import time
 import pytest
 
 from support.site import FORGED, SYNSIFT, invoke, mail_in, maildir, open_folder, program, run, synsift_as
-from support.teaching import sample
+from support.teaching import outdate, sample
 from synsift.admin.history import search_history
 from synsift.filtering import piping
+from synsift.filtering.judge import Judge
 from synsift.mail.headers import header_values, our_verdict, without_verdicts
 from synsift.settings import Home, load_settings
 from synsift.store.history import Query
@@ -20,11 +24,19 @@ from synsift.store.history import Query
 HAM, SPAM = sample("ham", 100), sample("spam", 100)
 
 
+def sharing_outdated_models(trained, folder):
+    """A home with a trainer's models and none of its messages."""
+    home = Home.open(folder / "sharing")
+    shutil.copytree(trained.models, home.models, symlinks=True, dirs_exist_ok=True)
+    outdate(home)
+    return home
+
+
 def filtered(home, raw, **overrides):
     sink = io.BytesIO()
     settings = {key.replace("__", "."): value for key, value in overrides.items()}
-    verdict = piping.filter_message(io.BytesIO(raw), sink, lambda: (home, load_settings(home, settings)))
-    return verdict, sink.getvalue()
+    done = piping.filter_message(io.BytesIO(raw), sink, lambda: (home, load_settings(home, settings)))
+    return "deferred" if done.is_deferred else done.verdict, sink.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -61,7 +73,7 @@ def test_what_exceeds_the_scored_part_passes_through(trained, monkeypatch):
     [
         (lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL), "error"),
         (lambda *_, **__: 1 / 0, "error"),
-        (lambda *_, **__: time.sleep(60), "timeout"),
+        (lambda *_, **__: sum(itertools.repeat(0)), "timeout"),
     ],
 )
 def test_a_crash_or_a_hang_lets_the_message_out(trained, monkeypatch, fault, reason):
@@ -71,6 +83,40 @@ def test_a_crash_or_a_hang_lets_the_message_out(trained, monkeypatch, fault, rea
     )
     assert (verdict.label, verdict.reason) == ("unscanned", reason)
     assert without_verdicts(output) == SPAM and not header_values(output, "X-Spam-Flag")
+
+
+def test_a_busy_machine_delays_the_message_and_then_defers_it(trained, monkeypatch):
+    judge = Judge.judge
+    monkeypatch.setattr(Judge, "judge", lambda *given: time.sleep(1) or judge(*given))
+    assert filtered(trained, SPAM, proxy__scan_seconds=0.4)[0].label == "spam"
+    monkeypatch.setattr(piping, "STUCK_SECONDS", 0.1)
+    assert filtered(trained, SPAM, proxy__scan_seconds=0.4)[0] == "deferred"
+
+
+def test_a_model_of_another_release_is_rebuilt_before_the_verdict(trained, tmp_path):
+    home = Home.open(shutil.copytree(trained.path, tmp_path / "home", symlinks=True))
+    outdate(home)
+    verdict, _ = filtered(home, SPAM)
+    assert (verdict.label, verdict.reason) == ("spam", "model")
+
+
+def test_a_message_is_deferred_if_that_model_cannot_be_rebuilt(trained, tmp_path):
+    home = sharing_outdated_models(trained, tmp_path)
+    done = run(*SYNSIFT, "filter", "--home", home.path, input=SPAM, check=False)
+    assert done.returncode == os.EX_TEMPFAIL and without_verdicts(done.stdout) == SPAM
+    assert b"Traceback" not in done.stderr and b"synsift train" in done.stderr
+
+
+def test_a_lack_of_files_is_not_taken_for_a_damaged_model(trained, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("mmap.mmap", refuse)
+        judge = Judge(trained, load_settings(trained))
+    assert judge.must_wait
+    judge.refresh()
+    assert judge.model and not (judge.must_wait or judge.problem)
 
 
 @pytest.mark.parametrize(
@@ -116,21 +162,21 @@ def test_a_message_that_cannot_be_written_is_a_temporary_failure(tmp_path):
     assert done.returncode == os.EX_TEMPFAIL and b"No space left" in done.stderr
 
 
-def _procmail(rules, inbox, raw):
+def _procmail(rules, inbox, raw, check=True):
     rules.write_text(f"HOME={inbox.parent}\nDEFAULT={inbox}/\n{rules.read_text()}")
-    run(program("procmail"), "-m", rules, input=raw)
+    return run(program("procmail"), "-m", rules, input=raw, check=check)
 
 
-def _maildrop(rules, inbox, raw):
+def _maildrop(rules, inbox, raw, check=True):
     rules.write_text(f'HOME="{inbox.parent}"\n{rules.read_text()}\nto "{inbox}/"\n')
-    run(program("maildrop"), rules, input=raw)
+    return run(program("maildrop"), rules, input=raw, check=check)
 
 
-def _fdm(rules, inbox, raw):
+def _fdm(rules, inbox, raw, check=True):
     own = 'set allow-multiple\nset default-user "root"\n' if os.geteuid() == 0 else ""
     text = rules.read_text().replace("%h", str(inbox.parent))
     rules.write_text(f'{own}account "in" stdin\n{text}\nmatch all action maildir "{inbox}"\n')
-    run(program("fdm"), "-f", rules, "fetch", input=raw, env={"HOME": str(inbox.parent)})
+    return run(program("fdm"), "-f", rules, "fetch", input=raw, check=check, env={"HOME": str(inbox.parent)})
 
 
 @pytest.mark.parametrize(
@@ -145,6 +191,22 @@ def test_delivery_agents_file_spam_into_junk(trained, tmp_path, name, deliver):
         deliver(rules, inbox, raw)
     assert [our_verdict(raw) for raw in mail_in(inbox)] == ["ham"]
     assert [our_verdict(raw) for raw in mail_in(junk)] == ["spam"]
+
+
+@pytest.mark.parametrize(
+    ("name", "deliver"), [("procmail", _procmail), ("maildrop", _maildrop), ("fdm", _fdm)]
+)
+def test_delivery_agents_leave_a_deferred_message_with_their_caller(trained, tmp_path, name, deliver):
+    home, inbox, rules = (
+        sharing_outdated_models(trained, tmp_path),
+        maildir(tmp_path / "Maildir"),
+        tmp_path / "rules",
+    )
+    rules.write_text(invoke("init", name, "--home", home.path).stdout)
+    rules.chmod(0o600)
+    done = deliver(rules, inbox, SPAM, check=False)
+    assert b"aborted" in done.stderr if name == "fdm" else done.returncode == os.EX_TEMPFAIL
+    assert not mail_in(inbox)
 
 
 class _Pop3(socketserver.StreamRequestHandler):

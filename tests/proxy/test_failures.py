@@ -1,7 +1,6 @@
 """Each row of the table of failures, and a next hop that misbehaves at each step."""
 
 import os
-import re
 import signal
 import socket
 import threading
@@ -32,7 +31,7 @@ def verdict_of(delivery):
 
 def test_only_faults_of_the_message_are_permanent():
     permanent = {failure for failure in Failure if not failure.smtp_reply.startswith(b"4")}
-    assert permanent == {Failure.TOO_LARGE, Failure.TOO_MANY_HOPS, Failure.REJECTED_AS_SPAM}
+    assert permanent == {Failure.TOO_LARGE, Failure.REJECTED_AS_SPAM}
 
 
 def test_the_manual_has_every_reply():
@@ -66,10 +65,16 @@ def test_a_next_hop_that_hangs_up_or_babbles(daemon, hop, step):
 def test_a_next_hop_that_stalls(serve, hop, step):
     reached = threading.Event()
     hop.script[step] = lambda line: reached.set() or STALL
-    address = serve(relay_seconds=0.3).address
+    address = serve(relay_seconds=0.1 if step in ("content", "dot") else 0.3).address
     # On a busy machine an earlier step may be too slow as well.
     reply = wait_until(lambda: (reply := send(address)) and reached.is_set() and reply)
     assert reply == STEPS[step].smtp_reply
+
+
+def test_a_next_hop_that_is_slow_to_confirm_gets_the_message_once(serve, hop):
+    hop.script["dot"] = lambda line: threading.Event().wait(2) and None
+    assert send(serve(relay_seconds=1).address).startswith(b"250")
+    assert len(hop.deliveries) == 1
 
 
 def test_a_next_hop_that_stops_reading_a_large_message(serve, hop):
@@ -139,18 +144,19 @@ def test_a_bug_of_ours_defers_and_tells_the_client_nothing_more(daemon, hop):
         (b"raise", MESSAGE, b"error"),
         (b"raise", LARGE, b"error"),
         (b"crash", LARGE, b"error"),
-        (b"hang", MESSAGE, b"timeout"),
-        (b"hang", LARGE, b"(timeout|error)"),
+        (b"spin", MESSAGE, b"timeout"),
+        (b"spin", LARGE, b"timeout"),
+        (b"library", LARGE, b"error"),
     ],
-    ids=["error", "error-large", "crash-large", "overrun", "overrun-large"],
+    ids=["error", "error-large", "crash-large", "overrun", "overrun-large", "overrun-in-a-library"],
 )
 def test_a_failure_to_score_lets_the_mail_through_marked_and_logged(serve, hop, fault, rest, reason):
     daemon, message = (
-        serve(scan_seconds=0.5 if fault == b"hang" else 60),
+        serve(scan_seconds=0.3 if fault in (b"spin", b"library") else 60),
         b"X-Fault: %s\r\n%s" % (fault, rest),
     )
     assert send(daemon.address, message).startswith(b"250")
-    assert re.fullmatch(b"unscanned; reason=" + reason, verdict_of(hop.deliveries[0]))
+    assert verdict_of(hop.deliveries[0]) == b"unscanned; reason=" + reason
     assert without_ours(hop.deliveries[0].content) == message
     assert '"level": "error"' in daemon.log_text
     wait_until(
@@ -278,7 +284,5 @@ def test_a_loop_through_the_filter_is_stopped_without_a_bounce(daemon, hop):
     assert (reply, len(hop.deliveries)) == (Failure.FILTER_LOOP.smtp_reply, 10)
 
 
-def test_a_loop_elsewhere_is_stopped(daemon):
-    line = b"Received: by relay.example.net\r\n"
-    assert send(daemon.address, line * 99 + MESSAGE + line * 200).startswith(b"250")
-    assert send(daemon.address, line * 100 + MESSAGE) == Failure.TOO_MANY_HOPS.smtp_reply
+def test_other_hops_are_left_to_the_mail_server(daemon):
+    assert send(daemon.address, b"Received: by relay.example.net\r\n" * 300 + MESSAGE).startswith(b"250")

@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from support.serving import SPAM
 from support.smtp import MESSAGE, Client, send, stuff, wait_until, without_ours
 from synsift.mail.headers import GTUBE, header_values, our_verdict
+from synsift.proxy.trace import protocol_name
 from synsift.store.history import Query, open_history
 
 
@@ -26,6 +27,17 @@ def test_a_message_gains_a_received_line_and_a_verdict_and_nothing_else(serve, h
     )
     assert header_values(delivery.content, "X-Spam-Status")[0].startswith(b"No, score=")
     assert without_ours(delivery.content) == MESSAGE
+
+
+def test_the_received_line_says_when_smtputf8_was_used(daemon, hop):
+    with Client(daemon.address) as client:
+        for line in (b"EHLO client", "MAIL FROM:<ü@example.net> SMTPUTF8".encode(), b"RCPT TO:<a>", b"DATA"):
+            client.say(line)
+        client.say(MESSAGE + b"."), client.send(hello=b"")
+    protocols = [re.search(rb" with (\w+);", sent.content)[1] for sent in hop.deliveries]
+    assert protocols == [b"UTF8SMTP", b"ESMTP"]
+    names = [protocol_name(name, True, is_utf8) for name in ("ESMTP", "LMTP") for is_utf8 in (False, True)]
+    assert names == ["ESMTPS", "UTF8SMTPS", "LMTPS", "UTF8LMTPS"]
 
 
 def test_spam_is_only_tagged_and_its_own_verdict_is_removed(daemon, hop):

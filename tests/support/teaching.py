@@ -79,3 +79,11 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
+
+
+def outdate(home):
+    """Give the active model the format number of another release."""
+    path = (home.models / "active").resolve()
+    content = path.read_bytes()
+    path.with_name("other").write_bytes(content[:8] + b"\x63" + content[9:])
+    path.with_name("other").replace(path)

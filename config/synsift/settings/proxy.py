@@ -84,10 +84,20 @@ class ProxySettings(Section, frozen=True):
     max_recipients: Annotated[int, Meta(description="The most recipients of one message.", ge=100)] = 10_000
     idle_seconds: Annotated[float, Meta(description="How long a client may stay silent.", gt=0)] = 300.0
     relay_seconds: Annotated[
-        float, Meta(description="How long the next hop may take over one reply, or to take more data.", gt=0)
+        float,
+        Meta(
+            description="How long the next hop may take over one reply, or to take more data. "
+            "It gets ten times as long to confirm a message.",
+            gt=0,
+        ),
     ] = 60.0
     scan_seconds: Annotated[
-        float, Meta(description="How long scoring may take before mail goes on unscanned.", gt=0, le=600)
+        float,
+        Meta(
+            description="The processor time that one message may take before it goes on unscanned.",
+            gt=0,
+            le=600,
+        ),
     ] = 10.0
     reuse_seconds: Annotated[
         float, Meta(description="How long an idle connection to the next hop is kept. 0 keeps none.", ge=0)
@@ -113,6 +123,11 @@ class ProxySettings(Section, frozen=True):
             raise ValueError("hostname may hold only ASCII letters, digits, dots and hyphens")
         if not self.subject_tag.isprintable():
             raise ValueError("subject_tag must be one line of printable text")
+
+    @property
+    def confirm_seconds(self) -> float:
+        """For the reply to the final dot, which RFC 5321 4.5.3.2.6 gives ten minutes."""
+        return 10 * self.relay_seconds
 
     @property
     def max_size(self) -> int:

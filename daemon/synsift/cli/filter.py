@@ -50,8 +50,8 @@ def filter(site: Site, exit_codes: str) -> None:
     """Copy a message from standard input to standard output, tagged.
 
     For procmail, maildrop, fdm and getmail. If anything keeps the message from being scored, it comes
-    out marked as unscanned, and the cause goes to standard error. The exit code is 75 only if the
-    message could not be read or written.
+    out marked as unscanned, and the cause goes to standard error. The exit code 75 means "try again
+    later": the message could not be read or written, or must wait for the machine or for a new model.
     """
     _run(lambda: (site.home, site.settings), exit_codes)
 
@@ -66,8 +66,8 @@ def _pass_unscanned(complaint: str, exit_codes: str) -> NoReturn:
 def _run(open_site: Opener, exit_codes: str) -> NoReturn:
     try:
         with os.fdopen(0, "rb", closefd=False) as source, os.fdopen(1, "wb", closefd=False) as sink:
-            verdict = filter_message(source, sink, open_site)
+            filtered = filter_message(source, sink, open_site)
     except (OSError, MemoryError) as error:
         warn(f"The message could not be passed on: {getattr(error, 'strerror', None) or 'out of memory'}.")
         sys.exit(os.EX_TEMPFAIL)
-    sys.exit(EXIT_CODES[exit_codes][verdict.label])
+    sys.exit(os.EX_TEMPFAIL if filtered.is_deferred else EXIT_CODES[exit_codes][filtered.verdict.label])

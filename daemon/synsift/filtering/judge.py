@@ -4,12 +4,14 @@ Nothing in a message and nothing wrong in the home makes it raise: the verdict i
 It only reads the home's `models` folder, writes nothing, and needs no daemon.
 """
 
+import errno
 import logging
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from synsift.common.errors import OutdatedModel
 from synsift.filtering import rules
 from synsift.filtering.rules import Case, Rule
 from synsift.mail import Message, parse
@@ -23,6 +25,8 @@ from synsift.store.versions import Versions
 
 if TYPE_CHECKING:
     from synsift.filtering.lists import SenderLists
+
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +45,17 @@ class Explanation(NamedTuple):
 
 
 class Judge:
-    """`settings` may be replaced at any time. `problem` says why the active model cannot be used."""
+    """`settings` may be replaced at any time. `problem` says why the active model cannot be used.
+
+    If `must_wait`, that will pass, and mail that is on its way must be held back until it has.
+    """
 
     def __init__(self, home: Home, settings: Settings) -> None:
         self.settings = settings
         self.model: Model | None = None
         self.model_name = ""
         self.problem = ""
+        self.must_wait = False
         self.corrections = Corrections()
         self._versions = Versions(home.models)
         self._table = home.models / corrections.FILE_NAME
@@ -90,6 +98,9 @@ class Judge:
         evidence = self.model.explain(case.message) if self.model and is_scored else []
         return Explanation(verdict, case.message, evidence, " ".join(filter(None, notes)))
 
+    def unscanned(self, reason: Reason) -> Verdict:
+        return Verdict("unscanned", 0.0, self.settings.verdict.threshold, reason, self.model_name)
+
     def _rules(self) -> list[Rule]:
         return [rules.gtube, *self._list_rule(), partial(rules.corrected, self.corrections), rules.scored]
 
@@ -124,26 +135,31 @@ class Judge:
             except Exception:
                 # The rules below must not junk what this one might have saved.
                 log.exception("A message could not be scored")
-                verdict, note = self._unscanned("error"), rules.NOTES["error"]
+                verdict, note = self.unscanned("error"), rules.NOTES["error"]
             notes.append(note)
             if verdict:
                 return verdict, notes
         raise AssertionError("the last rule always decides")
 
     def _load_model(self, present: bool) -> None:
-        model, name, self.problem = None, "", ""
+        model, name, problem, self.must_wait = None, "", "", False
         if present:
             path = self._versions.active_link.resolve()
             try:
                 model, name = Model.load(path), path.stem
             except Exception as error:
-                self.problem = f"The model cannot be used, so mail passes unscanned. {error}"
-                log.error("%s", self.problem)
-        self.model, self.model_name = model, name
+                if is_short := _is_shortage(error):
+                    self._model_stamp = None  # so that the next refresh tries again
+                self.must_wait = is_short or isinstance(error, OutdatedModel)
+                fate = "waits" if self.must_wait else "passes unscanned"
+                problem = f"The model cannot be used, so mail {fate}. {error}"
+                if problem != self.problem:
+                    log.error("%s", problem)
+        self.model, self.model_name, self.problem = model, name, problem
 
     def _by_model(self, messages: list[Message]) -> list[Verdict]:
         if not (self.model and messages):
-            return [self._unscanned("error" if self.problem else "untrained")] * len(messages)
+            return [self.unscanned("error" if self.problem else "untrained")] * len(messages)
         threshold, unsure = self.settings.verdict.threshold, self.settings.verdict.unsure
         try:
             return [
@@ -154,14 +170,15 @@ class Judge:
             if len(messages) > 1:
                 return [self._by_model([message])[0] for message in messages]
             log.exception("A message could not be scored")
-            return [self._unscanned("error")]
-
-    def _unscanned(self, reason: Reason) -> Verdict:
-        return Verdict("unscanned", 0.0, self.settings.verdict.threshold, reason, self.model_name)
+            return [self.unscanned("error")]
 
 
 def label_for(points: float, threshold: float, unsure: float) -> Literal["ham", "unsure", "spam"]:
     return "spam" if points >= threshold else "unsure" if points >= unsure else "ham"
+
+
+def _is_shortage(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or getattr(error.__cause__, "errno", None) in _SHORTAGES
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:

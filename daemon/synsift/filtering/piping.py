@@ -2,6 +2,7 @@
 
 All that can fail, from reading the settings to scoring, happens in a child process. The parent only
 holds the message and waits for a verdict, so not even a crash or a hang keeps the message in.
+Before each risky step the child says what is to happen if it gets no further, and its last word counts.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from typing import BinaryIO, NoReturn
+from typing import BinaryIO, NamedTuple, NoReturn
 
 from synsift.common.errors import SynsiftError
 from synsift.common.text import printable
@@ -24,44 +25,54 @@ from synsift.settings.verdict import VerdictSettings
 
 MAX_HELD = 64 << 20
 """This much of a message is scored. The rest passes straight through."""
-START_SECONDS = 30
-"""Allowed for reading the settings and the model, on top of `proxy.scan_seconds`."""
+STUCK_SECONDS = 240
+"""By the clock, on top of `proxy.scan_seconds`. maildrop gives a whole delivery 300."""
+_RECORDING_SECONDS = 30
 
 Opener = Callable[[], tuple[Home, Settings]]
 
 
-def filter_message(source: BinaryIO, sink: BinaryIO, open_site: Opener) -> Verdict:
-    """Raises `OSError` only if the message cannot be read or written."""
-    raw = source.read(MAX_HELD)
-    verdict, subject_tag = Verdict("unscanned", 0.0, VerdictSettings().threshold, "error"), ""
+class Filtered(NamedTuple):
+    verdict: Verdict
+    subject_tag: str = ""
+    is_deferred: bool = False
+    """It is unscanned through no fault of its own, and the caller should try again later."""
+
+
+_UNSCANNED = Filtered(Verdict("unscanned", 0.0, VerdictSettings().threshold, "error"))
+_DEFERRED = _UNSCANNED._replace(is_deferred=True)
+_OVERRUN = Filtered(Verdict("unscanned", 0.0, VerdictSettings().threshold, "timeout"))
+
+
+def filter_message(source: BinaryIO, sink: BinaryIO, open_site: Opener) -> Filtered:
+    """Raises `OSError` only if the message cannot be read or written.
+
+    A deferred message is written too, so that a caller who ignores the exit code loses nothing.
+    """
+    raw, filtered = source.read(MAX_HELD), _UNSCANNED
     if not raw:
-        return verdict
+        return filtered
     child = 0
     try:
         answers, answers_in = os.pipe()
         if not (child := os.fork()):
             _judge_and_end(raw, open_site, answers_in)
+    except OSError as error:  # too many processes or files
+        warn(f"Scoring could not be started: {error.strerror}.")
+        filtered = _DEFERRED
+    else:
         os.close(answers_in)
-        with os.fdopen(answers, "rb") as stream:
-            answer = stream.read()
-        if answer:
-            verdict, subject_tag = pickle.loads(answer)
-        else:
-            ending, child = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), 0
-            if ending == -signal.SIGALRM:
-                verdict = Verdict("unscanned", 0.0, verdict.threshold, "timeout")
-                warn("Scoring took longer than proxy.scan_seconds allows.")
-            elif ending < 0:
-                warn(f"Scoring was ended by signal {-ending}.")
-    except Exception as error:
-        warn(f"Scoring could not be started: {error}.")
-    sink.write(tag(raw, verdict, subject_tag))
+        with os.fdopen(answers, "rb") as stream, contextlib.suppress(EOFError):
+            while True:
+                filtered = pickle.load(stream)
+    if child and filtered == _UNSCANNED:
+        filtered, child = _by_ending(child), 0
+    sink.write(tag(raw, filtered.verdict, filtered.subject_tag))
     shutil.copyfileobj(source, sink)
     sink.flush()
     if child:
-        with contextlib.suppress(ChildProcessError):  # the caller may have left SIGCHLD ignored
-            os.waitpid(child, 0)
-    return verdict
+        _ending(child)
+    return filtered
 
 
 def warn(text: str) -> None:
@@ -70,17 +81,38 @@ def warn(text: str) -> None:
         os.write(sys.stderr.fileno(), f"synsift: {printable(text)}\n".encode())
 
 
+def _by_ending(child: int) -> Filtered:
+    ending = _ending(child)
+    if ending == -signal.SIGPROF:
+        warn("Scoring took more processor time than proxy.scan_seconds allows.")
+        return _OVERRUN
+    if ending == -signal.SIGALRM:
+        warn("The machine is too busy to score the message.")
+        return _DEFERRED
+    if ending < 0:
+        warn(f"Scoring was ended by signal {-ending}.")
+    return _UNSCANNED
+
+
+def _ending(child: int) -> int:
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    except ChildProcessError:  # the caller has left SIGCHLD ignored
+        return 0
+
+
 def _judge_and_end(raw: bytes, open_site: Opener, answers: int) -> NoReturn:
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # nothing that a library prints may enter the message
-        # SIGALRM's default action ends the process, even inside a C library.
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(START_SECONDS)
+        # Their default action ends the process, even inside a C library.
+        for number in (signal.SIGALRM, signal.SIGPROF):
+            signal.signal(number, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, STUCK_SECONDS)
         _judge(raw, *open_site(), answers)
     except SynsiftError as error:
-        warn(f"The message passes unscanned. {error}")
+        warn(f"The message is not scanned. {error}")
     except BaseException as error:
-        warn(f"The message passes unscanned. {type(error).__name__}: {error}")
+        warn(f"The message is not scanned. {type(error).__name__}: {error}")
     finally:
         os._exit(0)
 
@@ -88,13 +120,28 @@ def _judge_and_end(raw: bytes, open_site: Opener, answers: int) -> NoReturn:
 def _judge(raw: bytes, home: Home, settings: Settings, answers: int) -> None:
     from synsift.filtering.judge import Judge
 
+    def say(filtered: Filtered) -> None:
+        os.write(answers, pickle.dumps(filtered))
+
     judge = Judge(home, settings)
-    signal.setitimer(signal.ITIMER_REAL, settings.proxy.scan_seconds)
+    if judge.must_wait:
+        say(_DEFERRED)
+        signal.alarm(0)  # a rebuild that is always cut short would defer mail for ever
+        from synsift.learning.upgrade import rebuild_if_outdated
+
+        rebuild_if_outdated(home, settings)
+        judge.refresh()
+        if judge.must_wait:
+            raise SynsiftError(judge.problem)
+        say(_UNSCANNED)
+    signal.setitimer(signal.ITIMER_REAL, STUCK_SECONDS + settings.proxy.scan_seconds)
+    signal.setitimer(signal.ITIMER_PROF, settings.proxy.scan_seconds)
     envelope = piped_envelope(raw, os.environb)
     ((verdict, message),) = judge.judge([raw], True, [envelope])
-    signal.alarm(START_SECONDS)
-    with os.fdopen(answers, "wb") as stream:
-        pickle.dump((verdict, settings.proxy.subject_tag), stream)
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.alarm(_RECORDING_SECONDS)
+    say(Filtered(verdict, settings.proxy.subject_tag))
+    os.close(answers)
     if settings.history.enabled:
         from synsift.store.history import HistoryEntry
         from synsift.store.history_recorder import HistoryRecorder

@@ -27,7 +27,7 @@ class Hop(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
         self._buffer = b""
         self._owed = 1  # the greeting
-        self._paused = False
+        self._paused = self._ends_message = False
         self._waiter: asyncio.Future[None] | None = None
         self.transport: asyncio.Transport
         self.replies: list[bytes] = []
@@ -70,9 +70,9 @@ class Hop(asyncio.Protocol):
         if not self._owed:
             self._wake()
 
-    def ask(self, data: bytes, replies: int = 1) -> asyncio.Future[None]:
+    def ask(self, data: bytes, replies: int = 1, ends_message: bool = False) -> asyncio.Future[None]:
         """Send, and wait until `replies` holds that many, or fewer because the connection is closed."""
-        self.replies = []
+        self.replies, self._ends_message = [], ends_message
         if not self.fault:
             self._owed = replies
             self.transport.write(data)
@@ -111,8 +111,11 @@ class Hop(asyncio.Protocol):
         """Take leave between messages. The reply, or the lack of one, ends the connection."""
         self.ask(b"QUIT\r\n").add_done_callback(lambda _: self.cut("we left"))
 
-    def tick(self, seconds: float, patience: float) -> None:
+    def tick(self, seconds: float, settings: ProxySettings) -> None:
         self.age += seconds
+        # Until the final dot has left us, giving up withdraws the message. After it, it may double it.
+        may_have_message = self._ends_message and not self.transport.get_write_buffer_size()
+        patience = settings.confirm_seconds if may_have_message else settings.relay_seconds
         if self._waiter and self.quiet >= patience:
             self.timed_out = True
             self.cut(f"it was silent for {patience:g} s")
@@ -193,7 +196,7 @@ class Pool:
         while self._idle and self._idle[0].quiet >= self._settings.reuse_seconds:
             self._idle.pop(0).quit()
         for hop in list(self.hops):
-            hop.tick(seconds, self._settings.relay_seconds)
+            hop.tick(seconds, self._settings)
 
     def close(self) -> None:
         while self._idle:

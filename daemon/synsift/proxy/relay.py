@@ -69,7 +69,7 @@ class Relay:
             if hop.fault:
                 break
             last = wire
-        await hop.ask(last + b".\r\n", count)
+        await hop.ask(last + b".\r\n", count, ends_message=True)
         replies = hop.replies
         for position, reply in enumerate(replies):
             if reply.startswith(b"3"):

@@ -16,12 +16,12 @@ from synsift.proxy.connection import Connection
 from synsift.proxy.envelopes import address_in, attributes_in, envelope_of
 from synsift.proxy.nexthop import Pool
 from synsift.proxy.relay import DATA, Relay
-from synsift.proxy.trace import loop_in, received_line
+from synsift.proxy.trace import loop_in, protocol_name, received_line
 from synsift.server.access import Clients
 from synsift.server.context import WorkerContext
 from synsift.server.failures import Failed, Failure
 from synsift.server.policy import refusal
-from synsift.server.scanning import Scan
+from synsift.server.scanner_process import Scan
 from synsift.server.spool import Spool
 from synsift.server.tagging import tagged
 from synsift.settings.proxy import ProxySettings
@@ -65,7 +65,7 @@ class Session(Connection):
         self._is_lmtp = proxy.pool.is_lmtp
         self._relay = Relay(proxy.pool)
         self._helo = self._protocol = ""
-        self._has_delivered = False
+        self._has_delivered = self._is_utf8 = False
         self._forget_message()
         super().__init__(proxy.context, proxy.load_balancers, **proxy.options)
         self.accept(
@@ -123,13 +123,14 @@ class Session(Connection):
     async def smtp_MAIL(self, arg: str | None) -> None:
         if self.context.is_draining and self._has_delivered:
             raise Failed(Failure.SHUTTING_DOWN)
-        size = _SIZE.search((arg or "").rpartition(">")[2])
+        parameters = (arg or "").rpartition(">")[2]
+        size = _SIZE.search(parameters)
         if self._sender is not None:
             await self.push(b"503 5.5.1 Nested MAIL command")
         elif size and int(size[1]) > self._settings.max_size:
             await self.push(self._noted(Failed(Failure.TOO_LARGE, "see proxy.max_size_mb")))
         elif await self._forward("MAIL", arg):
-            self._sender = address_in(arg)
+            self._sender, self._is_utf8 = address_in(arg), "SMTPUTF8" in parameters.upper().split()
 
     async def smtp_RCPT(self, arg: str | None) -> None:
         if self._sender is None:
@@ -176,13 +177,17 @@ class Session(Connection):
         scan: Scan | None = None
         replies: list[bytes] = []
         if not (failed := spool.failed or loop_in(spool.head, self.hostname)):
-            scan = await self.context.scan(spool, envelope)
-            failed = refusal(scan.verdict, self._settings)
+            try:
+                scan = await self.context.scan(spool, envelope)
+                failed = refusal(scan.verdict, self._settings)
+            except Failed as deferral:
+                failed = deferral
         if scan and not failed:
             if not self.is_open:
                 raise EOFError  # the client will send it again
             content = tagged(spool, scan.verdict, self._settings.subject_tag)
-            trace = received_line(self._helo, self.client, self.hostname, self._protocol)
+            protocol = protocol_name(self._protocol, self.is_secure, self._is_utf8)
+            trace = received_line(self._helo, self.client, self.hostname, protocol)
             replies, failed = await self._relay.deliver(
                 itertools.chain([trace + next(content)], content), count
             )
@@ -200,7 +205,7 @@ class Session(Connection):
             await self.push(b"501 5.5.4 Give your host's name")
             return False
         await self._reset()
-        self._helo, self._protocol = hostname, protocol + "S" * (self.is_secure and protocol != "SMTP")
+        self._helo, self._protocol = hostname, protocol
         return True
 
     async def _forward(self, verb: str, arg: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""Our Received line (RFC 5321 4.4), and the loops that such lines reveal (6.3)."""
+"""Our Received line (RFC 5321 4.4), and loops through us (6.3). Other hops are the mail server's to count."""
 
 import email.utils
 import functools
@@ -9,12 +9,17 @@ from synsift.mail.fields import header_end
 from synsift.server.failures import Failed, Failure
 from synsift.settings.addresses import UNIX_CLIENT
 
-MAX_HOPS = 100
 # Forwarding and lists can bring a message past one filter a few times. Ten passes stay under the
 # 50 Received lines at which Postfix would bounce it.
 MAX_PASSES = 10
 
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9._:\[\]-]")
+
+
+def protocol_name(greeted_as: str, is_secure: bool, is_utf8: bool) -> str:
+    """From SMTP, ESMTP or LMTP, as RFC 3848 and RFC 6531 4.3 name the variants."""
+    name = "UTF8" + greeted_as.removeprefix("E") if is_utf8 else greeted_as
+    return name + "S" * (is_secure and name != "SMTP")
 
 
 def received_line(helo: str, client: str, hostname: str, protocol: str) -> bytes:
@@ -26,8 +31,6 @@ def loop_in(head: bytes, hostname: str) -> Failed | None:
     headers = head[: header_end(head, 0, len(head))[0]]
     if headers.count(_by(hostname).encode()) >= MAX_PASSES:
         return Failed(Failure.FILTER_LOOP, "the next hop must not pass mail to the filter again")
-    if (b"\n" + headers).lower().count(b"\nreceived:") >= MAX_HOPS:
-        return Failed(Failure.TOO_MANY_HOPS)
     return None
 
 

@@ -15,7 +15,8 @@ from synsift.server.access import allowed_clients
 from synsift.server.counters import Counters
 from synsift.server.failures import Failed, Failure
 from synsift.server.log import Log
-from synsift.server.scanning import Scan, Scanner
+from synsift.server.scanner_process import Scan
+from synsift.server.scanning import Scanner
 from synsift.server.spool import Spool
 from synsift.settings import Home, Settings
 from synsift.store.history import HistoryEntry
@@ -74,8 +75,11 @@ class WorkerContext:
     def spool(self) -> Spool:
         return Spool(self._spool_folder, self.settings.proxy.max_size)
 
-    def scan(self, spool: Spool, envelope: Envelope, explained: bool = False) -> Awaitable[Scan]:
-        return self.scanner.scan(spool, envelope, len(self.connections), explained)
+    def scan(
+        self, spool: Spool, envelope: Envelope, explained: bool = False, spare_seconds: float = 0
+    ) -> Awaitable[Scan]:
+        """Raises `Failed` if the message must be deferred."""
+        return self.scanner.scan(spool, envelope, len(self.connections), explained, spare_seconds)
 
     def tick(self, seconds: float) -> None:
         for connection in list(self.connections):

@@ -3,7 +3,7 @@
 A reply is permanent (5xx) only where the message itself is at fault. Whatever goes wrong here or on
 the way to the next hop is 4xx, so the sender keeps the mail. A 421 also ends the connection: commands
 that a client has pipelined behind it would otherwise earn 5xx replies for being out of sequence.
-Failures of scoring and of the history are not here, because they change no reply.
+A message's own failure to be scored and failures of the history are not here: they change no reply.
 """
 
 import enum
@@ -21,11 +21,12 @@ class Failure(enum.Enum):
     NEXT_HOP_DOWN = "421 4.4.1", EX_TEMPFAIL, "The next hop cannot be reached, try again later"
     NEXT_HOP_LOST = "421 4.4.2", EX_TEMPFAIL, "The next hop stopped answering, try again later"
     NOT_CONFIRMED = "451 4.4.2", EX_TEMPFAIL, "The next hop did not confirm the message, try again later"
+    TOO_BUSY = "451 4.3.2", EX_TEMPFAIL, "Too busy to scan the message, try again later"
+    MODEL_NOT_READY = "451 4.3.2", EX_TEMPFAIL, "The filter's model is not ready, try again later"
     SPOOL_FAILED = "452 4.3.1", EX_TEMPFAIL, "No room for the message, try again later"
     TOO_MANY_RECIPIENTS = "452 4.5.3", EX_TEMPFAIL, "Too many recipients"  # RFC 5321 4.5.3.1.10
     # Such a loop is a mistake in the site's set-up, and the mail can wait until it is mended.
     FILTER_LOOP = "451 4.4.6", EX_TEMPFAIL, "Mail loop: the next hop keeps sending this back to the filter"
-    TOO_MANY_HOPS = "554 5.4.6", EX_DATAERR, "Mail loop: too many Received lines"  # RFC 5321 6.3
     TOO_LARGE = "552 5.3.4", EX_DATAERR, "The message is larger than the filter's limit"
     REJECTED_AS_SPAM = "550 5.7.1", EX_DATAERR, "The message was judged to be spam"
 

@@ -9,7 +9,7 @@ from synsift.common.text import printable
 from synsift.mail.envelope import Envelope, recorded_envelope
 from synsift.mail.headers import shown_score
 from synsift.server.failures import EX_PROTOCOL
-from synsift.server.scanning import Lesson, Scan
+from synsift.server.scanner_process import Action, Scan
 
 VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "PING", "SKIP", "TELL")
 PONG = b"SPAMD/1.5 0 PONG\r\n"
@@ -52,7 +52,7 @@ class Request:
         return msgspec.structs.replace(recorded, recipients=(user,)) if user else recorded
 
     @property
-    def lesson(self) -> Lesson | None:
+    def lesson(self) -> Action | None:
         """What a TELL asks of the local store. There is no remote one."""
         sets, removes = ("local" in self.headers.get(name, "") for name in ("set", "remove"))
         if sets and removes:
@@ -107,7 +107,7 @@ def verdict_reply(request: Request, scan: Scan) -> bytes:
     return verdict_head(request, scan, len(body)) + body
 
 
-def lesson_reply(lesson: Lesson | None, changed: bool) -> bytes:
+def lesson_reply(lesson: Action | None, changed: bool) -> bytes:
     done = b"DidRemove: local\r\n" if lesson == "forget" else b"DidSet: local\r\n"
     return _OK + done * changed + b"\r\n"
 

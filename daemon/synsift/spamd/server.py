@@ -15,7 +15,7 @@ from synsift.mail.fields import header_end
 from synsift.server.access import Clients, client_name
 from synsift.server.context import WorkerContext, hang_up
 from synsift.server.failures import EX_DATAERR, EX_NOPERM, EX_TEMPFAIL, Failed, Failure
-from synsift.server.scanning import Scan
+from synsift.server.scanner_process import Scan
 from synsift.server.spool import CHUNK, Spool
 from synsift.server.tagging import tagged
 from synsift.spamd import protocol
@@ -23,6 +23,8 @@ from synsift.spamd.protocol import Refused, Request
 
 _MAX_HEADERS = 100
 _LINGER_SECONDS = 5
+# Told to try again, most clients pass the message unscanned. So it waits nearly all of spamc's 600 s.
+_SPARE_SECONDS = 480
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +136,9 @@ class _Exchange:
                 await self._send([await self._teach(request, spool)])
                 return
             started, envelope = time.perf_counter(), request.envelope(spool.head)
-            scan = await self._context.scan(spool, envelope, explained=request.verb.startswith("REPORT"))
+            scan = await self._context.scan(
+                spool, envelope, request.verb.startswith("REPORT"), _SPARE_SECONDS
+            )
             origin = {"client": self._client, "command": request.verb}
             self._context.note_message(spool, scan, started, origin, "EX_OK", envelope, outcome="accepted")
             if request.verb in ("PROCESS", "HEADERS"):

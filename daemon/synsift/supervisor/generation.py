@@ -11,7 +11,8 @@ from synsift.proxy.session import server_tls_context
 from synsift.server.counters import Counters
 from synsift.server.greeting import relay_tls_context
 from synsift.server.log import Log
-from synsift.server.scanning import SCANNERS, run_scanner
+from synsift.server.scanner_process import run_scanner
+from synsift.server.scanning import SCANNERS
 from synsift.settings import Home, Settings
 from synsift.supervisor.children import Child, unblock
 from synsift.supervisor.listeners import Listeners, bound_address, open_listeners

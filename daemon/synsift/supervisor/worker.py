@@ -77,7 +77,8 @@ class _Worker:
             if not self._context.connections:
                 break
             if self._loop.time() > self._drain_at:
-                self._drain()
+                # Nobody waits for this process, and a message cut off after its final dot may come twice.
+                self._drain(self._context.settings.proxy.confirm_seconds)
         for connection in list(self._context.connections):
             connection.dismiss(Failed(Failure.SHUTTING_DOWN))
         self._proxy.pool.close()
@@ -94,7 +95,8 @@ class _Worker:
         while self._servers:
             self._servers.pop().close()
 
-    def _drain(self) -> None:
+    def _drain(self, spare_seconds: float = 0) -> None:
         self._retire()
         self._context.is_draining = True
-        self._end_at = min(self._end_at, self._loop.time() + self._context.settings.proxy.drain_seconds)
+        seconds = self._context.settings.proxy.drain_seconds + spare_seconds
+        self._end_at = min(self._end_at, self._loop.time() + seconds)

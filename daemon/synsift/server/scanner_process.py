@@ -1,0 +1,126 @@
+"""A scanner process, which judges or learns one message at a time for the workers.
+
+A worker passes one end of a new socket pair down the queue that they share, and sends the message
+through it. The scanner says `BEGUN` when all that remains is the message's own cost, and then answers.
+That cost is counted in processor time, which a busy host does not stretch.
+"""
+
+import contextlib
+import logging
+import signal
+import socket
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Literal, NoReturn
+
+import msgspec
+
+from synsift.filtering.judge import Judge
+from synsift.mail.envelope import Envelope
+from synsift.mail.verdict import Verdict
+from synsift.settings import Home, Settings
+
+JOB = struct.Struct("!8pQQ")  # the task, and the sizes of its envelope and its message
+BEGUN = b"+"
+
+Action = Literal["ham", "spam", "forget"]
+Task = Literal["judge", "explain"] | Action
+
+log = logging.getLogger(__name__)
+
+
+class Scan(msgspec.Struct):
+    verdict: Verdict
+    subject: str = ""
+    author: str = ""
+    evidence: tuple[str, ...] = ()
+    note: str = ""
+
+
+class Overrun(BaseException):
+    """Not an `Exception`, which the judge would take for a fault of one message and carry on."""
+
+
+def stuck_seconds(settings: Settings) -> float:
+    """By the clock, how long a scan may last however busy the host is."""
+    return 30 + 4 * settings.proxy.scan_seconds
+
+
+def scans(judge: Judge, mail: Sequence[tuple[bytes, Envelope]], explained: bool) -> list[Scan]:
+    if explained:
+        explanations = (judge.explain(raw, True, envelope) for raw, envelope in mail)
+        return [
+            Scan(verdict, message.subject, message.sender, tuple(map(str, evidence)), note)
+            for verdict, message, evidence, note in explanations
+        ]
+    judgements = judge.judge([raw for raw, _ in mail], True, [envelope for _, envelope in mail])
+    return [Scan(verdict, message.subject, message.sender) for verdict, message in judgements]
+
+
+def run_scanner(home: Home, settings: Settings, queue: socket.socket) -> None:
+    """It ends when nobody is left who could send it work."""
+    signal.signal(signal.SIGPROF, _overrun)
+    judge = None
+    while True:
+        job, descriptors, _, _ = socket.recv_fds(queue, JOB.size, 1)
+        if not job:
+            return
+        with (
+            socket.socket(fileno=descriptors[0]) as worker,
+            contextlib.suppress(ConnectionError),
+            _limit(signal.ITIMER_REAL, stuck_seconds(settings)),
+        ):
+            judge = judge or Judge(home, settings)
+            _serve(home, judge, worker, job)
+
+
+def _serve(home: Home, judge: Judge, worker: socket.socket, job: bytes) -> None:
+    name, packed_size, size = JOB.unpack(job)
+    with worker.makefile("rb") as stream:
+        packed, raw = stream.read(packed_size), stream.read(size)
+    if len(raw) < size:  # the worker has given up waiting
+        return
+    task = name.decode()
+    try:
+        if task in ("judge", "explain"):
+            judge.refresh()
+            if not judge.must_wait:
+                worker.sendall(BEGUN)
+                scan = _judged(judge, raw, Envelope.unpacked(packed), task == "explain")
+                worker.sendall(msgspec.msgpack.encode(scan))
+        else:
+            from synsift.learning.teaching import learn_one
+
+            worker.sendall(BEGUN)
+            # Mail may be waiting behind a lesson that itself waits for the store.
+            signal.setitimer(signal.ITIMER_REAL, judge.settings.proxy.scan_seconds)
+            taught = learn_one(home, judge.settings, msgspec.convert(task, Action), raw)
+            worker.sendall(msgspec.msgpack.encode(taught.outcome not in ("known", "unknown")))
+    except ConnectionError:
+        raise
+    except Exception:
+        log.exception("A scanner failed at the task %r", task)
+
+
+def _judged(judge: Judge, raw: bytes, envelope: Envelope, explained: bool) -> Scan:
+    seconds = judge.settings.proxy.scan_seconds
+    try:
+        # The outer limit ends the process, which also stops a C library that never returns.
+        with _limit(signal.ITIMER_VIRTUAL, seconds + 1), _limit(signal.ITIMER_PROF, seconds):
+            return scans(judge, [(raw, envelope)], explained)[0]
+    except Overrun:
+        log.error("A message of %d bytes was not scored within %g s of processor time", len(raw), seconds)
+        return Scan(judge.unscanned("timeout"))
+
+
+@contextlib.contextmanager
+def _limit(timer: int, seconds: float) -> Iterator[None]:
+    signal.setitimer(timer, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(timer, 0)
+
+
+def _overrun(*_: object) -> NoReturn:
+    raise Overrun
