@@ -41,6 +41,8 @@ def test_disguised_letters(text, trait):
         "Καλημέρα, το νέο αρχείο PDF είναι στο γραφείο και το κοιτάω τώρα.",
         "Günaydın, ılık bir sabah; İstanbul'daki toplantı yarına ertelendi.",
         "明天下午三点开会。请带上PPT和报告。",
+        "Բարեւ ձեզ, ինչպես եք այսօր",
+        "ᎣᏏᏲ, ᏙᎯᏧ? ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ",
         "Xin chào, tôi đã nhận được thư của bạn.",
         "We met in Москва, where 5 μs and α = 0.05 came up. Brand™ costs ½ as much.",
         "Привет, напиши мне SMSку завтра днём.",

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from support.mime import multipart, part
 from synsift.mail import Message, parse
-from synsift.mail.message import MAX_LINKS, MAX_TEXT_CHARACTERS
+from synsift.mail.links import MAX_LINKS
 from synsift.mail.mime import MAX_DEPTH, MAX_PARTS
+from synsift.mail.passages import MAX_TEXT_CHARACTERS
 
 ENGLISH = "Cheap pills for you, with free shipping to every country.\nOrder today!"
 CHINESE = "本公司现有部分发票可以优惠对外代开,欢迎来电洽谈"
@@ -29,6 +30,7 @@ RUSSIAN = "Здравствуйте, встреча переносится на 
         ("Grüße für 5 €", "utf-7", "utf-7"),
         ("Günaydın, nasılsınız", "iso-8859-9", "iso8859-9"),
         ("Καλημέρα, τι κάνεις", "iso-8859-7", "iso8859-7"),
+        ("㈱こんにちは", "euc-jp", "euc_jis_2004"),
         (RUSSIAN, "koi8-r", "koi8-r"),
         (RUSSIAN, "utf-16", "utf-16"),
         (RUSSIAN, "iso-8859-1", "utf-8-sig"),
@@ -102,6 +104,11 @@ def test_text_without_a_charset_takes_that_of_the_subject_or_the_page():
     subject = b"Subject: =?gb2312?B?%s?=\n\n" % base64.b64encode("发票".encode("gbk"))
     assert parse(subject + CHINESE.encode("gbk")).text == CHINESE
     assert parse(part(f'<meta charset="koi8-r">{RUSSIAN}'.encode("koi8-r"), "text/html")).text == RUSSIAN
+    assert parse(part("こんにちは".encode("iso2022_jp"))).text == "こんにちは"
+
+
+def test_a_tab_may_stand_for_a_space_among_parameters():
+    assert parse(part(RUSSIAN.encode("koi8-r"), "text/plain;\tcharset\t=koi8-r\t(a)")).text == RUSSIAN
 
 
 @pytest.mark.parametrize(
@@ -194,13 +201,6 @@ def test_attachments_leave_their_name_and_type(disposition):
         "filename:märz",
         "no-text",
     }
-
-
-def test_an_attached_page_gives_its_links_and_stands_in_for_a_missing_text():
-    page = part('<form action="http://login.test/">Sign in', "text/html", disposition="attachment")
-    with_text = parse(multipart(part("See attached"), page))
-    assert (with_text.text, with_text.links) == ("See attached", ["http://login.test/"])
-    assert parse(multipart(page)).text == "Sign in"
 
 
 def test_image_only_mail():

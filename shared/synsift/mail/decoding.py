@@ -25,7 +25,13 @@ _ENCODED_WORD = re.compile(rb"=\?([^?\s]{0,60})\?([bBqQ])\?([^?]*+)(?:\?=|\Z)(?:
 
 # The label of programs that know no better, so it is believed only of bytes that are not UTF-8.
 _WESTERN = "cp1252"
-_WIDER = {"gbk": "gb18030", "ascii": _WESTERN, "iso8859-1": _WESTERN, "iso2022_jp": "iso2022_jp_ext"}
+_WIDER = {
+    "gbk": "gb18030",
+    "euc_jp": "euc_jis_2004",
+    "ascii": _WESTERN,
+    "iso8859-1": _WESTERN,
+    "iso2022_jp": "iso2022_jp_ext",
+}
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 

@@ -1,7 +1,7 @@
 """Text with the disguises taken off that fool a filter but not an eye.
 
 Invisible characters go, styled letters become plain ones, and letters borrowed from another alphabet
-become those that they pass for. Words that are really Russian, Greek or Turkish stay as they are.
+become those that they pass for. Words that are really Russian, Greek, Armenian or Turkish stay as they are.
 """
 
 import functools
@@ -25,6 +25,8 @@ _VARIANT_RANGES = (
 _LOOK_ALIKE_RANGES = (
     "\u0250-\u02af\u0370-\u058f\u13a0-\u167f\u1d00-\u1d2b\u2c60-\u2cff\ua4d0-\uabbf\U0001f150-\U0001f189"
 )
+# Armenian, Cherokee and Canadian syllabics, Coptic, Lisu and Vai
+_OTHER_ALPHABETS = ((0x531, 0x587), (0x13A0, 0x167F), (0x2C80, 0x2CFF), (0xA4D0, 0xA62B))
 
 _ODD_CLASS = f"[{_INVISIBLE_RANGES}{_MARK_RANGES}{_VARIANT_RANGES}{_LOOK_ALIKE_RANGES}]"
 _ODD = re.compile(f"{_ODD_CLASS}{_ODD_CLASS}*+")  # `re` skips ahead to a class, but not to a repeat of one
@@ -94,10 +96,11 @@ def _plain(char: str) -> str:
 
 def _look_alikes_folded(text: str, odd: str) -> str:
     table = _look_alikes()
-    if not table.beside_latin.search(text):
-        return text if _CYRILLIC.search(odd) or _GREEK.search(odd) else text.translate(table.to_latin)
+    is_mixed = table.beside_latin.search(text)
+    if not is_mixed and (_CYRILLIC.search(odd) or _GREEK.search(odd)):
+        return text
     if table.native_letter.search(odd):
-        # About a third of the letters of real Russian or Greek resemble no Latin one.
+        # A third or more of the letters of real text in these alphabets resemble no Latin one.
         sample = "".join(_LOOK_ALIKE.findall(text, 0, _SAMPLE_CHARACTERS))
         if len(table.native_letter.findall(sample)) * 10 >= len(sample):
             mostly_native = len(sample) * 3 > min(len(text), _SAMPLE_CHARACTERS)
@@ -129,7 +132,8 @@ def _look_alikes() -> _LookAlikes:
 
     russian = "".join(map(chr, range(ord("А"), ord("я") + 1)))
     greek = "".join(map(chr, range(ord("Α"), ord("ω") + 1)))
-    native = "".join(char for char in russian + greek + "άέήίόύώ" if ord(char) not in to_latin)
+    others = "".join(chr(code) for first, last in _OTHER_ALPHABETS for code in range(first, last + 1))
+    native = "".join(char for char in russian + greek + "άέήίόύώ" + others if ord(char) not in to_latin)
     foreign = _LOOK_ALIKE_RANGES
     return _LookAlikes(
         to_latin,

@@ -1,4 +1,4 @@
-"""What a page of HTML shows: its visible text, and where its links and pictures point.
+"""What a page of HTML shows: its visible text, what seems hidden, and where its links and pictures point.
 
 The page is cut into tags and text by one linear scan, and no tree is built. HTML5's tree building
 copies unclosed elements, which lets 12 KB of mail take hundreds of megabytes. Nesting is followed only
@@ -9,15 +9,19 @@ import html
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from html.entities import html5
 from itertools import compress, count, islice, pairwise
 from operator import attrgetter
 from typing import Final
 
+from synsift.mail.links import as_followed, links_in, with_links_unwrapped
 from synsift.mail.styles import Appearance, Look, StyleSheet, declared, effect, inside, may_hide
 
 MAX_TAGS: Final = 20_000
 MAX_ANCHORS: Final = 100
 _MAX_CLASSES = 16
+_MAX_ASIDE_DEPTH = 2
+_LONGEST_WORD = 30
 _MAX_REMEMBERED_TAGS = 4096
 _LONGEST_REMEMBERED_TAG = 400
 
@@ -30,7 +34,26 @@ _ANY_TAG = (
 )
 # The first is twice as fast, and right unless a quoted value holds ">", which leaves that quote open.
 _SIMPLE_TAG = re.compile(_ANY_TAG.format(r"[^>]*+"), re.S | re.A)
-_TAG = re.compile(_ANY_TAG.format(r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+')?[^>=]*+)*+"""), re.S | re.A)
+_QUOTING_TAG = _ANY_TAG.format(r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+')?[^>=]*+)*+""")
+_TAG = re.compile(_QUOTING_TAG, re.S | re.A)
+# Inside these rare elements "<" starts no tag or comment, so they too count as one tag.
+_SHOWN_AS_WRITTEN = ("xmp", "textarea", "plaintext")
+_LITERAL = frozenset((*_SHOWN_AS_WRITTEN, "iframe", "noembed", "noframes"))
+_LITERAL_TAG = re.compile(
+    "<("
+    + "".join(rf"(?i:{name}(?![^\s/>]).*?(?:</{name}|\Z))[^>]*+|" for name in sorted(_LITERAL))
+    + _QUOTING_TAG[2:],
+    re.S | re.A,
+)
+_XML_ONLY = re.compile(r"(?i)<(?:title|style|script)\b[^<>]{0,200}/>|<!\[CDATA\[|\]\]>")
+_BLOCK_IN_THE_REST = re.compile(r"(?i)<(?=/?(?:p|br|div|t[dr]|li|h\d)\b)")
+_LINK_IN_THE_REST = re.compile(r"""(?i)href\s*+=\s*+["']?([^\s"'<>]++)""")
+_REFERENCE = re.compile(r"&(?:#\w++;?|(\w++;))", re.A)
+_TEXT_IN_COMMENT = re.compile(r">\s*+[^\s<]")
+_GENERATED_TEXT = re.compile(r"""content\s*+:\s*+["']([^"'\\]{2,}+)""")
+_DISPLAY = re.compile(r"display\s*+:\s*+(block|inline)(?![\w-])")
+_REFRESH = re.compile(r"""(?i)\s*+[\d.]++\s*+[;,]\s*+(?:url\s*+=\s*+)?['"]?([^'"]++)""")
+_WORD_PART = re.compile(r"[^\s&;]++")
 _NAME = re.compile(r"/?[^\s/>]*+")
 _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(["']|\S*+)))?""")
 _LONG_NUMBER = re.compile(r"&#(?=\d{9})0*+(\d{1,8})?\d*+")
@@ -40,12 +63,14 @@ _BLOCKS = {
     "fieldset", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li",
     "main", "nav", "ol", "option", "p", "pre", "section", "table", "textarea", "tr", "ul",
 }  # fmt: skip
-_GAPS = dict.fromkeys(_BLOCKS, "\n") | dict.fromkeys(("td", "th", "button", "input"), " ")
+_GAPS = dict.fromkeys(_BLOCKS, "\n") | dict.fromkeys(("td", "th", "button", "input", "text"), " ")
 _RAW_TEXT = frozenset(("style", "script", "title"))
 _NO_CONTENT = _RAW_TEXT | {
     "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "wbr",
 }  # fmt: skip
-_NEVER_SHOWN = frozenset(["template", "noembed", "noframes", "iframe", "datalist", "dialog"])
+_SELDOM_SHOWN = frozenset(["template", "datalist", "dialog", "details", "video", "audio", "canvas"])
+# Where one of these is, programs disagree on what is a comment, a title or a script.
+_DOUBTFUL = frozenset(("svg", "math", "noscript", "select"))
 _ENDS_FIRST = {
     **dict.fromkeys(_BLOCKS - {"br", "table", "option", "textarea"}, ("p",)),
     **dict.fromkeys(("td", "th"), ("td", "th")),
@@ -57,15 +82,21 @@ _FIXED_LOOKS: dict[str, Look] = {
     "hidden": {"gone": True},
     "size": {"tiny": False},
 }
-_TELLING_ATTRIBUTES = {"href", "src", "action", "style", "class", "id", *_COLOUR_ATTRIBUTES, *_FIXED_LOOKS}
+_LINK_ATTRIBUTES = frozenset(("href", "src", "action", "formaction", "xlink:href"))
+_LABELS = frozenset(("alt", "value", "placeholder", "srcdoc"))
+_TELLING_ATTRIBUTES = {
+    "style", "class", "id", "content", *_LINK_ATTRIBUTES, *_LABELS, *_COLOUR_ATTRIBUTES, *_FIXED_LOOKS,
+}  # fmt: skip
 _LINK_LOOK: Look = {"ink": (0, 0, 238)}
 
 
 @dataclass(slots=True)
 class Page:
     text: str
-    hidden: str
+    veiled: str  # what its styles seem to hide
+    asides: str  # what only some programs show, such as pictures' labels and comments for Outlook
     links: list[str]
+    hidden_links: list[str]
     anchors: list[tuple[str, str]]  # a link, and the text that it is shown as
     elements: set[str]
 
@@ -85,6 +116,9 @@ class _Tag:
     link: str = ""
     css: str = ""
     is_cut_short: bool = False
+    aside: str = ""  # markup that some programs show
+    content: str = ""  # of a comment, title, script or style sheet
+    joins_words: bool = False  # though its element is a block
     bounds_anchor: bool = field(init=False)
 
     def __post_init__(self) -> None:
@@ -102,34 +136,70 @@ class _KnownTags(dict[str, _Tag]):
 
 
 _tag_for = _KnownTags().__getitem__
-_bounds_anchor, _css, _element, _gap, _is_cut_short, _link, _look, _selectors = map(
-    attrgetter, ("bounds_anchor", "css", "element", "gap", "is_cut_short", "link", "look", "selectors")
-)
+_aside, _bounds_anchor, _css, _element, _gap, _is_cut_short, _joins_words, _link, _look, _selectors = map(
+    attrgetter,
+    ("aside", "bounds_anchor", "css", "element", "gap", "is_cut_short", "joins_words", "link", "look",
+     "selectors"),
+)  # fmt: skip
 
 
-def read_html(source: str) -> Page:
-    for pattern in _SIMPLE_TAG, _TAG:
-        pieces = pattern.split(source, MAX_TAGS)
-        tags = list(map(_tag_for, pieces[1::2]))
-        distinct = dict.fromkeys(tags)
-        if not any(map(_is_cut_short, distinct)):
-            break
-    if len(tags) == MAX_TAGS:
-        pieces[-1] = re.sub(r"<[^<>]*+>", "", pieces[-1])
+def read_html(source: str, runs_scripts: bool = False, depth: int = 0) -> Page:
+    """`runs_scripts` is for a file that a browser opens, where a script may lead the reader on."""
+    pieces, tags, distinct = _cut(source, _SIMPLE_TAG)
+    if any(map(_is_cut_short, distinct)):
+        pieces, tags, distinct = _cut(source, _TAG)
     elements = set(map(_element, distinct))
+    if "svg" in elements or not _LITERAL.isdisjoint(elements):
+        pieces, tags, distinct = _cut(
+            _XML_ONLY.sub("", source) if "svg" in elements else source, _LITERAL_TAG
+        )
+        elements = set(map(_element, distinct))
+    more_links = []
+    if len(tags) == MAX_TAGS:
+        more_links = [
+            as_followed(_attribute(link)) for link in _LINK_IN_THE_REST.findall(pieces[-1])[:MAX_TAGS]
+        ]
+        pieces[-1] = re.sub(r"<[^<>]*+>", "", _BLOCK_IN_THE_REST.sub("\n<", pieces[-1]))
+    if runs_scripts:
+        scripts = "\n".join([tag.content for tag in distinct if tag.element == "script"])
+        more_links += map(as_followed, links_in(scripts.replace("\\/", "/"))[:MAX_TAGS])
+    asides = list(filter(None, map(_aside, distinct)))
+    if not _DOUBTFUL.isdisjoint(elements):
+        asides += [tag.content for tag in distinct if "<" in tag.content and not tag.aside]
     looks = list(filter(None, map(_look, distinct)))
     sheet = None
     if "style" in elements and (css := "".join(map(_css, distinct))):
         sheet = StyleSheet(css, {"html", "body"}.union(*map(_selectors, distinct)))
         looks += sheet.looks()
-    hidden = ""
-    if looks and may_hide(looks):
-        pieces, hidden, distinct = _walk(tags, pieces[::2], sheet or None)
+        asides += _GENERATED_TEXT.findall(css)
+    veiled, on_show = "", distinct
+    if looks and (may_hide(looks) or any(map(_joins_words, distinct))):
+        pieces, veiled, on_show = _walk(tags, pieces[::2], sheet or None)
     else:
         pieces[1::2] = map(_gap, tags)
-    links = list(filter(None, map(_link, distinct)))
-    anchors = _anchors(tags, pieces, distinct) if "a" in elements else []
-    return Page(_flowed("".join(pieces)), hidden and _flowed(hidden), links, anchors, elements)
+    page = Page(
+        _flowed("".join(pieces)),
+        veiled and _flowed(veiled),
+        "",
+        [*filter(None, map(_link, on_show)), *more_links],
+        [] if on_show is distinct else [tag.link for tag in filter(_link, distinct) if tag not in on_show],
+        _anchors(tags, pieces, on_show) if "a" in elements else [],
+        elements,
+    )
+    if markup := "\n".join(dict.fromkeys(asides)):
+        if "<" in markup and depth < _MAX_ASIDE_DEPTH:
+            inner = read_html(markup.replace("<!--", ""), runs_scripts, depth + 1)
+            page.asides = "\n".join(filter(None, (inner.text, inner.veiled, inner.asides)))
+            page.hidden_links += inner.links + inner.hidden_links
+        else:
+            page.asides = _flowed(markup)
+    return page
+
+
+def _cut(source: str, pattern: re.Pattern[str]) -> tuple[list[str], list[_Tag], dict[_Tag, None]]:
+    pieces = pattern.split(source, MAX_TAGS)
+    tags = list(map(_tag_for, pieces[1::2]))
+    return pieces, tags, dict.fromkeys(tags)
 
 
 def _anchors(tags: list[_Tag], pieces: list[str], on_show: dict[_Tag, None]) -> list[tuple[str, str]]:
@@ -137,23 +207,34 @@ def _anchors(tags: list[_Tag], pieces: list[str], on_show: dict[_Tag, None]) -> 
     bounds = [*compress(count(), map(_bounds_anchor, tags)), len(tags)]
     spans = (span for span in pairwise(bounds) if tags[span[0]].link and tags[span[0]] in on_show)
     return [
-        (tags[start].link, _flowed("".join(pieces[2 * start + 2 : 2 * stop + 1])))
+        (tags[start].link, with_links_unwrapped(_flowed("".join(pieces[2 * start + 2 : 2 * stop + 1]))))
         for start, stop in islice(spans, MAX_ANCHORS)
     ]
 
 
 def _read_tag(source: str) -> _Tag:
     if source[0] in "!?":
-        return _tag_for("/")
+        return _comment(source)
     head = _NAME.match(source)
     assert head
     if head.end() == len(source):
         return _bare_tag(source.lower())
     bare = _tag_for(head[0])
-    if bare.element == "style":
-        return replace(bare, css=source.partition(">")[2].rpartition("<")[0]) if "{" in source else bare
-    if not bare.element or bare.element in _RAW_TEXT:
+    if not bare.element:
         return bare
+    content = ""
+    if bare.element in _RAW_TEXT or (bare.element in _LITERAL and ">" in source):
+        source, _, content = source.partition(">")
+        before, end_tag, name = content.rpartition("</")
+        is_closed = end_tag and name.lower().startswith(bare.element)
+        content = before if is_closed else content
+        if bare.element in _RAW_TEXT:
+            css = content if bare.element == "style" else ""
+            return replace(bare, css=css, content=content, aside="" if is_closed else content)
+        if bare.element in _SHOWN_AS_WRITTEN and "style" not in source.lower():
+            return replace(bare, opens="", gap=f"\n{content}\n")
+        bare = replace(bare, opens="", aside=content)
+    aside, display = bare.aside, ""
     link = classes = identifier = ""
     look, inline = bare.look, bare.inline
     # Backwards, since the first of two attributes of one name counts.
@@ -162,13 +243,24 @@ def _read_tag(source: str) -> _Tag:
             return replace(bare, is_cut_short=True)
         if (name := name.lower()) not in _TELLING_ATTRIBUTES:
             continue
-        if "&" in (value := double or single or unquoted) and ";" in value:
-            value = _unescaped(value)
-        if name in ("href", "src", "action"):
-            link = value.replace("\r", "")  # a wrapped link is the same on the wire as in a mailbox
+        if "&" in (value := double or single or unquoted):
+            value = _attribute(value)
+        if name in _LINK_ATTRIBUTES:
+            link = as_followed(value)
             look = look | _LINK_LOOK if bare.element == "a" else look
         elif name == "style":
-            inline = declared(value.lower())
+            inline = declared(value := value.lower())
+            if bare.opens and "gone" in inline and (found := _DISPLAY.search(value)):
+                display = found[1]
+        elif name in _LABELS:
+            if name != "value" or (bare.element == "input" and "hidden" not in source.lower()):
+                aside = f"{value}\n{aside}" if aside else value.strip()
+        elif name == "content":
+            link = (
+                as_followed(found[1])
+                if (found := _REFRESH.match(value)) and "refresh" in source.lower()
+                else link
+            )
         elif name == "class":
             classes = value.lower()
         elif name == "id":
@@ -177,13 +269,38 @@ def _read_tag(source: str) -> _Tag:
             look = effect(_COLOUR_ATTRIBUTES[name], value[:100].lower()) | look
         elif value or name == "hidden":
             look = look | _FIXED_LOOKS[name]
-    if not (link or look or inline or classes or identifier):
+    if not (link or look or inline or classes or identifier or aside):
         return bare
     selectors = bare.selectors
     if classes or identifier:
-        selectors += ("#" + identifier, *["." + word for word in classes.split()[:_MAX_CLASSES]])
-    return _Tag(
-        bare.element, bare.opens, "", bare.ends_first, bare.gap, selectors, look | inline, inline, link
+        selectors += (*["." + word for word in classes.split()[:_MAX_CLASSES]], "#" + identifier)
+    gap = "\n" if display == "block" else "" if display else bare.gap
+    tag = _Tag(bare.element, bare.opens, "", bare.ends_first, gap, selectors, look | inline, inline, link)
+    tag.aside, tag.joins_words = aside, bool(bare.gap and not gap)
+    return tag
+
+
+def _comment(source: str) -> _Tag:
+    content = source[3:].removesuffix("--") if source.startswith("!--") else ""
+    if not content:
+        return _tag_for("/")
+    aside = ""
+    if content[:3].lower() == "[if":  # Outlook shows it. Most hold layout alone.
+        if _TEXT_IN_COMMENT.search(content) and "<xml>" not in content[:100]:
+            aside = content.partition(">")[2]
+    elif not source.endswith(("--", "--!")):
+        aside = content
+    return _Tag("", "", "", (), "", (), {}, {}, aside=aside, content=content)
+
+
+def _attribute(value: str) -> str:
+    """Unlike text, it keeps "&copy=1" as it is (HTML 13.2.5.73)."""
+    if value.count("&") == value.count("&amp;"):
+        return value.replace("&amp;", "&")
+    if ";" not in value and "&#" not in value:
+        return value
+    return _REFERENCE.sub(
+        lambda found: html5.get(found[1], found[0]) if found[1] else _unescaped(found[0]), value
     )
 
 
@@ -192,7 +309,7 @@ def _bare_tag(name: str) -> _Tag:
         closes = "" if name in ("/body", "/html") else name[1:]
         return _Tag("", "", closes, (), _GAPS.get(closes, ""), (), {}, {})
     opens = "" if name in _NO_CONTENT else name
-    look: Look = {"gone": True} if name in _NEVER_SHOWN else {}
+    look: Look = {"gone": True} if name in _SELDOM_SHOWN else {}
     return _Tag(name, opens, "", _ENDS_FIRST.get(name, ()), _GAPS.get(name, ""), (name,), look, {})
 
 
@@ -212,7 +329,9 @@ def _walk(
 ) -> tuple[list[str], str, dict[_Tag, None]]:
     """The text that can be seen, the text that cannot, and the links and pictures that are on show."""
     appearance = inside(Appearance(), sheet.look_of(("html", "body"))) if sheet else Appearance()
-    shown, hidden = [texts[0] if appearance.readable else ""], []
+    shown = [texts[0] if appearance.readable else ""]
+    hidden = [] if appearance.readable else [0]  # places in `texts`
+    joined: set[int] = set()  # the depths of the open blocks that are shown inline
     on_show: dict[_Tag, None] = {}
     stack: list[
         tuple[list[int], Appearance]
@@ -231,8 +350,13 @@ def _walk(
 
     for tag, text in zip(tags, islice(texts, 1, None), strict=True):
         if tag.closes:
-            shown.append("" if appearance.removed else tag.gap)
-            if open_at := depths[tag.closes]:
+            open_at = depths[tag.closes]
+            if joined and open_at and open_at[-1] in joined:
+                joined.remove(open_at[-1])
+                shown.append("")
+            else:
+                shown.append("" if appearance.removed else tag.gap)
+            if open_at:
                 if open_at[-1] == len(stack) - 1:
                     open_at.pop()
                     appearance = stack.pop()[1]
@@ -254,12 +378,30 @@ def _walk(
             if tag.opens:
                 open_at = depths[tag.opens]
                 open_at.append(len(stack))
+                if tag.joins_words:
+                    joined.add(len(stack))
                 stack.append((open_at, appearance))
                 appearance = inner
         if appearance.readable or not text:
             shown.append(text)
         else:
-            hidden.append(text)
+            if not text.isspace():
+                hidden.append(len(shown) // 2)
             # Text in the paper's colour leaves a gap, and senders use it for one.
             shown.append("" if appearance.removed or appearance.tiny else " ")
-    return shown, "".join(hidden), on_show
+    return shown, _veiled_text(tags, texts, hidden) if hidden else "", on_show
+
+
+def _veiled_text(tags: list[_Tag], texts: list[str], places: list[int]) -> str:
+    """The texts at these places as they would read if shown, so with the rest of any word that they split."""
+    whole = [""] * (2 * len(texts) - 1)
+    whole[::2], whole[1::2] = texts, map(_gap, tags)
+    pieces: list[str] = []
+    for before, after in pairwise([-1, *[2 * place for place in places], len(whole)]):
+        between = "".join(whole[before + 1 : after])
+        ending = _WORD_PART.match(between[:_LONGEST_WORD]) if before >= 0 else None
+        opening = _WORD_PART.match(between[: -_LONGEST_WORD - 1 : -1]) if after < len(whole) else None
+        if between.strip() and not (ending and opening and ending[0] == between):
+            between = f"{ending[0] if ending else ''}\n{opening[0][::-1] if opening else ''}"
+        pieces += between, "".join(whole[after : after + 1])
+    return "".join(pieces)

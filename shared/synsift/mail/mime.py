@@ -7,7 +7,7 @@ as plain text, and the fault becomes a trait.
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
@@ -19,6 +19,7 @@ MAX_PARTS: Final = 2000
 _MAX_PART_HEADER_BYTES = 8192
 _LEAST_PART_HEADER_BYTES = 256
 _MAX_ENCODED_MESSAGE_BYTES = 1024 * 1024
+_USUAL_PREAMBLE_BYTES = 400  # a remark for programs that know no MIME
 
 _MEDIA_TYPE = re.compile(rb"""["' ]*+(?:\([^()]*+\) *+)?([\w.+-]{1,40}+) *+/ *+([\w.+-]{1,80})""")
 _PARAMETER = re.compile(rb"""[; ]([\w-]{1,20}+)(\*\d{0,3}+\*?)? *+= *+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*+))""")
@@ -37,6 +38,20 @@ class Part:
     start: int
     stop: int
     children: list["Part"]
+    margins: list["Part"] = field(default_factory=list)  # text before the first part and after the last
+
+    @classmethod
+    def holding(cls, kind: str, data: bytes, name: str = "") -> "Part":
+        """A part for a file, or for text in UTF-8, that was taken out of something else."""
+        fields = b"Content-Transfer-Encoding: binary\n"
+        parameters = {b"name": name.encode()} if name else {}
+        charset = b"utf-8" if kind.startswith("text/") else b""
+        return cls(kind, parameters, charset, read_fields(fields, 0, len(fields)), data, 0, len(data), [])
+
+    @property
+    def content_id(self) -> bytes:
+        lines = (line for line in self.fields.evidence if line[:11].lower() == b"content-id:")
+        return next(lines, b"")[11:].strip(b" \t<>")
 
     @property
     def transfer_encoding(self) -> bytes:
@@ -56,8 +71,9 @@ class Part:
         encoding = self.transfer_encoding
         return transfer_decoded(data, encoding) if encoding else data
 
-    def file_content(self) -> bytes:
-        return file_decoded(self.raw[self.start : self.stop], self.transfer_encoding)
+    def file_content(self, limit: int | None = None) -> bytes:
+        stop = self.stop if limit is None else min(self.stop, self.start + limit)
+        return file_decoded(self.raw[self.start : stop], self.transfer_encoding)
 
 
 class Splitter:
@@ -73,6 +89,10 @@ class Splitter:
         start = header_start(raw)
         end, body = header_end(raw, start, len(raw))
         return self._part(read_fields(raw, start, end, arriving), raw, body, len(raw), "text/plain", 0)
+
+    def enclosed(self, raw: bytes) -> Part:
+        """A message that was attached as a file."""
+        return self._entity(raw, header_start(raw), len(raw), "text/plain", 1)
 
     def _entity(self, raw: bytes, start: int, stop: int, default: str, depth: int) -> Part:
         end, body = header_end(raw, start, stop)
@@ -97,6 +117,7 @@ class Splitter:
                 # The sections are all found first, so that no part can use up the limit of those after it.
                 sections = list(self._sections(part))
                 part.children = [self._entity(raw, *section, default, depth + 1) for section in sections]
+                part.margins = _margins(part, sections) if sections else []
         return part
 
     def _enclosed(self, part: Part, depth: int) -> Part:
@@ -134,9 +155,20 @@ class Splitter:
             yield start, stop
 
 
+def _margins(part: Part, sections: list[tuple[int, int]]) -> list[Part]:
+    """A mail program that reads the boundaries otherwise may show what lies outside the parts."""
+    raw = part.raw
+    preamble = raw[part.start : max(part.start, raw.rfind(b"\n--", 0, sections[0][0]))]
+    closing = raw.find(b"\n", sections[-1][1] + 2, part.stop)
+    epilogue = raw[closing : part.stop].strip() if closing >= 0 else b""
+    if len(preamble) - preamble.count(b"\r") <= _USUAL_PREAMBLE_BYTES and b"\n--" not in b"\n" + preamble:
+        preamble = b""
+    return [Part.holding("text/plain", margin) for margin in (preamble, epilogue) if margin]
+
+
 @functools.lru_cache(64)
 def _content_type(value: bytes) -> tuple[str, dict[bytes, bytes]]:
-    media_type = _MEDIA_TYPE.match(value)
+    media_type = _MEDIA_TYPE.match(value.replace(b"\t", b" "))
     return (b"%s/%s" % media_type.groups()).decode().lower() if media_type else "", _parameters(value)
 
 
@@ -146,7 +178,7 @@ def _parameters(value: bytes) -> dict[bytes, bytes]:
         return {}
     plain: dict[bytes, bytes] = {}
     extended: dict[bytes, list[tuple[int, bool, bytes]]] = {}
-    for name, stars, quoted, bare in _PARAMETER.findall(value[:_MAX_PART_HEADER_BYTES]):
+    for name, stars, quoted, bare in _PARAMETER.findall(value[:_MAX_PART_HEADER_BYTES].replace(b"\t", b" ")):
         name = name.lower()
         if b"\\" in quoted:
             quoted = re.sub(rb'\\(["\\])', rb"\1", quoted)

@@ -1,7 +1,8 @@
 """As much of CSS as decides whether text can be seen.
 
 A look is what an element's attributes and the style sheets say about that. An appearance is the looks
-of an element and its ancestors, combined. What is not understood leaves text visible.
+of an element and its ancestors, combined. It is a guess, and may be a rough one: text that
+it wrongly takes for hidden still counts against a message.
 """
 
 import functools
@@ -26,7 +27,12 @@ _BLACK: Colour = (0, 0, 0)
 _NO_INK: Colour = (-1, -1, -1)
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
-_CONDITIONAL_RULES = re.compile(r"@media(?:[^{(@]*+\(|\s*+print)[^{@]*+\{(?:[^{}@]*+\{[^{}]*+\})*+")
+_RULES_FOR_OTHER_SCREENS = re.compile(
+    r"@media[^{@]{0,200}?(?:print|dark|max-[a-z-]*+\s*+:\s*+\d{1,3}+\D)[^{@]*+\{(?:[^{}@]*+\{[^{}]*+\})*+"
+)
+_DISPLAYED = re.compile(
+    r"(?:-[a-z]++-)?(?:block|inline|table|flex|grid|box|list-item|contents|flow|in[hi]|unset)"
+)
 _LENGTH = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++))([a-z%]*)")
 _COLOUR = re.compile(r"#?\b([0-9a-f]{6}|[0-9a-f]{3})\b|rgba?\(([^()]*)\)|hsla?\(([^()]*)\)|([a-z]{3,20})")
 _UNDERSTOOD = re.compile(r"\s*+(?:[.#]?[\w-]++[\s>]*+)++")
@@ -58,8 +64,8 @@ class StyleSheet:
 
     def __init__(self, css: str, in_page: set[str]) -> None:
         """`in_page` holds the page's element names, classes and ids, spelt as selectors."""
-        self._rules: dict[str, list[tuple[tuple[int, int, int], frozenset[str], Look]]] = {}
-        css = _CONDITIONAL_RULES.sub("", _COMMENT.sub("", css.lower())).replace("<!--", "")
+        self._rules: dict[str, list[tuple[frozenset[str], Look]]] = {}
+        css = _RULES_FOR_OTHER_SCREENS.sub("", _COMMENT.sub("", css.lower())).replace("<!--", "")
         order = 0
         for rule in css.split("}", _MAX_SELECTORS)[:-1]:
             before, _, declarations = rule.rpartition("{")
@@ -75,22 +81,22 @@ class StyleSheet:
                 # Ancestry is not followed: a rule that needs it applies only by a class or an id.
                 if look and (not ancestors or names[-1][0] in ".#"):
                     rules = self._rules.setdefault(names[-1], [])
-                    rules.append(((selector.count("#"), selector.count("."), order), frozenset(names), look))
+                    rules.append((frozenset(names), look))
                     del rules[:-_MAX_RULES_A_NAME]
 
     def __bool__(self) -> bool:
         return bool(self._rules)
 
     def looks(self) -> list[Look]:
-        return [look for rules in self._rules.values() for _, _, look in rules]
+        return [look for rules in self._rules.values() for _, look in rules]
 
     def look_of(self, selectors: tuple[str, ...]) -> Look:
+        """Later selectors outrank earlier ones. No finer order of precedence is kept."""
         look: Look = {}
-        if not self._rules.keys().isdisjoint(selectors):
-            names = set(selectors)
-            matching = [rule for name in names for rule in self._rules.get(name, ()) if rule[1] <= names]
-            for _, _, given in sorted(matching, key=lambda rule: rule[0]):
-                look |= given
+        for name in filter(self._rules.__contains__, selectors):
+            for needed, given in self._rules[name]:
+                if needed.issubset(selectors):
+                    look |= given
         return look
 
 
@@ -141,10 +147,13 @@ def declared(declarations: str) -> Look:
 
 @functools.lru_cache(4096)
 def effect(name: str, value: str) -> Look:
-    value = value.partition("!")[0].strip()
+    value, important, _ = value.partition("!")
+    value = value.strip()
     match name:
         case "display":
-            return {"gone": value == "none"}
+            if _DISPLAYED.match(value):
+                return {"gone": False}
+            return {"away" if important else "gone": True} if value else {}
         case "visibility":
             return {"invisible": value in ("hidden", "collapse")}
         case "overflow":

@@ -1,0 +1,35 @@
+"""What an invitation shows (RFC 5545, and vCalendar 1.0). Dates and rules are not interpreted."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from synsift.mail.decoding import as_text, file_decoded, transfer_decoded
+from synsift.mail.documents import Piece
+
+_MAX_PROPERTIES = 200
+_FOLD = re.compile(rb"\r?\n[ \t]")
+_PROPERTY = re.compile(
+    r"(?im)^(?:[\w-]++\.)?(SUMMARY|DESCRIPTION|LOCATION|COMMENT|CONTACT|X-ALT-DESC|URL|CONFERENCE|ATTACH)"
+    r'((?:;(?:[^":\n]++|"[^"\n]*+")*+)?):((?:.*=\r?\n(?![A-Z-]++[:;]))*+[^\r\n]*+)'
+)
+_ESCAPE = re.compile(r"\\([\\;,nN])")
+_FILE_NAME = re.compile(r'(?i)FILENAME="?([^";]++)')
+_MARKUP = re.compile(r"(?i)<(?:a\s++href|br|p|b|div|html)[\s/>=]")
+
+
+def pieces(data: bytes, charset: bytes) -> Iterator[Piece]:
+    # A line may be folded inside a character.
+    source = as_text(_FOLD.sub(b"", data), charset)
+    for found in islice(_PROPERTY.finditer(source), _MAX_PROPERTIES):
+        name, parameters, value = found[1].upper(), found[2], found[3]
+        if "QUOTED-PRINTABLE" in parameters.upper():
+            value = as_text(transfer_decoded(value.encode(), b"quoted-printable"), charset)
+        if name == "ATTACH" and "BASE64" in parameters.upper():
+            file_name = named[1] if (named := _FILE_NAME.search(parameters)) else ""
+            yield Piece("application/octet-stream", file_decoded(value.encode(), b"base64"), file_name)
+        elif name in ("URL", "CONFERENCE", "ATTACH"):
+            yield Piece("text/uri-list", value.encode())
+        else:
+            text = _ESCAPE.sub(lambda escape: "\n" if escape[1] in "nN" else escape[1], value)
+            yield Piece("text/html" if _MARKUP.search(text) else "text/plain", text.encode())
