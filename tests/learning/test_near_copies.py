@@ -1,7 +1,11 @@
+import random
+from email.message import EmailMessage
+
 import pytest
 
-from support.teaching import mail, sample, samples, teach, verdict_on
+from support.teaching import WORDS, mail, put, sample, samples, teach, verdict_on
 from synsift.filtering.judge import Judge
+from synsift.learning import build
 from synsift.mail import parse
 from synsift.mail.headers import GTUBE
 from synsift.scoring import Model
@@ -157,3 +161,99 @@ def test_one_message_that_cannot_be_scored_spoils_no_other(trained, monkeypatch)
     monkeypatch.setattr(Model, "points", choking)
     judged = Judge(trained, load_settings(trained)).judge([mail("", "choke"), sample("spam", 105)])
     assert [verdict.label for verdict, _ in judged] == ["unscanned", "spam"]
+
+
+BANNER = (
+    "WARNING: this came from outside the company. Take care with links and attachments, and tell the desk at "
+    "https://desk.example.org/report if anything looks odd. We never ask for your password by mail.\n\n"
+)
+LONG_BANNER = BANNER + " ".join(f"clause {a}{b} applies" for a in "abcdef" for b in "abcdefg") + "\n\n"
+SIGNATURE = (
+    "Robin Example\nHead of purchasing and supplies for the northern region\nExample Works, Mill Lane, "
+    "Exampleton\nPlease think of the forests before you print this message\n\n"
+)
+BOUNCE = (
+    "This is the mail system. Your message could not be delivered to one or more of its recipients. It is "
+    "attached below. For further help, write to the postmaster and include this report.\n\n"
+)
+NOTICE = (
+    "Your monthly statement is ready. Sign in to read it, and check that your details are still right. "
+    "We will never ask for your code by telephone.\n{}"
+)
+
+
+@pytest.mark.parametrize("label", ["spam", "ham"])
+@pytest.mark.parametrize("subjects", [("Favour", "Thursday"), ("Hi", "Hi"), ("A quick question",) * 2])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        BANNER + "{}",
+        LONG_BANNER + "{}",
+        "{}\n\n" + BANNER,
+        BANNER + "{}\n\n" + SIGNATURE,
+        SIGNATURE + "Begin forwarded message:\n\n{}",
+        SIGNATURE + "---------- Forwarded message ---------\n{}",
+        BOUNCE + "{}",
+    ],
+    ids=["banner", "long", "below", "both", "apple", "forward", "bounce"],
+)
+def test_shared_text_identifies_nothing(frame, subjects, label):
+    taught = mail(frame.format("Are you free? I need gift cards."), subjects[0], "boss@example.net")
+    assert not reaches(taught, mail(frame.format("Ten works for me."), subjects[1], "b@example.com"), label)
+    assert reaches(taught, taught.replace(b"user@", b"other@").replace(b"free?", b"free??"), label)
+
+
+@pytest.mark.parametrize("real", ["Northbank <alerts@northbank.example>", "alerts@mail.northbank.example"])
+@pytest.mark.parametrize(
+    ("sender", "lure"),
+    [
+        (None, "https://login.example.net/s"),
+        (None, "https://www.northbank.example/s or call +1 202 555 0100"),
+        ("Northbank <x@example.net>", "https://login.example.net/s"),
+        ("alerts@n0rthbank.example", "https://n0rthbank.example/s"),
+        ("service@northbank-secure.example", "https://northbank-secure.example/s"),
+        ("Northbank <x@example.net>", "https://www.northbank.example/s"),
+    ],
+)
+def test_an_imitation_taught_as_spam_reaches_its_copies_and_not_the_real_notice(real, sender, lure):
+    fake = mail(NOTICE.format(lure), "Your statement", sender or real)
+    assert not reaches(fake, mail(NOTICE.format("https://www.northbank.example/s"), "Your statement", real))
+    assert reaches(fake, fake.replace(b"monthly", b"latest"))
+
+
+def with_file(sender, subject, text, kind, seed):
+    message = EmailMessage()
+    message["From"], message["Subject"] = sender, subject
+    message.set_content(text)
+    message.add_attachment(random.Random(seed).randbytes(900), *kind.split("/"), filename=f"{subject}.dat")
+    return bytes(message)
+
+
+@pytest.mark.parametrize("kind", ["application/pdf", "image/png"])
+@pytest.mark.parametrize("ham_has_it", [None, "trained", "learned"])
+def test_the_same_file_is_a_copy_unless_ham_carries_it(trained, tmp_path, kind, ham_has_it):
+    wanted = with_file("a@example.org", "Minutes", WORDS["ham"], kind, 1)
+    if ham_has_it == "trained":
+        build.train(trained, [put(tmp_path / "wanted.eml", wanted)])
+    teach(trained, "spam", [with_file("x@example.net", "Notes", "", kind, 1)])
+    if ham_has_it == "learned":
+        teach(trained, "ham", [wanted])
+    same, other = (
+        with_file("y@example.com", "Agenda", "meeting draft review", kind, seed) for seed in (1, 2)
+    )
+    assert (verdict_on(trained, same).reason == "correction") == (not ham_has_it)
+    assert verdict_on(trained, other).reason == "model"
+
+
+def test_text_that_stored_ham_shares_identifies_nothing(trained, tmp_path):
+    def under_it(subject, sender, link):
+        return mail(f"{link}\n{SIGNATURE}{WORDS['ham']}", subject, sender)
+
+    taught = under_it("Look", "x@example.net", "https://a.example.test/")
+    other = under_it("Slides", "b@partner.example", "https://b.example.com/")
+    assert reaches(taught, other)
+    for subject in ("Budget", "Lunch", "Release"):
+        put(tmp_path / "more" / subject, under_it(subject, "c@example.org", ""))
+    build.train(trained, [tmp_path / "more"])
+    teach(trained, "spam", [taught])
+    assert [verdict_on(trained, raw).label for raw in (taught, other)] == ["spam", "ham"]

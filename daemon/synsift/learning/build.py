@@ -25,6 +25,7 @@ from synsift.mail.intake import Reading
 from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import Home, Settings, load_settings
+from synsift.store import ham_survey
 from synsift.store.lessons import Label
 from synsift.store.locks import is_locked, locked
 from synsift.store.messages import Store, open_store
@@ -204,6 +205,7 @@ def rebuild(
     with open_store(home.path) as store:
         if outcome == "activated":
             _retire_fingerprints(store, choice.candidate.scores)
+        ham_survey.update(store, home.models)
         limits = settle(store, home, settings, Report())
     with versions.switching():
         versions.prune(settings.retrain.keep_models if explicit else limits["retrain.keep_models"])

@@ -10,6 +10,7 @@ from synsift.readiness import missing_for_training
 from synsift.scoring import Model
 from synsift.settings import Home, Settings, settings_from
 from synsift.settings.catalogue import catalogue
+from synsift.store import ham_survey
 from synsift.store.messages import open_store
 from synsift.store.versions import Version, Versions
 
@@ -31,6 +32,7 @@ def mend(home: Home, settings: Settings, fault: type[ModelError], progress: Prog
             if not store.revision().latest:
                 raise ModelError(f"{found} This home has none: run that on the machine that trains.")
             # Corrections come first, so that they are in force when mail moves again.
+            ham_survey.update(store, home.models)
             settle(store, home, settings, Report())
             counts = store.counts()
         pinned = versions.get(versions.active_number()) if versions.pinned else None

@@ -3,6 +3,7 @@
 It is derived from the store and replaced whole. It holds hashes, and no text of any message.
 """
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,20 +13,36 @@ import msgspec
 
 from synsift.common.files import replacing
 from synsift.mail import Message
-from synsift.store.fingerprints import Anchor, Fingerprint, anchors, fingerprint, likeness, probes
+from synsift.store import ham_survey
+from synsift.store.fingerprints import Anchor, Fingerprint, Words, anchors, files, fingerprint, probes, runs
+from synsift.store.likeness import Ordinary, likeness, own_part
 from synsift.store.messages import Label, Store
 
 FILE_NAME = "corrections"
-FORMAT = 1
-# Bounds the work on a message that shares its opening with a great many corrections.
-MOST_COMPARED = 24
+FORMAT = 2
+# These bound the work on a message that shares its opening, a banner say, with a great many corrections.
+MOST_PER_ANCHOR = 3
+MOST_COMPARED = 12
+
+_NO_TEXT = msgspec.Raw(msgspec.msgpack.encode([]))
 
 
 class _Filed(msgspec.Struct, array_like=True, gc=False):
     checksum: int
     anchors: list[Anchor]
+    files: list[int]
     fingerprint: msgspec.Raw
     """Decoded only when a message is compared with it."""
+
+
+_Row = tuple[Label, float, _Filed]
+
+
+class _Table(msgspec.Struct, array_like=True):
+    rows: list[_Row]
+    stock_text: msgspec.Raw
+    ham_files: list[int] | None
+    """Those of the spam's files that ham carries too. None until the ham has been surveyed."""
 
 
 class Match(NamedTuple):
@@ -40,36 +57,71 @@ def pack(message: Message) -> bytes:
     """What the store keeps of a message for the table."""
     marks = fingerprint(message)
     encode = msgspec.msgpack.encode
-    return encode(_Filed(marks.checksum, anchors(message), msgspec.Raw(encode(marks))))
+    carried = sorted(marks.documents | marks.pictures)
+    return encode(_Filed(marks.checksum, anchors(message), carried, msgspec.Raw(encode(marks))))
 
 
 def publish(store: Store, models: Path, limit: int) -> None:
     """Write the table as the store now has it. The store's lock keeps an older one from landing last."""
     with store.writing():
-        rows = [(label, time, msgspec.Raw(packed)) for label, time, packed in store.fingerprints(limit)]
-        table = msgspec.msgpack.encode((FORMAT, rows))
+        decode = msgspec.msgpack.Decoder(_Filed).decode
+        rows = [(label, time, decode(packed)) for label, time, packed in store.fingerprints(limit)]
         path = models / FILE_NAME
-        if table != (path.read_bytes() if path.exists() else msgspec.msgpack.encode((FORMAT, []))):
+        if not rows and not path.exists():
+            return
+        survey = ham_survey.load(models) if rows else None
+        table = _Table(rows, _NO_TEXT, None)
+        if survey:
+            _unfile_stock_text(rows, survey)
+            table = _Table(rows, survey.text, _ham_files(store, survey, rows))
+        data = msgspec.msgpack.encode((FORMAT, table))
+        if not path.exists() or data != path.read_bytes():
             with replacing(path) as file:
-                file.write(table)
+                file.write(data)
+
+
+def _unfile_stock_text(rows: list[_Row], survey: ham_survey.Survey) -> None:
+    """Or all mail under a banner would be compared with the corrections under it."""
+    stock = {part for run in msgspec.msgpack.decode(survey.text, type=list[Words]) for part in runs(run, 3)}
+    for _, _, filed in rows:
+        filed.anchors[1:] = [anchor for anchor in filed.anchors[1:] if anchor not in stock]
+
+
+def _ham_files(store: Store, survey: ham_survey.Survey, rows: list[_Row]) -> list[int]:
+    def is_still_ham(identity: bytes) -> bool:
+        labelling = store.labelling(identity)
+        return labelling is not None and labelling.label == "ham"
+
+    in_spam = {file for label, _, filed in rows if label == "spam" for file in filed.files}
+    carriers = survey.carriers_by_file() if in_spam else {}
+    return sorted(file for file in in_spam if any(map(is_still_ham, carriers.get(file, ()))))
 
 
 class Corrections:
-    def __init__(self, rows: Iterable[tuple[Label, float, _Filed]] = ()) -> None:
-        self._rows: list[tuple[Label, float, _Filed]] = []
-        self._labels: set[str] = set()
-        self._by_anchor: dict[Anchor, list[int]] = defaultdict(list)
+    """Of rows that share an anchor, those given first are the ones compared."""
+
+    def __init__(
+        self, rows: Iterable[_Row] = (), stock_text: bytes = b"", ham_files: Iterable[int] | None = ()
+    ) -> None:
+        self._rows: list[_Row] = []
+        self._by_anchor: dict[Label, dict[Anchor, list[int]]] = {}
         self._by_checksum: dict[int, list[int]] = defaultdict(list)
+        self._by_file: dict[int, list[int]] = defaultdict(list)
+        self._stock_text = stock_text
+        self._knows_ham_files = ham_files is not None
+        self._ham_files = set(ham_files or ())
+        self._decoded: dict[int, Fingerprint] = {}
         for row in rows:
             self._file(*row)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Raises `ValueError` if the file is damaged or of another format."""
-        version, rows = msgspec.msgpack.decode(path.read_bytes(), type=tuple[int, msgspec.Raw])
+        version, rest = msgspec.msgpack.decode(path.read_bytes(), type=tuple[int, msgspec.Raw])
         if version != FORMAT:
             raise ValueError(f"it has format {version}, not {FORMAT}")
-        return cls(msgspec.msgpack.decode(rows, type=list[tuple[Label, float, _Filed]]))
+        table = msgspec.msgpack.decode(rest, type=_Table)
+        return cls(table.rows, bytes(table.stock_text), table.ham_files)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -80,28 +132,44 @@ class Corrections:
 
     def overruling(self, message: Message, verdict: str) -> Match | None:
         """The correction most like the message, the newest among equals, unless it agrees with `verdict`."""
-        if self._labels <= {verdict}:
+        if self._by_anchor.keys() <= {verdict}:
             return None
-        filed = [self._by_anchor[anchor] for anchor in self._by_anchor.keys() & probes(message)]
-        if all(self._rows[number][0] == verdict for numbers in filed for number in numbers):
-            return None
-        marks = fingerprint(message)
+        keys = set(probes(message))
+        filed = [index[anchor] for index in self._by_anchor.values() for anchor in index.keys() & keys]
+        if self._by_file and message.files:
+            filed += [self._by_file[file] for file in self._by_file.keys() & frozenset.union(*files(message))]
         hits = Counter(number for numbers in filed for number in numbers)
+        if all(self._rows[number][0] == verdict for number in hits):
+            return None
+        marks = own_part(fingerprint(message), self._ordinary)
         candidates = [number for number, _ in hits.most_common(MOST_COMPARED)]
-        matches = (self._match(n, marks) for n in candidates + self._by_checksum.get(marks.checksum, []))
-        best = max(matches)
+        best = max(self._match(n, marks) for n in candidates + self._by_checksum.get(marks.checksum, []))
         return best if best.likeness and best.label != verdict else None
 
+    @functools.cached_property
+    def _ordinary(self) -> Ordinary:
+        text = msgspec.msgpack.decode(self._stock_text or _NO_TEXT, type=frozenset[Words])
+        return Ordinary(text, self._ham_files)
+
     def _file(self, label: Label, time: float, filed: _Filed) -> None:
-        self._by_checksum[filed.checksum].append(len(self._rows))
-        for anchor in filed.anchors:
-            self._by_anchor[anchor].append(len(self._rows))
+        number, index = len(self._rows), self._by_anchor.setdefault(label, {})
         self._rows.append((label, time, filed))
-        self._labels.add(label)
+        self._by_checksum[filed.checksum].append(number)
+        places = [index.setdefault(anchor, []) for anchor in filed.anchors]
+        if label == "spam":
+            places += [self._by_file[file] for file in filed.files if file not in self._ham_files]
+        elif not self._ham_files.issuperset(filed.files):
+            self._ham_files.update(filed.files)
+            self._decoded.clear()
+        for numbers in places:
+            if len(numbers) < MOST_PER_ANCHOR:
+                numbers.append(number)
 
     def _match(self, number: int, marks: Fingerprint) -> Match:
         label, time, filed = self._rows[number]
-        taught = msgspec.msgpack.decode(filed.fingerprint, type=Fingerprint)
-        # Phishing is a near copy of wanted mail, from someone else and with links that lead elsewhere.
-        imitation = label == "ham" and marks.sender != taught.sender and not marks.sites <= taught.sites
-        return Match(0.0 if imitation else likeness(taught, marks), time, label, number)
+        if (taught := self._decoded.get(number)) is None:
+            if len(self._decoded) > 20 * MOST_COMPARED:
+                self._decoded.clear()
+            taught = own_part(msgspec.msgpack.decode(filed.fingerprint, type=Fingerprint), self._ordinary)
+            self._decoded[number] = taught
+        return Match(likeness(taught, marks, label == "spam", self._knows_ham_files), time, label, number)

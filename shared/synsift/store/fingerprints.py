@@ -1,7 +1,7 @@
-"""Whether two messages are near copies, for a correction to reach beyond its own message.
+"""What is kept of a message to know its copies by, and the keys under which it is looked up.
 
-A fingerprint holds hashes of the words that the writer wrote: no quoted lines, footer, numbers,
-addresses or links, since those are either shared by unrelated mail or changed in every copy.
+A fingerprint holds hashes only. Numbers, addresses and links are not among its words, since every
+copy may change them. `likeness` compares two of them.
 """
 
 import itertools
@@ -14,16 +14,13 @@ import msgspec
 from synsift.mail import Message
 
 TEXT_CHARACTERS = 2000
-OPENING_CHARACTERS = 250
+OPENING_CHARACTERS = 500
 FOOTER_CHARACTERS = 1200
 SUBJECT_WORDS = 40
-# With fewer words than this, the text alone does not tell one message from another.
-ENOUGH_WORDS = 12
-SAME_SUBJECT = 0.7
-# How many words a copy may put before the text.
-LEAD_WORDS = 8
-LEAD_WORDS_SAME_SUBJECT = 24
-ANCHORS = 5
+ANCHORS = 7
+MOST_FILES = 10
+# Anything smaller is a spacer, or empty.
+LEAST_FILE_BYTES = 100
 
 _PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~‘’“”«»…"
 _UNSPACED = "\u0e00-\u0e7f\u2e80-\u9fff"
@@ -36,97 +33,122 @@ _FOOTER = re.compile(
     r"(?:e-?mail|message|communication) (?:and|is|may|has|was|contains))",
     re.IGNORECASE,
 )
-_ANSWER = re.compile(r"\s*(?:\[[^]]{0,40}\]\s*)?(?:re|fwd?|aw|wg)\s*:", re.IGNORECASE)
-_SITE = re.compile(r"//(?:[^/?#@]*@)?([^/?#:]*)")
+_PARAGRAPH_END = re.compile(r"\n[ \t\r]*\n")
+_FROM_OUTSIDE = re.compile(r"ext[eé]r[ni]|estern|outside|au(?:ß|ss)erhalb|外部", re.IGNORECASE)
+_GREETING = re.compile(r"\s*+(?:\S{1,30}+ +){0,4}\S{1,30}[,，]\s*")
+_TAGS = re.compile(r"(?:\s*+\[[^]]{0,40}\]:?)*+")
+_ANSWER = re.compile(
+    r"\s*(?:re(?:\[\d+\])?|fwd?|aw|wg|tr|rv|sv|vs|enc|res|odp|回复|转发)\s*[:：]", re.IGNORECASE
+)
+_HOST = re.compile(r"(?://(?:[^/?#@]*@)?|^(?=www\.))(?:www\.)?([^/?#:]*)")
+_SITE = re.compile(r"[^.]*\.(?:(?:com?|org?|net?|ac|edu|gov?)\.[a-z]{2}|[^.]*)\Z")
+_TELEPHONE = re.compile(r"\+\d[\d ().-]{7,16}\d|\b\d{3}[ ).-]{1,2}\d{3}[ .-]\d{4}\b")
+_REPLY_TO = re.compile(rb"(?im)^reply-to:.{0,300}?@([\w.-]{1,253})")
+_REPORTER = re.compile(r"(?i)mailer.?daemon|post_?master|mail.delivery|<>")
+_REPORT_FIELD = re.compile(rb"(?im)^(?:auto-submitted: *auto-replied|x-failed-recipients:)")
+# What a mail program or a list attaches to everything that it sends.
+_ROUTINE_FILE = re.compile(r"signature|pgp-keys|vcard|text/plain")
 
+Words = tuple[int, ...]
 Anchor = tuple[int, ...]
+
+
+class Source(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """Whom a message says it is from, and where it sends its reader."""
+
+    address: int
+    site: int
+    """The registered domain of the address."""
+    brand: int
+    """That domain's own label, as a word."""
+    name: Words
+    """The display name's words, the first few run together as in a domain, and a hyphenated domain's."""
+    guise: frozenset[int]
+    """The words of the display name and the address, which an imitation copies."""
+    sites: frozenset[int]
+    """Those of the links."""
+    contacts: frozenset[int]
+    """Where the links and Reply-To lead, and any telephone numbers."""
+    links_home: bool
+    """A link leads to the sender's own host, or to one above or below it."""
 
 
 class Fingerprint(msgspec.Struct, array_like=True, frozen=True, gc=False):
     checksum: int
     """Equal for copies that a reader could not tell apart."""
-    subject: tuple[int, ...]
+    source: Source
+    subject: Words
+    """Without the tags that lists and gateways put before it."""
+    words: Words
+    """What the writer wrote: no quoted text, greeting or footer."""
+    lines: bytes
+    """For each word, the number of its line."""
+    rest: Words
+    """The start of what it quotes or forwards."""
+    footer: Words
+    documents: frozenset[int]
+    pictures: frozenset[int]
+    shows_pictures: bool
+    """They stand in a page, as logos do."""
     answers: bool
-    """The subject marks a reply or a forward."""
-    sender: int
-    sites: frozenset[int]
-    words: tuple[int, ...]
+    """It is a reply or a forward."""
+    is_report: bool
+    """It is a bounce or an automatic reply."""
+    is_only_notice: bool
+    """Its whole text may be a gateway's warning."""
 
 
 def fingerprint(message: Message) -> Fingerprint:
-    whole = "\n".join([message.sender, message.subject, message.text, *message.links, *message.traits])
-    hosts = (found[1].lower() for link in message.links[:50] if (found := _SITE.search(link[:300])))
+    documents, pictures = files(message)
+    whole = [message.sender, message.subject, message.text, *message.links, *message.traits]
+    written, quoted, footer = _taken_apart(message.text[: 4 * TEXT_CHARACTERS])
+    lines = [words_of(line) for line in written.split("\n") if not _GREETING.fullmatch(line)]
+    first, *others = _PARAGRAPH_END.split(written.strip(), 1)
+    is_handled = _untagged(message.subject) != message.subject or bool(_FROM_OUTSIDE.search(first, 0, 200))
     return Fingerprint(
-        checksum=_hash(whole),
-        subject=_subject(message),
-        answers=bool(_ANSWER.match(message.subject)),
-        sender=_hash(message.sender.rpartition("<")[2].strip("> ").lower()),
-        sites=frozenset(_hash(".".join(host.split(".")[-2:])) for host in hosts),
-        words=_words(_without_footer(_unquoted(message.text[: 4 * TEXT_CHARACTERS]))[:TEXT_CHARACTERS]),
+        checksum=_hash("\n".join([*whole, *map(str, sorted(documents | pictures))])),
+        source=_source(message),
+        subject=subject_of(message),
+        words=tuple(itertools.chain.from_iterable(lines)),
+        lines=b"".join(bytes([number % 256]) * len(line) for number, line in enumerate(filter(None, lines))),
+        rest=words_of(quoted[:OPENING_CHARACTERS]),
+        footer=words_of(footer[:OPENING_CHARACTERS]),
+        documents=documents,
+        pictures=pictures,
+        shows_pictures="html:img" in message.traits,
+        answers=bool(_ANSWER.match(_untagged(message.subject))) or "type:message/rfc822" in message.traits,
+        is_report="type:multipart/report" in message.traits
+        or bool(_REPORTER.search(message.sender) or _REPORT_FIELD.search(message.headers)),
+        is_only_notice=is_handled and not words_of("".join(others))[4:],
     )
+
+
+def files(message: Message) -> tuple[frozenset[int], frozenset[int]]:
+    """The hashes of its documents, and of its pictures."""
+    found: tuple[set[int], set[int]] = (set(), set())
+    for file in message.files[:MOST_FILES]:
+        if not _ROUTINE_FILE.search(file.kind) and file.size >= LEAST_FILE_BYTES:
+            found[file.kind.startswith("image/")].add(int.from_bytes(file.digest[:8]))
+    return frozenset(found[0]), frozenset(found[1])
 
 
 def anchors(message: Message) -> list[Anchor]:
     """A few keys to file the message under. A near copy almost surely has one among its `probes`."""
-    subject = _subject(message)
-    return [subject, *_spread(_triples(subject), 2), *_spread(_triples(_opening(message)), ANCHORS)]
+    subject = subject_of(message)
+    return [subject, *_spread(runs(subject, 3), 2), *_spread(runs(_opening(message), 3), ANCHORS)]
 
 
 def probes(message: Message) -> Iterator[Anchor]:
-    subject = _subject(message)
-    return itertools.chain([subject], _triples(subject), _triples(_opening(message)))
+    subject = subject_of(message)
+    return itertools.chain([subject], runs(subject, 3), runs(_opening(message), 3))
 
 
-def likeness(one: Fingerprint, other: Fingerprint) -> float:
-    """1 for the same message, a little less for a near copy, and 0 for anything else."""
-    if one.checksum == other.checksum and one.words == other.words:
-        return 1.0
-    subject = _overlap(one.subject, other.subject) if one.subject or other.subject else 0.0
-    is_long = min(len(one.words), len(other.words)) >= ENOUGH_WORDS
-    text = (_long_likeness if is_long else _short_likeness)(one, other, subject >= SAME_SUBJECT)
-    return 0.9 * text + 0.09 * subject if text else 0.0
+def runs(words: Words, length: int) -> Iterator[Words]:
+    """Each run of that many words."""
+    return zip(*[words[start:] for start in range(length)], strict=False)
 
 
-def _long_likeness(one: Fingerprint, other: Fingerprint, same_subject: bool) -> float:
-    # Unrelated mail shares its end, a disclaimer say, far more often than its start.
-    if one.answers != other.answers:
-        whole, start, lead = 0.9, 0.9, 0
-    elif one.answers:
-        whole, start, lead = 0.75, 0.8, 0
-    elif same_subject:
-        whole, start, lead = 0.6, 0.5, LEAD_WORDS_SAME_SUBJECT
-    else:
-        whole, start, lead = 0.75, 0.8, LEAD_WORDS
-    if _overlap(one.words[:ENOUGH_WORDS], other.words[:ENOUGH_WORDS]) < start and not (
-        _follows_lead(one.words, other.words, lead) or _follows_lead(other.words, one.words, lead)
-    ):
-        return 0.0
-    text = _overlap(itertools.pairwise(one.words), itertools.pairwise(other.words))
-    return text if text >= whole else 0.0
-
-
-def _follows_lead(words: tuple[int, ...], longer: tuple[int, ...], most: int) -> bool:
-    """Whether `longer` opens as `words` does, after a greeting or filler of at most `most` words."""
-    return any(longer[at : at + ENOUGH_WORDS] == words[:ENOUGH_WORDS] for at in range(1, most + 1))
-
-
-def _short_likeness(one: Fingerprint, other: Fingerprint, same_subject: bool) -> float:
-    """A few words tell little, so the subject must agree too, and for very few the sender or links."""
-    if not same_subject or one.answers != other.answers:
-        return 0.0
-    text = _overlap(one.words, other.words) if one.words or other.words else 1.0
-    if one.answers:
-        # Replies share their subject, and a mailing list's links, with the whole thread.
-        return text if one.sender == other.sender and text >= 0.7 else 0.0
-    same_source = one.sender == other.sender or (bool(one.sites) and one.sites == other.sites)
-    return text if (same_source and text >= 0.5) or (len(one.words) >= 5 and text >= 0.7) else 0.0
-
-
-def _hash(text: str) -> int:
-    return crc32(text.encode(errors="replace"))
-
-
-def _words(text: str) -> tuple[int, ...]:
+def words_of(text: str) -> Words:
     text = text.lower()
     if text.isascii():
         pieces = map(bytes.strip, text.encode().split(), itertools.repeat(_PUNCTUATION.encode()))
@@ -136,35 +158,66 @@ def _words(text: str) -> tuple[int, ...]:
     return tuple([crc32(word) for word in words if not word.isascii() or word.isalpha()])
 
 
-def _subject(message: Message) -> tuple[int, ...]:
-    return _words(message.subject[:300])[:SUBJECT_WORDS]
+def subject_of(message: Message) -> Words:
+    return words_of(_untagged(message.subject[:300]))[:SUBJECT_WORDS]
 
 
-def _opening(message: Message) -> tuple[int, ...]:
-    return _words(_unquoted(message.text[:TEXT_CHARACTERS]).lstrip()[:OPENING_CHARACTERS])
+def _source(message: Message) -> Source:
+    name, _, address = message.sender[:400].lower().rpartition("<")
+    address = address.strip("> ")
+    domain = address.rpartition("@")[2]
+    hosts = {found[1] for link in message.links[:50] if (found := _HOST.search(link[:300].lower()))}
+    site = _site(domain)
+    at_home = {host for host in hosts if f".{host}".endswith(f".{domain}") or domain.endswith(f".{host}")}
+    # A lure may lie on another host of the very site that it claims, if that lets anyone publish.
+    places = {host if _site(host) == site and host not in at_home else _site(host) for host in hosts}
+    numbers = {re.sub(r"\D", "", number) for number in _TELEPHONE.findall(message.text[:TEXT_CHARACTERS])}
+    reply_sites = {_site(host.decode().lower()) for host in _REPLY_TO.findall(message.headers)[:1]}
+    label = site.partition(".")[0]
+    names = [*itertools.accumulate(re.findall(r"\w+", name)[:4]), *(label.split("-") if "-" in label else ())]
+    return Source(
+        address=_hash(address),
+        site=_hash(site),
+        brand=_hash(label.replace("-", "")),
+        name=(*words_of(name), *map(_hash, names)),
+        guise=frozenset(map(_hash, re.findall(r"\w+", f"{name} {address.removesuffix(site)}")[:12])),
+        sites=frozenset(_hash(_site(host)) for host in hosts),
+        contacts=frozenset(map(_hash, places | numbers | (reply_sites - {site}))),
+        links_home=bool(at_home),
+    )
 
 
-def _unquoted(text: str) -> str:
-    return _QUOTED_LINE.sub("", "\n" + text)
+def _site(host: str) -> str:
+    found = _SITE.search(host[-100:])
+    return found[0] if found else host
 
 
-def _without_footer(text: str) -> str:
-    if quoted := _QUOTED_REST.search(text):
-        text = text[: quoted.start()]
+def _hash(text: str) -> int:
+    return crc32(text.encode(errors="replace"))
+
+
+def _untagged(subject: str) -> str:
+    return _TAGS.sub("", subject, 1)
+
+
+def _opening(message: Message) -> Words:
+    return words_of(_QUOTED_LINE.sub("", "\n" + message.text[:TEXT_CHARACTERS]).lstrip()[:OPENING_CHARACTERS])
+
+
+def _taken_apart(text: str) -> tuple[str, str, str]:
+    """What was written, what was quoted or forwarded, and the footer."""
+    text = "\n" + text
+    quoted = "".join(_QUOTED_LINE.findall(text))
+    text = _QUOTED_LINE.sub("", text)
+    if rest := _QUOTED_REST.search(text):
+        text, quoted = text[: rest.start()], quoted + text[rest.end() :]
     footer = _FOOTER.search(text, max(0, len(text) - FOOTER_CHARACTERS))
-    return text[: footer.start()] if footer else text
-
-
-def _triples(words: tuple[int, ...]) -> Iterator[Anchor]:
-    return zip(words, words[1:], words[2:], strict=False)
+    end = footer.start() if footer else len(text)
+    return text[: min(end, TEXT_CHARACTERS)], quoted, text[end:]
 
 
 def _spread(triples: Iterable[Anchor], count: int) -> list[Anchor]:
+    """That many, from the first to the last: a banner may take up most of them."""
     every = list(triples)
-    return every[:: max(1, len(every) // count)][:count]
-
-
-def _overlap(one: Iterable[object], other: Iterable[object]) -> float:
-    """The share of the larger set that the smaller one has too."""
-    first, second = set(one), set(other)
-    return len(first & second) / max(len(first), len(second))
+    places = {(len(every) - 1) * step // (count - 1) for step in range(count)}
+    return [every[place] for place in sorted(places)] if every else []
