@@ -4,13 +4,27 @@ import contextlib
 import imaplib
 import itertools
 import pwd
+import re
+import shlex
 import smtplib
 import socket
 from types import SimpleNamespace
 
 import pytest
 
-from support.site import as_user, folder_of, invoke, open_folder, program, run, running, serving, synsift_as
+from support.site import (
+    PATH,
+    ROOT,
+    as_user,
+    folder_of,
+    invoke,
+    open_folder,
+    program,
+    run,
+    running,
+    serving,
+    synsift_as,
+)
 from support.smtp import PATIENCE, free_port, wait_until
 from support.teaching import mail
 from synsift.mail.headers import tag
@@ -47,7 +61,7 @@ namespace inbox {{
 protocol imap {{
   mail_plugins = notify
 }}
-!include {folder}/synsift/{server}.conf
+!include_try {folder}/conf.d/*.conf
 """
 BY_VERSION = {
     "dovecot": """
@@ -91,7 +105,7 @@ NUMBERS = itertools.count()
 
 @pytest.fixture(scope="module")
 def site():
-    dovecot, sievec, _ = program("dovecot"), program("sievec"), program("spamc")
+    dovecot, _ = program("dovecot"), program("spamc")
     synsift_as("daemon")
     server = "dovecot" if run(dovecot, "--version").stdout.startswith(b"2.3") else "dovecot-2.4"
     with open_folder() as folder:
@@ -103,20 +117,31 @@ def site():
             "--set=spamd.socket_group=daemon",
             "--set=proxy.listen=",
         ]
-        assert (
-            invoke("init", server, "--into", folder / "synsift", "--home", home.path, *settings).exit_code
-            == 0
-        )
+        (folder / "conf.d").mkdir()
         port, configuration = free_port(), folder / "dovecot.conf"
         configuration.write_text(
-            (BY_VERSION[server] + CONFIGURATION).format(
-                server=server, folder=folder, port=port, user=pwd.getpwnam("nobody")
-            )
+            (BY_VERSION[server] + CONFIGURATION).format(folder=folder, port=port, user=pwd.getpwnam("nobody"))
         )
-        assert not run(sievec, "-c", configuration, folder / "synsift").stderr
-        with serving(home, "daemon"), running(dovecot, "-F", "-c", configuration):
+        with running(dovecot, "-F", "-c", configuration):
             wait_until(lambda: _accepts(port))
-            yield SimpleNamespace(folder=folder, home=home, port=port, spamd=spamd)
+            _follow_the_manual(folder, server, ["--home", home.path, *settings])
+            with serving(home, "daemon"):
+                wait_until(lambda: "SIGHUP received" in (folder / "log").read_text())
+                yield SimpleNamespace(folder=folder, home=home, port=port, spamd=spamd)
+
+
+def _follow_the_manual(folder, server, options):
+    """Its steps in their order, on a running Dovecot whose /etc/dovecot is `folder`."""
+    steps = re.findall(r"(?m)^sudo (?!apt)([^#\n]*)", (ROOT / "docs" / "dovecot.md").read_text())
+    for step in steps:
+        name, *words = shlex.split(step := step.replace("/etc/dovecot", str(folder)))
+        if name == "synsift":
+            assert invoke(words[0], server, *words[2:], *options).exit_code == 0
+            continue
+        if name in ("doveadm", "sievec") and "-c" not in words:  # they then ask the running server
+            step = step.replace(name, f"{name} -c {folder}/base/config", 1)
+        assert not run("sh", "-c", step, env={"PATH": PATH}).stderr
+    assert len(list((folder / "synsift").glob("*.svbin"))) == 3
 
 
 def _accepts(port):
@@ -173,6 +198,16 @@ def test_only_spam_is_filed_into_junk_and_filing_teaches_nothing(site, user):
     ]
     assert (user.count("Junk"), user.count("INBOX")) == (1, 3)
     assert [label_of(site, raw) for raw in delivered] == [None] * 4
+
+
+def test_every_folder_that_mail_is_filed_into_is_subscribed(user):
+    def subscribed():
+        return {line.split()[-1] for line in user.imap.lsub()[1] if line}
+
+    assert subscribed() == {b"Junk"}
+    user.write_script('require ["fileinto", "mailbox"]; fileinto :create "Unsure";')
+    user.receive("unsure", 4.0)
+    assert subscribed() == {b"Junk", b"Unsure"}
 
 
 def test_moves_into_and_out_of_junk_teach(site, user):

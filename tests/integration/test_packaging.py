@@ -2,10 +2,13 @@ import importlib.metadata
 import re
 import runpy
 import shlex
+import signal
 import socket
+import subprocess
 import sys
 import sysconfig
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -27,14 +30,36 @@ def prefix(tmp_path_factory):
 
 def test_systemd_accepts_the_unit(tmp_path):
     unit = tmp_path / "synsift.service"
-    unit.write_text(UNIT.replace("/usr/bin/synsift", f"{SCRIPTS}/synsift").replace("/bin/kill", "/bin/true"))
+    unit.write_text(UNIT.replace("/usr/bin/synsift", f"{SCRIPTS}/synsift"))
     done = run(program("systemd-analyze"), "verify", "--man=no", unit)
     assert b"synsift.service" not in done.stderr
 
 
+def unit_says(key):
+    return re.search(f"(?m)^{key}=(.*)", UNIT)[1]
+
+
+def test_the_unit_starts_before_every_unit_that_runs_a_mail_server():
+    program("postfix"), program("dovecot")
+    units = (path for name in ("postfix*", "dovecot*") for path in Path("/lib/systemd/system").glob(name))
+    servers = {
+        path.name.replace("@.", "@-.")
+        for path in units
+        if re.search(r"(?m)^ExecStart=.*/(postmulti|postfix|dovecot) ", path.read_text())
+    }
+    assert len(servers) >= 2 and servers <= set(unit_says("Before").split())
+
+
+def test_reloading_needs_only_the_shell():
+    with subprocess.Popen(["sleep", str(PATIENCE)]) as daemon:
+        command = shlex.split(unit_says("ExecReload").replace("${MAINPID}", str(daemon.pid)))
+        run(*command, env={"PATH": "/nonexistent"}, check=False)
+        daemon.terminate()
+    assert (command[0], daemon.returncode) == ("/bin/sh", -signal.SIGHUP)
+
+
 def test_the_units_command_reports_that_it_is_ready(tmp_path):
-    command = next(line for line in UNIT.splitlines() if line.startswith("ExecStart="))
-    words = shlex.split(command.replace("/var/lib/synsift", shlex.quote(str(tmp_path))))[1:]
+    words = shlex.split(unit_says("ExecStart").replace("/var/lib/synsift", shlex.quote(str(tmp_path))))[1:]
     cheap = ["--listen=127.0.0.1:0", f"--relay=unix:{tmp_path}/none", "--set=proxy.workers=1"]
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind("")
