@@ -1,8 +1,8 @@
 """aiosmtpd's server, fitted for a proxy: its command loop, STARTTLS and PROXY parser, without its faults.
 
 Left alone it answers our exceptions with 500, cancels a handler in mid-delivery when the client leaves,
-sets a timer for each command, and inspects itself anew for each connection. This is the only module
-that touches its private names, which is why pyproject.toml pins its version.
+times out a client that is sending or waiting for us, and holds a whole message in memory. This is the
+only module that touches its private names, which is why pyproject.toml pins its version.
 """
 
 import asyncio
@@ -11,7 +11,6 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
-import aiosmtpd.smtp
 from aiosmtpd.proxy_protocol import get_proxy
 from aiosmtpd.smtp import SMTP, TLSSetupException
 
@@ -29,20 +28,15 @@ log = logging.getLogger(__name__)
 
 
 class _Inert:
-    """Stands in for aiosmtpd's timer, for its task, and for a handler object."""
+    """Stands in for aiosmtpd's timer and for its task."""
 
     def cancel(self) -> None:
         pass
 
-    def __dir__(self) -> list[str]:
-        return []
-
 
 _INERT: Any = _Inert()
 
-# aiosmtpd would log each command, and it prepares that line twice even when its log is off.
-aiosmtpd.smtp.log.disabled = True
-aiosmtpd.smtp.sanitized_log = lambda *_: None
+logging.getLogger("mail.log").disabled = True  # aiosmtpd's, which would have a line for each command
 
 
 class Connection(SMTP):
@@ -53,7 +47,7 @@ class Connection(SMTP):
     command_size_limits = collections.defaultdict(lambda: MAX_COMMAND)  # noqa: RUF012
 
     def __init__(self, context: WorkerContext, load_balancers: Clients, **options: Any) -> None:
-        super().__init__(_INERT, enable_SMTPUTF8=True, **options)
+        super().__init__(None, enable_SMTPUTF8=True, **options)
         self.context = context
         self.client = ""
         self.silent: float | None = None
@@ -63,7 +57,7 @@ class Connection(SMTP):
         self._replies = 0
 
     def __dir__(self) -> list[str]:
-        """Nothing for aiosmtpd to inspect, and so none of its own commands, such as AUTH."""
+        """Hides aiosmtpd's own commands, such as AUTH, and saves the 85 µs of inspecting each connection."""
         return []
 
     def accept(self, commands: Mapping[str, Callable[[str | None], Awaitable[None]]]) -> None:
@@ -96,7 +90,7 @@ class Connection(SMTP):
     def data_received(self, data: bytes) -> None:
         if self.silent:
             self.silent = 0.0
-        self._reader.feed_data(data)
+        super().data_received(data)
 
     async def push(self, status: str | bytes) -> None:
         # Waiting comes first, so that nothing can arrive between STARTTLS's reply and its handshake.
@@ -171,8 +165,6 @@ class Connection(SMTP):
             self.close()
             self.context.leave(self)
             self.after_last_command()
-            self._smtp_methods.clear()  # these cycles would leave each connection to the garbage collector
-            self._serving = self._client_connected_cb = self._writer = None  # type: ignore[assignment]
 
     async def _client_behind_balancer(self) -> str:
         try:
