@@ -87,3 +87,14 @@ def test_a_rescue_between_watched_mboxes_is_learned_before_they_are_compacted(ho
     put_mbox(junk, SPAM[:1], HAM[1:2])
     by_watching(home, inbox, junk)
     assert stored_counts(home) == (2, 1)
+
+
+def test_archiving_within_a_watched_maildir_teaches(home, tmp_path):
+    root = tmp_path / "mail"
+    path = put(root / "cur/1", tag(HAM[0], Verdict("ham", 0, 5)))
+    by_watching(home, root, root / ".Junk")
+    assert stored_counts(home) == (0, 0)
+    put(root / ".Archive/cur/1", path.read_bytes())
+    path.unlink()
+    by_watching(home, root, root / ".Junk")
+    assert stored_counts(home) == (1, 0)

@@ -237,6 +237,9 @@ class _Reader:
         if not holders:
             return True
         self.store.complete(name, message.raw)
+        role = self.mailboxes[root].role
+        if not root.is_own and role(file.path) == "archive" and "archive" not in map(role, holders):
+            return True  # a person has filed it
         # An mbox is rewritten whenever it gains a message, which says nothing of the others.
         is_drop = root.is_own and message.source == file.path
         return is_drop and not any(file.is_same_as(*holder) for holder in holders.items())

@@ -16,7 +16,7 @@ _NAMES: dict[Role, str] = {
     "archive": "archive, archives, archived, archiv, archivo, archivados, archivio, arquivo, arquivo morto, "
     "archief, arkiv, arkisto, archiwum, archívum, arşiv, архив, архів, 归档, 存档, 封存, アーカイブ, 보관함",
     "not_junk": "ham, legit, legitimate",
-    "junk": "junk, junk e-mail, spam, bulk, bulk mail, quarantine, spamverdacht, unerwünscht, "
+    "junk": "junk, junk e-mail, spam, bulk mail, spamverdacht, unerwünscht, "
     "unerwünschte e-mail, indésirable, indésirables, courrier indésirable, éléments indésirables, pourriel, "
     "pourriels, correo no deseado, no deseado, no deseados, correo basura, correu brossa, indesiderata, "
     "posta indesiderata, lixo eletrônico, lixo electrónico, e-mail de lixo, indesejado, correio não "
@@ -49,7 +49,7 @@ _NAMES: dict[Role, str] = {
     "robocze, kopie robocze, wersje robocze, koncepty, piszkozatok, ciorne, taslaklar, черновики, чернетки, "
     "πρόχειρα, 草稿, 草稿箱, 下書き, 임시보관함",
 }
-_JUNK_WORD = re.compile(r"(?:\b|learn|is)(?:spam|junk)\b")
+_JUNK_WORD = re.compile(r"(?:\b|learn|is)(?:spam|junk)\b|^(?:bulk|quarantine)$")
 _NOT_JUNK_WORD = re.compile(r"(?:\b|learn)(?:(?:not?|non|kein) ?(?:spam|junk)|ham)\b")
 # A longer name that mentions spam is about something else, as Gmail's "All mail Including Spam and Trash" is.
 _MOST_WORDS = 3

@@ -111,5 +111,5 @@ def _files_in(root: str) -> tuple[list[str], list[str]]:
     if not _can(root, os.R_OK):
         return [], [root]
     barred: list[str] = []
-    files = list_files([root], lambda source, why: barred.append(source))
+    files = list_files([root], lambda source, why: barred.append(source), on_hidden=lambda _: None)
     return files, barred + [file for file in files if not _can(file, os.R_OK)]
