@@ -257,3 +257,15 @@ def test_text_that_stored_ham_shares_identifies_nothing(trained, tmp_path):
     build.train(trained, [tmp_path / "more"])
     teach(trained, "spam", [taught])
     assert [verdict_on(trained, raw).label for raw in (taught, other)] == ["spam", "ham"]
+
+
+def page(shown, hidden, sender="a@example.org"):
+    html = f'<p>{shown}</p><div style="display:none">{hidden}</div>'
+    return mail(html, "News", sender).replace(b"text/plain", b"text/html")
+
+
+def test_what_seems_hidden_can_tell_messages_apart():
+    assert not reaches(page("Hello there", OFFER), page("Hello there", BOUNCE))
+    lure = '<a href="https://lure.example.test/">Sign in</a>'
+    assert reaches(page(BOUNCE, ""), page(BOUNCE, "Preview", "b@example.org"), "ham")
+    assert not reaches(page(BOUNCE, ""), page(BOUNCE, lure, "b@example.org"), "ham")

@@ -17,6 +17,8 @@ TEXT_CHARACTERS = 2000
 OPENING_CHARACTERS = 500
 FOOTER_CHARACTERS = 1200
 SUBJECT_WORDS = 40
+# With fewer words than this, the text alone does not tell one message from another.
+ENOUGH_WORDS = 12
 ANCHORS = 7
 MOST_FILES = 10
 # Anything smaller is a spacer, or empty.
@@ -101,7 +103,8 @@ class Fingerprint(msgspec.Struct, array_like=True, frozen=True, gc=False):
 def fingerprint(message: Message) -> Fingerprint:
     documents, pictures = files(message)
     whole = [message.sender, message.subject, message.text, *message.links, *message.traits]
-    written, quoted, footer = _taken_apart(message.text[: 4 * TEXT_CHARACTERS])
+    whole += [message.hidden, *message.hidden_links]
+    written, quoted, footer = _taken_apart(_text(message)[: 4 * TEXT_CHARACTERS])
     lines = [words_of(line) for line in written.split("\n") if not _GREETING.fullmatch(line)]
     first, *others = _PARAGRAPH_END.split(written.strip(), 1)
     is_handled = _untagged(message.subject) != message.subject or bool(_FROM_OUTSIDE.search(first, 0, 200))
@@ -166,7 +169,8 @@ def _source(message: Message) -> Source:
     name, _, address = message.sender[:400].lower().rpartition("<")
     address = address.strip("> ")
     domain = address.rpartition("@")[2]
-    hosts = {found[1] for link in message.links[:50] if (found := _HOST.search(link[:300].lower()))}
+    links = message.links[:50] + message.hidden_links[:50]
+    hosts = {found[1] for link in links if (found := _HOST.search(link[:300].lower()))}
     site = _site(domain)
     at_home = {host for host in hosts if f".{host}".endswith(f".{domain}") or domain.endswith(f".{host}")}
     # A lure may lie on another host of the very site that it claims, if that lets anyone publish.
@@ -200,8 +204,17 @@ def _untagged(subject: str) -> str:
     return _TAGS.sub("", subject, 1)
 
 
+def _text(message: Message) -> str:
+    """Where next to nothing seems visible, the rest may be what a reader sees."""
+    if "hidden-text" in message.traits and len(message.text[:TEXT_CHARACTERS].split()) < ENOUGH_WORDS:
+        return f"{message.text}\n{message.hidden}"
+    return message.text
+
+
 def _opening(message: Message) -> Words:
-    return words_of(_QUOTED_LINE.sub("", "\n" + message.text[:TEXT_CHARACTERS]).lstrip()[:OPENING_CHARACTERS])
+    return words_of(
+        _QUOTED_LINE.sub("", "\n" + _text(message)[:TEXT_CHARACTERS]).lstrip()[:OPENING_CHARACTERS]
+    )
 
 
 def _taken_apart(text: str) -> tuple[str, str, str]:

@@ -12,10 +12,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from synsift.store.fingerprints import Fingerprint, Words, runs
+from synsift.store.fingerprints import ENOUGH_WORDS, Fingerprint, Words, runs
 
-# With fewer words than this, the text alone does not tell one message from another.
-ENOUGH_WORDS = 12
 SOME_WORDS = 5
 SAME_SUBJECT = 0.7
 # Strangers choose the same subject by chance if it is shorter.
