@@ -28,6 +28,7 @@ from synsift.settings.catalogue import flatten
 from synsift.settings.editing import save_settings
 from synsift.settings.loading import saved_values
 from synsift.store.messages import open_store
+from synsift.store.unwrap_stored import unwrap_stored
 
 if TYPE_CHECKING:
     from synsift.evaluation.corpora import Corpus
@@ -210,6 +211,7 @@ def _store_corpus(home: Home, progress: Progress) -> "Corpus":
                 f"{home.path} has not been taught both ham and spam. Name a corpus to evaluate, "
                 "or first run `synsift train --ham PATH --spam PATH`."
             )
+        unwrap_stored(store)
         _, stored = store.listing()
 
         def documents() -> Iterator[Document]:

@@ -9,6 +9,7 @@ from synsift.cli.options import Site, json_option, with_site
 from synsift.cli.output import print_json, progress_bar
 from synsift.cli.teaching_output import print_account, summary, totals, warn_of_losses
 from synsift.common.errors import InputError
+from synsift.common.text import printable
 from synsift.learning import build
 from synsift.settings.presets import PresetName
 
@@ -67,4 +68,6 @@ def _print(done: build.Training, given_ham: bool, given_spam: bool) -> None:
         f"Model {version.number} is active: preset {version.pipeline['preset']}, {version.ham:,} ham and "
         f"{version.spam:,} spam, {version.features_after:,} features."
     )
+    if version.set_aside:
+        click.echo(printable(f"Set aside, as added after arrival: {'; '.join(version.set_aside)}."))
     click.echo(f"On held-back mail: {describe_figures(version)}.")

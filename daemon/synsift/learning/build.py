@@ -22,6 +22,7 @@ from synsift.mail.batching import batches
 from synsift.mail.filing import later_label
 from synsift.mail.identity import identity
 from synsift.mail.intake import Reading
+from synsift.mail.unwrapping import unwrapped
 from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import Home, Settings, load_settings
@@ -29,6 +30,7 @@ from synsift.store import ham_survey
 from synsift.store.lessons import Label
 from synsift.store.locks import is_locked, locked
 from synsift.store.messages import Store, open_store
+from synsift.store.unwrap_stored import unwrap_stored
 from synsift.store.versions import Rebuild, RebuildOutcome, Step, Version, Versions
 
 
@@ -136,7 +138,7 @@ def _record(
         try:
             for label, reading in readings.items():
                 spam = {item.identity for item in reports["spam"].taught}
-                for batch in batches(reading):
+                for batch in batches(unwrapped(reading, label == "spam")):
                     with store.writing():
                         for message in batch:
                             if spam and (name := identity(message.raw)) in spam:
@@ -157,6 +159,7 @@ def rebuild(
     """Needs the `rebuilding` block. Only an `explicit` one, which a person asked for, skips the gate."""
     versions, started = Versions(home.models), time.monotonic()
     with open_store(home.path) as store:
+        unwrap_stored(store)
         revision, counts = store.revision(), store.counts()
 
     def ended(outcome: RebuildOutcome, reason: str, at: int, number: int | None = None) -> Rebuild:

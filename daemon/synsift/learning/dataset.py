@@ -1,5 +1,6 @@
 """The stored messages as a matrix of counted features, for training and for evaluation."""
 
+import contextlib
 import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,13 +11,16 @@ from numpy.typing import NDArray
 
 from synsift.features import WIDTH, Counts, Extractor
 from synsift.learning.featuriser import CHUNK, featurise
+from synsift.mail import parse
+from synsift.mail.marks import NO_MARKS, Marks
+from synsift.mail.survey import survey
 from synsift.progress import Progress, silent
 from synsift.settings import Home, PipelineSettings
 from synsift.store import feature_cache
 from synsift.store.database import DamagedError
 from synsift.store.feature_cache import open_cache
-from synsift.store.lessons import Label
-from synsift.store.messages import Revision, Stored, open_store
+from synsift.store.lessons import LABELS, Label
+from synsift.store.messages import Revision, Store, Stored, open_store
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -29,6 +33,8 @@ class Dataset:
     revision: Revision
     messages: list[Stored]
     matrix: "csr_array"
+    marks: Marks
+    """What the messages were read without."""
 
     @property
     def is_spam(self) -> NDArray[np.bool_]:
@@ -53,21 +59,25 @@ def load_dataset(
         return _load(home, pipeline, progress, width, only)
 
 
-def tidy_cache(home: Home, pipeline: PipelineSettings, messages: list[Stored]) -> None:
+def tidy_cache(
+    home: Home, pipeline: PipelineSettings, messages: list[Stored], marks: Marks = NO_MARKS
+) -> None:
     """Leave in the cache only what the next rebuild can use."""
     if (home.path / feature_cache.FILE_NAME).exists():
-        with open_cache(home.path, Extractor(pipeline).signature) as cache:
+        with open_cache(home.path, Extractor(pipeline, marks=marks).signature) as cache:
             cache.keep_only((message.identity, message.size) for message in messages)
 
 
 def _load(
     home: Home, pipeline: PipelineSettings, progress: Progress, width: int, only: Mapping[bytes, Label] | None
 ) -> Dataset:
-    extractor = Extractor(pipeline)
-    with open_store(home.path) as store, open_cache(home.path, extractor.signature) as cache:
+    with open_store(home.path) as store, contextlib.ExitStack() as stack:
         revision, listed = store.listing()
         if only is not None:
             listed = [one._replace(label=only[one.identity]) for one in listed if one.identity in only]
+        marks = _marks_of(store, listed)
+        extractor = Extractor(pipeline, marks=marks)
+        cache = stack.enter_context(open_cache(home.path, extractor.signature))
         held = cache.held()
         missing, done = [one.identity for one in listed if (one.identity, one.size) not in held], 0
         for made in featurise(store, cache, extractor, missing):
@@ -98,4 +108,10 @@ def _load(
 
     indptr = np.cumsum(sizes, dtype=np.int32 if sum(sizes) < 2**31 else np.int64)
     arrays = (np.frombuffer(counts, np.float32), np.frombuffer(keys, np.int32), indptr)
-    return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)))
+    return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)), marks)
+
+
+def _marks_of(store: Store, listed: list[Stored]) -> Marks:
+    taught = sorted(listed, key=lambda one: one.lesson)
+    ham, spam = ([one.identity for one in taught if one.label == label] for label in LABELS)
+    return survey(ham, spam, lambda names: [parse(store.raw(name) or b"") for name in names], rank=bytes)

@@ -43,6 +43,7 @@ class Fit:
             features_after=info.features_after,
             figures=dict(info.figures),
             refusal=refusal,
+            set_aside=info.marks.described(),
         )
         versions.add(version)
         return version
@@ -52,10 +53,10 @@ def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes,
     """To all the stored messages, or to `only` those, under those labels."""
     data = load_dataset(home, settings.pipeline, progress, only=only)
     if only is None:
-        tidy_cache(home, settings.pipeline, data.messages)
+        tidy_cache(home, settings.pipeline, data.messages, data.marks)
     from synsift.training import train_model
 
-    trained = train_model(data.matrix, data.is_spam, settings.pipeline, progress)
+    trained = train_model(data.matrix, data.is_spam, settings.pipeline, progress, marks=data.marks)
     scores = quality_gate.scores_of(data.messages, trained.cross_validated)
     return Fit(trained, scores, data.revision.latest, settings)
 

@@ -20,12 +20,14 @@ from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
 from synsift.mail.intake import Account, Mailbox
 from synsift.mail.mailboxes import RawMessage
+from synsift.mail.unwrapping import unwrapped
 from synsift.settings import Home, Settings
 from synsift.store import history
 from synsift.store.database import StoreError
 from synsift.store.locks import locked
 from synsift.store.messages import Label, Store, open_store
 from synsift.store.seen_files import SeenFiles
+from synsift.store.unwrap_stored import unwrap_stored
 
 # A file written more recently than this may not be whole yet.
 SETTLE_SECONDS = 0.4
@@ -103,6 +105,7 @@ def reconcile(
         open_store(home.path, create=True) as store,
         contextlib.ExitStack() as stack,
     ):
+        unwrap_stored(store)
         seen = SeenFiles(store, home.path)
         newest_lesson = store.newest_lesson()
         fresh: list[_File] = []
@@ -210,7 +213,8 @@ class _Reader:
 
         def messages() -> Iterator[RawMessage]:
             for file in files:
-                for message in self.mailboxes[file.root].messages(file.path):
+                found = self.mailboxes[file.root].messages(file.path)
+                for message in unwrapped(found, file.root.label == "spam"):
                     owners.append(file)
                     yield message
 

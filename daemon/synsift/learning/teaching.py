@@ -8,7 +8,7 @@ import itertools
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -20,6 +20,7 @@ from synsift.mail.identity import identity
 from synsift.mail.intake import PICKED_OUT as PICKED_OUT
 from synsift.mail.intake import Account, Reading, Unreadable
 from synsift.mail.mailboxes import RawMessage
+from synsift.mail.unwrapping import originals, reported_in, unwrapped
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
@@ -27,6 +28,7 @@ from synsift.store import corrections
 from synsift.store.lessons import ADMINISTRATOR, Channel, Label, Lesson, Manner, labelling_of, undone
 from synsift.store.limits import limits_in_force
 from synsift.store.messages import Store, open_store
+from synsift.store.unwrap_stored import unwrap_stored
 
 Action = Literal["ham", "spam", "forget"]
 Outcome = Literal["added", "known", "relabelled", "forgotten", "unknown"]
@@ -76,10 +78,12 @@ def learn(
     teacher: str = ADMINISTRATOR,
 ) -> Report:
     """Label or forget messages. With `scored`, report each one's verdict before and just after."""
-    report, messages = Report(), iter(messages)
-    first = list(itertools.islice(messages, PICKED_OUT + 1))
+    report = Report()
     judge = _judging(home, settings) if scored else None
     with open_store(home.path, create=True) as store:
+        unwrap_stored(store)
+        messages = _meant(store, action, messages)
+        first = list(itertools.islice(messages, PICKED_OUT + 1))
         try:
             for batch in batches(itertools.chain(first, messages)):
                 raws = [message.raw for message in batch]
@@ -172,6 +176,8 @@ def record(
     lesson = store.append(Lesson(0, name, label, teacher, channel, when or time.time(), manner), earlier, raw)
     if manner == "repeat":
         return Taught(source, name, outcome, None)
+    if channel != "train":
+        _retract_other_reading(store, raw, label, channel, teacher)
     if earlier or channel != "train":
         _keep_fingerprint(store, name)
     return Taught(source, name, outcome, lesson.number)
@@ -196,6 +202,23 @@ def settle(store: Store, home: Home, settings: Settings, report: Report) -> dict
     report.dropped += dropped
     corrections.publish(store, home.models, settings.store.near_copies)
     return limits
+
+
+def _meant(store: Store, action: Action, messages: Iterable[RawMessage]) -> Iterator[RawMessage]:
+    """What is inside wrappers and reports. To forget a forward is to forget whatever it taught."""
+    for message in messages:
+        is_report = action == "spam" or (action == "forget" and not store.has(identity(message.raw)))
+        yield from unwrapped([message], is_report)
+
+
+def _retract_other_reading(store: Store, raw: bytes, label: Label, channel: Channel, teacher: str) -> None:
+    """A forward is either wanted mail or a report of the spam in it. The later lesson ends the other."""
+    if label == "spam":
+        stale = [store.raw(forward)] if (forward := reported_in(raw)) else []
+    else:
+        stale = [one for one in originals(raw, True) if one != raw and store.raw(identity(one)) == one]
+    for one in filter(None, stale):
+        _forget(store, RawMessage("", one), channel, teacher)
 
 
 def _forget(store: Store, message: RawMessage, channel: Channel, teacher: str) -> Taught:

@@ -13,6 +13,7 @@ from synsift.evaluation.corpora.shelf import unpacked
 from synsift.evaluation.pool import Pool
 from synsift.evaluation.splits import Rows
 from synsift.features import WIDTH, Counts, Extractor
+from synsift.mail.marks import Marks
 from synsift.progress import Progress
 from synsift.settings import PipelineSettings
 
@@ -25,7 +26,7 @@ def featurise(
     """The matrix, in two bytes a count to save memory, and the processor time that it took."""
     batches = corpus.messages.batches()
     parts, seconds = [], 0.0
-    for part, spent in pool.map(_count, ((pipeline, batch) for batch in batches)):
+    for part, spent in pool.map(_count, ((pipeline, corpus.marks, batch) for batch in batches)):
         parts.append(part)
         seconds += spent
         progress("Finding features", len(parts), len(batches))
@@ -49,6 +50,6 @@ def take(X: Any, rows: Rows) -> sparse.csr_array:
     return taken
 
 
-def _count(pipeline: PipelineSettings, batch: bytes) -> tuple[Counts, float]:
+def _count(pipeline: PipelineSettings, marks: Marks, batch: bytes) -> tuple[Counts, float]:
     start = time.process_time()
-    return Extractor(pipeline).count(unpacked(batch)), time.process_time() - start
+    return Extractor(pipeline, marks=marks).count(unpacked(batch)), time.process_time() - start

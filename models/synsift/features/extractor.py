@@ -18,6 +18,7 @@ from synsift.features.layout import Layout, Occurrences
 from synsift.features.sources import Sources, Strip
 from synsift.features.views import VIEWS, View
 from synsift.mail import Message
+from synsift.mail.marks import NO_MARKS, Marks
 from synsift.settings import PipelineSettings
 
 FEATURE_VERSION = 2
@@ -31,17 +32,19 @@ _TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[np.repeat([4, 0, 6], [0x80, 0x40, 
 
 
 class Extractor:
-    def __init__(self, pipeline: PipelineSettings, concepts: ConceptTable | None = None) -> None:
+    def __init__(
+        self, pipeline: PipelineSettings, concepts: ConceptTable | None = None, marks: Marks = NO_MARKS
+    ) -> None:
         """`concepts` is a model's copy of the concept table; without it the table is built from WordNet."""
         self._views = [view for view in VIEWS if view.name in pipeline.features.views]
         self._in_context = pipeline.features.senses == "context"
-        self._concepts = concepts
+        self._concepts, self._marks = concepts, marks
         self._preprocessor = None
         if pipeline.preprocessing != type(pipeline.preprocessing)():
             from synsift.preprocessing import Preprocessor
 
             self._preprocessor = Preprocessor(pipeline.preprocessing)
-        inputs = [sorted(set(pipeline.features.views)), self._in_context, pipeline.preprocessing]
+        inputs = [sorted(set(pipeline.features.views)), self._in_context, pipeline.preprocessing, marks]
         self.signature = f"{FEATURE_VERSION}-{zlib.crc32(msgspec.json.encode(inputs)):08x}"
 
     def count(self, messages: Sequence[Message]) -> Counts:
@@ -55,7 +58,7 @@ class Extractor:
 
     def find(self, batch: Sequence[Message]) -> Iterator[Occurrences]:
         """The concepts, then the words of every view, then the n-grams."""
-        sources = Sources(batch, self._preprocessor)
+        sources = Sources(list(map(self._marks.without, batch)), self._preprocessor)
         strips = {view: view.source(sources) for view in self._views}
         ngrams = {view: strip for view, strip in strips.items() if view.ngram_bytes}
         words = {view: strip for view, strip in strips.items() if view not in ngrams}

@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from synsift.mail.marks import NO_MARKS, Marks
 from synsift.settings import PipelineSettings
 
 SPAM_POINTS = 5.0
@@ -29,3 +30,5 @@ class ModelInfo(msgspec.Struct, frozen=True):
     calibration: Calibration
     figures: dict[str, float]
     """Cross-validated: `roc_error` (1−ROCA%), and the shares `ham_flagged` and `spam_missed`."""
+    marks: Marks = NO_MARKS
+    """What it reads every message without."""

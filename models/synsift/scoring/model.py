@@ -39,7 +39,7 @@ class Model:
     def __init__(self, about: About, arrays: Arrays, head: Head) -> None:
         self.info = about.info
         self._about, self._head = about, head
-        self._extractor = Extractor(about.info.pipeline, _part_of(arrays, ConceptTable))
+        self._extractor = Extractor(about.info.pipeline, _part_of(arrays, ConceptTable), about.info.marks)
         self._column_of_key, self._weights = arrays["column_of_key"], arrays["weights"]
         self._scaling = _part_of(arrays, Scaling)
 

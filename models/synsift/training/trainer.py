@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from synsift.common.errors import ModelError
+from synsift.mail.marks import NO_MARKS, Marks
 from synsift.methods.classifiers import margins
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
@@ -43,6 +44,7 @@ def train_model(
     settings: PipelineSettings,
     progress: Progress = silent,
     groups: NDArray[Any] | None = None,
+    marks: Marks = NO_MARKS,
 ) -> Trained:
     """Fit and calibrate on counted features. Messages with the same `groups` value share a fold."""
     is_spam = np.asarray(is_spam, bool)
@@ -74,5 +76,5 @@ def train_model(
         "ham_flagged": float(np.mean(points[~is_spam] >= SPAM_POINTS)),
         "spam_missed": float(np.mean(points[is_spam] < SPAM_POINTS)),
     }
-    info = ModelInfo(settings, time.time(), ham, spam, *feature_counts(fitted), calibration, figures)
+    info = ModelInfo(settings, time.time(), ham, spam, *feature_counts(fitted), calibration, figures, marks)
     return Trained(fitted, info, points)

@@ -10,6 +10,8 @@ import re
 from dataclasses import dataclass
 from typing import Final
 
+from synsift.mail.tags import untagged
+
 MAX_HEADER_BYTES: Final = 256 * 1024
 NO_SUBJECT: Final = b"(nonexistent)"  # SpamAssassin's X-Spam-Prev-Subject for a message that had none
 
@@ -22,7 +24,8 @@ _HANDLING = re.compile(
     rb"x-(synsift|r?spam|bogosity|text-classification|dspam|crm114|hammie|amavis|virus|antivirus|scanned"
     rb"|anti-?spam|barracuda|proofpoint|pmx|perlmx|mimecast-spam|forefront|microsoft-antispam|ironport-anti"
     rb"|ms-exchange-(organization|antispam)|gm-spam|gm-phishy|ui-filterresults|ui-junk|vr-|vade|junk|razor"
-    rb"|pyzor|dcc|bayes|getmail|sieve|quarantine-id|[\w.-]*(mailscanner|spam-?(score|status|flag|report))"
+    rb"|pyzor|dcc|bayes|getmail|sieve|quarantine-id|mox-reason|sasi|sophos|tm-as|tmase|cmae|klms|kse-|esets"
+    rb"|[\w.-]*(mailscanner|spam|junk|phish|virus|verdict)"
     # What mailboxes and mail programs note about a message.
     rb"|mozilla-(status|keys)|account-key|evolution|kmail|gmail-labels|gm-thrid|imap|uid|keywords|label).*"
     rb"|(x-)?status|content-length|lines"
@@ -31,7 +34,6 @@ _HANDLING = re.compile(
     # How the body is wrapped, which a sender can change without changing what is read.
     rb"|mime-version|x-mime-autoconverted"
 )
-_FOREIGN_SUBJECT_TAG = re.compile(rb"(?i)(?:(?:\*+ ?spam ?\*+|[\[{]spam\??[\]}])[ \t]*)+")
 
 _EVIDENCE, _AUTHOR, _MIME, _IGNORED, _MARK, _SAVED_SUBJECT, _STRAY = range(7)
 _ROLES = {
@@ -128,5 +130,4 @@ def _untagged(subject: bytes, saved: bytes | None) -> bytes:
         return b""
     if saved is not None and subject.endswith(saved):
         subject = saved
-    tag = _FOREIGN_SUBJECT_TAG.match(subject)
-    return subject[tag.end() :] if tag else subject
+    return untagged(subject)

@@ -95,10 +95,13 @@ class Store:
         return None if row is None else bytes(row[0])
 
     def raws(self, label: Label) -> Iterator[bytes]:
-        query = (
-            "SELECT raw FROM messages NOT INDEXED CROSS JOIN bodies USING (id) WHERE label = ? ORDER BY id"
+        """As they were stored: see `unwrap_stored`."""
+        queries = (
+            "SELECT raw FROM messages NOT INDEXED CROSS JOIN bodies USING (id) WHERE label = ? "
+            "AND id NOT IN (SELECT id FROM wrappers WHERE replaced) ORDER BY id",
+            "SELECT raw FROM wrappers CROSS JOIN messages USING (id) WHERE label = ?",
         )
-        return (row[0] for row in self.db.execute(query, (label,)))
+        return (row[0] for query in queries for row in self.db.execute(query, (label,)))
 
     def starting_with(self, digits: str) -> list[bytes]:
         """The identities whose hexadecimal form starts so."""

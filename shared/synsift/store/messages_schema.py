@@ -97,6 +97,10 @@ MIGRATIONS = (
         root BLOB, label TEXT, looked_after INTEGER NOT NULL, unwatched REAL, PRIMARY KEY (root, label)
     );
     INSERT INTO roots SELECT DISTINCT root, label, 0, NULL FROM files;
+    CREATE TABLE unexamined (id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE);
+    INSERT INTO unexamined SELECT id FROM messages;
+    CREATE TABLE wrappers (id INTEGER REFERENCES messages ON DELETE CASCADE, raw BLOB, replaced INTEGER);
+    CREATE INDEX wrappers_of ON wrappers (id);
     CREATE TABLE limits (key TEXT PRIMARY KEY, in_force REAL, wanted REAL, since REAL);
     INSERT INTO limits SELECT column1, 9e999, 9e999, 0 FROM (
         VALUES ('store.max_messages'), ('store.max_megabytes'), ('store.near_copies'), ('retrain.keep_models')

@@ -32,6 +32,8 @@ class Version(msgspec.Struct, frozen=True):
     figures: dict[str, Any]
     refusal: str = ""
     """Why it was not activated when it was built."""
+    set_aside: list[str] = []
+    """The marks of the site's own software that were found in its mail, and are no evidence."""
 
 
 class Rebuild(msgspec.Struct, frozen=True):

@@ -3,6 +3,7 @@
 import email.utils
 import hashlib
 import re
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC
@@ -19,6 +20,8 @@ from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import CorpusInfo, Item, Skipped
 from synsift.mail import Message, parse
 from synsift.mail.headers import header_values
+from synsift.mail.marks import NO_MARKS, Marks
+from synsift.mail.survey import survey
 from synsift.progress import Progress
 
 _TITLE_LENGTH = 100
@@ -55,6 +58,8 @@ class Corpus:
     """NaN where unknown."""
     is_test: NDArray[np.bool_] | None
     """The corpus's own split, if it has one."""
+    marks: Marks = NO_MARKS
+    """What its messages are to be read without."""
 
 
 def is_mail(content: bytes) -> bool:
@@ -108,7 +113,15 @@ def assemble(
     items = [replace(item, label=index[label]) for item, label in zip(items, names, strict=True)]
     groups = np.array([item.group for item in items])
     is_test = np.array(sides, bool) if {True, False} <= set(sides) else None
-    return Corpus(info, items, messages, labels, groups, np.array(times, float), is_test)
+    marks = _marks_of(messages, labels, is_test) if info.is_spam_corpus else NO_MARKS
+    return Corpus(info, items, messages, labels, groups, np.array(times, float), is_test, marks)
+
+
+def _marks_of(messages: Shelf, labels: NDArray[np.intp], is_test: NDArray[np.bool_] | None) -> Marks:
+    """As `train` would find them. A corpus's own test set has no say."""
+    taught = labels if is_test is None else np.where(is_test, -1, labels)
+    ham, spam = (np.flatnonzero(taught == label).tolist() for label in (0, 1))
+    return survey(ham, spam, messages.pick, rank=lambda row: zlib.crc32(b"%d" % row).to_bytes(4))
 
 
 def _require_classes(

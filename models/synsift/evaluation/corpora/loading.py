@@ -20,7 +20,8 @@ from synsift.mail import Message
 from synsift.mail.filing import later_label
 from synsift.mail.identity import identity
 from synsift.mail.intake import why_not_entry
-from synsift.mail.mailboxes import entries_in
+from synsift.mail.mailboxes import RawMessage, entries_in
+from synsift.mail.unwrapping import unwrapped
 from synsift.progress import Progress, silent
 
 _ENRON_NAME = re.compile(r"\d+\.(\d{4}-\d\d-\d\d)\.")
@@ -144,7 +145,8 @@ def _documents_in(
         if is_filed and why_not_entry("ham" if file.label == HAM else "spam", file.below or (), found):
             passed_over.append(source)
         elif is_mail(raw):
-            yield Document(source, file.label, raw, time, file.is_test)
+            for name, original in unwrapped([RawMessage(source, raw)], file.label == SPAM):
+                yield Document(name, file.label, original, time, file.is_test)
         elif b"\0" in raw[:512]:
             unreadable.append(Skipped(source, "neither mail nor UTF-8 text"))
         else:

@@ -1,0 +1,140 @@
+"""What a site adds to mail after it arrives, and a message without it.
+
+A model keeps the marks that `survey` found in its mail, and reads every message without them: in
+training, in cross-validation and live. A mark can then speak for neither class, and a sender who
+imitates one gains nothing.
+"""
+
+import dataclasses
+import functools
+import re
+from typing import Final
+
+import msgspec
+
+from synsift.mail.message import Message
+from synsift.mail.route import client_in, writer_of
+
+EDGE_CHARACTERS: Final = 1200
+"""A banner lies this near to the start or the end of the text."""
+
+# A bracketed phrase, a word, or a run of punctuation.
+_UNIT = r"[\[{(<【][^\[\]{}()<>【】]{1,60}[\]})>】]|\w{1,30}|[^\w\s]{1,12}"
+_FIRST_UNIT = re.compile(rf"\s*+({_UNIT})\s*+")
+_LAST_UNIT = re.compile(r"\s*+([\[{(<【*][^\[\]{}()<>【】]{1,60}[\]})>】*])\s*+$")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_REPEATED = re.compile(r"([^\w\s])\1+")
+_SUBJECT_LINE = re.compile(rb"(?im)^(subject: ?).*\n")
+
+# Gateways word their warning of outside mail much alike, so it is known before any lesson shows it.
+_OUTSIDE = re.compile(
+    r"(?i)[\W_]*+(?:(?:caution|warning|attention|notice|external(?: e-?mail| sender)?)\W++)*"
+    r"(?:this (?:e-?mail|message)|you have received)[a-z\s,-]{0,50}"
+    r"\b(?:outside|external)\b[a-z\s,'-]{0,60}[.!]"
+    r"(?:[a-z\s,'-]{0,80}\b(?:links?|attachments?|sender|caution|suspicious|help ?desk)\b"
+    r"[a-z\s,'-]{0,120}[.!]){0,3}"
+)
+
+
+class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
+    """All are sorted, so that equal marks give equal bytes."""
+
+    headers: tuple[str, ...] = ()
+    """Names, in lower case."""
+    tags: tuple[str, ...] = ()
+    """What opens or ends a subject, as `tags_of` spells it."""
+    banners: tuple[str, ...] = ()
+    """Lines of text, with single spaces."""
+    relays: tuple[str, ...] = ()
+    """The domains of the site's own servers, whose Received lines give way to a `client_line`."""
+    only_author: bool = False
+    """One class has lost its headers, as an inline forward does. Only From and Subject can be compared."""
+
+    def without(self, message: Message) -> Message:
+        if not message.headers:  # plain text was never delivered
+            return message
+        subject, headers = self._subject(message.subject), self._headers(message.headers)
+        if subject != message.subject:
+            line = subject.encode() + b"\n"
+            headers = _SUBJECT_LINE.sub(lambda found: found[1] + line if subject else b"", headers, 1)
+        text, links = self._text(message.text), message.links
+        if len(text) < len(message.text):
+            links = [link for link in links if not any(link in banner for banner in self.banners)]
+        return dataclasses.replace(message, headers=headers, subject=subject, text=text, links=links)
+
+    def described(self) -> list[str]:
+        """Each in a few words, for a person."""
+        return [
+            *(["all headers but From and Subject, since one class has no others"] * self.only_author),
+            *(f"header {name.title()}" for name in self.headers),
+            *(f"subject tag “{tag}”" for tag in self.tags),
+            *(f"banner “{line if len(line) <= 60 else line[:59] + '…'}”" for line in self.banners),
+            *(f"Received lines of {site}" for site in self.relays),
+        ]
+
+    def _subject(self, subject: str) -> str:
+        if not self.tags:
+            return subject
+        while (first := _FIRST_UNIT.match(subject)) and alike(first[1]) in self.tags:
+            subject = subject[first.end() :]
+        while (last := _last_unit(subject)) and alike(last[1]) in self.tags:
+            subject = subject[: last.start()]
+        return subject
+
+    def _headers(self, block: bytes) -> bytes:
+        if self.only_author:
+            return b"".join(re.findall(rb"(?im)^(?:from|subject):.*\n", block))
+        if self.headers:
+            block = _fields_named(self.headers).sub(b"", b"\n" + block)[1:]
+        if not self.relays:
+            return block
+        client, kept, at, lower = b"", [], 0, b"\n" + block.lower()
+        while (start := lower.find(b"\nreceived:", at)) >= 0:
+            end = block.index(b"\n", start)
+            value = block[start + len(b"received:") : end]
+            if (site := writer_of(value)) and site not in self.relays:
+                break
+            client = client_in(value) or client
+            kept.append(block[at:start])
+            at = end + 1
+        return b"".join([client, *kept, block[at:]])
+
+    def _text(self, text: str) -> str:
+        if warning := _OUTSIDE.match(text):
+            text = text[warning.end() :].lstrip()
+        if not self.banners:
+            return text
+        remove = functools.partial(_lines(self.banners).sub, "")
+        if len(text) <= 4 * EDGE_CHARACTERS:
+            return remove(text).strip()
+        edge = 2 * EDGE_CHARACTERS
+        return (remove(text[:edge]) + text[edge:-edge] + remove(text[-edge:])).strip()
+
+
+NO_MARKS: Final = Marks()
+
+
+def tags_of(subject: str) -> list[str]:
+    """What could be a tag at either end of a subject."""
+    return [alike(found[1]) for found in (_FIRST_UNIT.match(subject), _last_unit(subject)) if found]
+
+
+def alike(text: str) -> str:
+    """One spelling for a mark that shows a score, as a number or as a row of stars."""
+    return _REPEATED.sub(r"\1", _NUMBER.sub("0", text.lower()))
+
+
+def _last_unit(subject: str) -> re.Match[str] | None:
+    return _LAST_UNIT.search(subject, max(0, len(subject) - 70))
+
+
+@functools.lru_cache(8)
+def _fields_named(names: tuple[str, ...]) -> re.Pattern[bytes]:
+    return re.compile(rb"(?i)\n(?:%s)[ \t]*:.*" % "|".join(map(re.escape, names)).encode())
+
+
+@functools.lru_cache(8)
+def _lines(banners: tuple[str, ...]) -> re.Pattern[str]:
+    """They are wrapped differently in a page and in plain text."""
+    longest_first = sorted(banners, key=len, reverse=True)
+    return re.compile("|".join(r"\s++".join(map(re.escape, line.split())) for line in longest_first))
