@@ -115,7 +115,9 @@ def main():
     parser.add_argument("--validate", action="store_true")
     parser.add_argument("--only", choices=FORMS)
     arguments = parser.parse_args()
-    print("| Corpus | Taught spam | Ham flagged | Spam caught | Of the unmarked catch |\n|---|---|--:|--:|--:|")
+    print(
+        "| Corpus | Taught spam | Ham flagged | Spam caught | Of the unmarked catch |\n|---|---|--:|--:|--:|"
+    )
     for corpus in arguments.corpora:
         taught = {label: load(corpus / "train" / label, arguments.most) for label in ("ham", "spam")}
         if arguments.validate:

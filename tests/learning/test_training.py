@@ -127,7 +127,7 @@ def test_train_applies_however_bad(trained):
 
 
 def test_a_failed_rebuild_keeps_the_model_and_says_why(trained, monkeypatch):
-    def fail(*_):
+    def fail(*_, **options):
         raise ValueError("no convergence")
 
     monkeypatch.setattr("synsift.training.train_model", fail)
