@@ -185,7 +185,7 @@ def test_the_pipeline_given_to_train_is_kept_and_old_versions_go(trained):
     assert (pipeline["preset"], pipeline["esdrs.md"]) == ("esdrs", 2)
     assert load_settings(trained).verdict.threshold == 5
     build.train(trained)
-    assert sorted(path.name for path in trained.models.glob("*.model")) == ["3.model", "4.model"]
+    assert sorted(path.name for path in trained.models.glob("*.model")) == ["1.model", "3.model", "4.model"]
     assert why_due(trained, load_settings(trained, {"esdrs.md": 1}))
 
 

@@ -24,5 +24,10 @@ class RetrainSettings(Section, frozen=True):
         Meta(description="After a rebuild, rest for this many times as long as it took.", ge=0, le=1000),
     ] = 1
     keep_models: Annotated[
-        int, Meta(description="How many model versions to keep for rolling back.", ge=2)
+        int,
+        Meta(
+            description="Keep this many of the newest model versions for rolling back, and the last one of "
+            "as many days and weeks (up to 7).",
+            ge=2,
+        ),
     ] = 5

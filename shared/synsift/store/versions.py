@@ -6,6 +6,7 @@ A version exists once its `N.json` does, which is written last.
 
 import contextlib
 import os
+from collections.abc import Container
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -13,6 +14,7 @@ import msgspec
 
 from synsift.common.files import hand_to_folder_owner, replacing
 from synsift.store.locks import create_private, is_locked, locked
+from synsift.store.version_retention import worth_keeping
 
 Note = TypeVar("Note")
 RebuildOutcome = Literal["activated", "refused", "held", "failed", "untrained"]
@@ -132,9 +134,12 @@ class Versions:
 
     def prune(self, keep: float) -> None:
         """Delete old versions, and the drafts of a rebuild that was killed. Needs the rebuild lock."""
-        usable = [version.number for version in self.all() if not version.refusal]
+        usable = {version.number: version.created for version in self.all() if not version.refusal}
         # A run of refused versions must not push out those that are worth rolling back to.
-        kept = {*usable[: int(min(keep, len(usable)))], *self.numbers()[:1], self.active_number()}
+        self.keep_only({*worth_keeping(usable, keep), *self.numbers()[:1], self.active_number()})
+
+    def keep_only(self, kept: Container[int | None]) -> None:
+        """Needs the rebuild lock."""
         for path in self.folder.iterdir():
             number = path.name.lstrip(".").partition(".")[0]
             if number.isdecimal() and (int(number) not in kept or path.name.startswith(".")):
