@@ -21,9 +21,10 @@ from PySide6.QtWidgets import QApplication
 
 from learning import fill_history, repeated
 from synsift.admin.evaluations import run_evaluation
+from synsift.admin.transport.client import served_here
 from synsift.evaluation.plans import CorpusSource, Plan
 from synsift.gui.app import open_window
-from synsift.gui.helpers import Helper
+from synsift.gui.session import LOOKING
 from synsift.learning.build import train
 from synsift.mail.mailboxes import read_messages, write_mbox
 from synsift.settings import Home
@@ -70,8 +71,8 @@ def time_start(home, folder):
 
 
 def measure(window, name, *steps):
-    """Take one step at each turn of the event loop, and then wait until no helper is busy."""
-    steps, helpers = list(steps), window.session.findChildren(Helper)
+    """Take one step at each turn of the event loop, and then wait until every call has been answered."""
+    steps = list(steps)
     loop, timer, began = QEventLoop(), QTimer(interval=2), time.perf_counter()
     last, stalls, busy_until = (began, time.thread_time()), [], began
 
@@ -80,11 +81,7 @@ def measure(window, name, *steps):
         now = time.perf_counter(), time.thread_time()
         stalls.append((now[0] - last[0], now[1] - last[1]))
         last = now
-        if (
-            steps
-            or any(h.is_busy and h is not window.session.watcher for h in helpers)
-            or not window.session.status
-        ):
+        if steps or window.session.backend.queues.keys() - {LOOKING} or not window.session.status:
             busy_until = now[0]
         elif now[0] - busy_until > 0.3 and len(stalls) > 20:
             loop.quit()
@@ -104,7 +101,8 @@ def measure(window, name, *steps):
 
 
 def tour(home, folder):
-    window = open_window(home, {}, QSettings(str(folder / "tour.ini"), QSettings.Format.IniFormat))
+    admin = served_here(home.path, {})
+    window = open_window(admin, QSettings(str(folder / "tour.ini"), QSettings.Format.IniFormat))
     window.resize(1280, 720)
     window.session.failed.connect(lambda failure: sys.exit(failure.text))
 
@@ -147,6 +145,7 @@ def tour(home, folder):
     measure(window, "  sort", lambda: features.table.sortByColumn(0, Qt.SortOrder.AscendingOrder))
     visit("settings", "proxy")
     window.session.close()
+    admin.close()
     window.hide()
 
 

@@ -19,12 +19,13 @@ from PySide6.QtGui import QFont, QImage
 from PySide6.QtWidgets import QApplication
 
 from synsift.admin.evaluations import run_evaluation
+from synsift.admin.transport.client import served_here
 from synsift.demo.samples import RECIPIENT, arriving_samples, training_samples, unseen_samples, write_samples
 from synsift.demo.sandbox import Sandbox
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
 from synsift.filtering.judge import Judge
 from synsift.gui.app import open_window
-from synsift.gui.helpers import Helper
+from synsift.gui.session import LOOKING
 from synsift.gui.theme import theme
 from synsift.store.history import DAY, HistoryEntry, open_history
 
@@ -56,9 +57,7 @@ def settle(window, until=lambda: True):
         loop = QEventLoop()
         QTimer.singleShot(100, loop.quit)
         loop.exec()
-        is_busy = any(
-            helper.is_busy for helper in session.findChildren(Helper) if helper is not session.watcher
-        )
+        is_busy = session.backend.queues.keys() - {LOOKING}
         quiet = 0 if is_busy or not (session.status and until()) else quiet + 1
 
 
@@ -120,9 +119,11 @@ if __name__ == "__main__":
             plan = Plan(study=study, protocol="split", calibrated=False)
             run_evaluation(box.home, CorpusSource(str(place / "samples")), plan, workers=Workers(1))
         fill_history(box)
-        shown = open_window(box.home, {}, QSettings(str(place / "layout.ini"), QSettings.Format.IniFormat))
+        admin = served_here(box.home.path, {})
+        shown = open_window(admin, QSettings(str(place / "layout.ini"), QSettings.Format.IniFormat))
         shown.resize(*SIZE)
         try:
             photograph(shown, place, target)
         finally:
             shown.session.close()
+            admin.close()

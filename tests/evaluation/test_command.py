@@ -133,9 +133,10 @@ def test_tuning_on_the_store_recommends_only_a_clear_gain(evaluate, home):
     # Only one word is in so many messages, until a change of min_documents lets the others in.
     home.settings_file.write_text('[features]\nviews = ["words"]\nmin_documents = 40\n')
     plan = Plan(study="tune", calibrated=False)
-    poor, details = operations.run_evaluation(home, CorpusSource(), plan, workers=Workers(1))
+    poor = operations.run_evaluation(home, CorpusSource(), plan, workers=Workers(1))
+    first = cell_messages(home, poor.id, 1, "ham", "ham").listed[0]
     assert poor.run(poor.recommended).parameters.keys() == {"features.min_documents"}
-    assert operations.read_message(home, poor, details.items[0].source).subject == details.items[0].title
+    assert operations.read_message(home, poor, first.source).subject == first.title
     evaluate("--show", "last", "--apply")
     assert load_settings(home).features.min_documents <= 2
     assert (

@@ -17,7 +17,7 @@ def corpus(tmp_path_factory):
 
 def evaluated(window, corpus, **plan):
     plan = Plan(protocol="split", calibrated=False, **plan)
-    return run_evaluation(window.session.home, CorpusSource(str(corpus)), plan, workers=Workers(1))[0]
+    return run_evaluation(window.home, CorpusSource(str(corpus)), plan, workers=Workers(1))
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def results(window, grid):
 
 
 def test_a_run_can_be_cancelled_and_a_dropped_corpus_is_evaluated(window, corpus):
-    page, home = window.go_to("evaluate", "new"), window.session.home
+    page, home = window.go_to("evaluate", "new"), window.home
     planning, before = page.planning, len(saved_evaluations(home))
     drop(planning.target, files(corpus))
     planning.presets["esdrs"].setChecked(True)
@@ -81,7 +81,7 @@ def test_a_confusion_cell_opens_its_messages(results):
 
 
 def test_a_run_is_applied_undone_and_exported(window, results, tmp_path):
-    home = window.session.home
+    home = window.home
     before = load_settings(home)
     results.table.pick_first(lambda item: item.run.parameters["esdrs.md"] == 6)
     settle(window)

@@ -34,7 +34,7 @@ def test_from_an_empty_home_to_a_tagged_test_message(qapp, tmp_path):
         type_into(page.form.fields["proxy.relay"].editor, receiver.address)
         page.form.fields["proxy.listen"].editor.setPlainText(listen)
         click(page.next)
-        wait(lambda: page.step == 2)
+        wait(lambda: page.step == 2 and page.text.toPlainText())
         click(page.copy)
         assert receiver.address in QApplication.clipboard().text()
         assert listen.partition(":")[2] in QApplication.clipboard().text()

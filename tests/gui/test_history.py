@@ -16,7 +16,7 @@ MARKUP = '<img src="file:///picture.png"><b>bold</b>'
 
 @pytest.fixture(scope="module")
 def filled(window):
-    record(window.session.home, [mail("text", f"note {number}") for number in range(MANY)])
+    record(window.home, [mail("text", f"note {number}") for number in range(MANY)])
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def subject(page, row):
 
 def show_newest(window, page, raw):
     count = page.rows.rowCount()
-    record(window.session.home, [raw])
+    record(window.home, [raw])
     page.rows.update()
     wait(lambda: page.rows.rowCount() > count)
     page.tables["all"].pick(0)
@@ -53,7 +53,7 @@ def test_new_mail_moves_neither_the_choice_nor_the_view(window, page):
     table.pick(1000)
     settle(window)
     chosen, top, count = table.current(), subject(page, table.rowAt(0)), page.rows.rowCount()
-    record(window.session.home, [mail("text", f"late {number}") for number in range(150)])
+    record(window.home, [mail("text", f"late {number}") for number in range(150)])
     wait(lambda: page.rows.rowCount() == count + 150)
     settle(window)
     assert (table.current(), subject(page, table.rowAt(0))) == (chosen, top)
@@ -61,7 +61,7 @@ def test_new_mail_moves_neither_the_choice_nor_the_view(window, page):
 
 
 def test_searching_and_filtering_teach_nothing(window, page):
-    before = stored_counts(window.session.home)
+    before = stored_counts(window.home)
     type_into(page.search, "NOTE 2999")
     wait(lambda: page.count.text() == "1 message")
     assert subject(page, 0) == "note 2999"
@@ -71,7 +71,7 @@ def test_searching_and_filtering_teach_nothing(window, page):
     wait(lambda: page.holders["all"].title.text() == "Nothing matches")
     choose(page.verdicts, ())
     settle(window)
-    assert stored_counts(window.session.home) == before
+    assert stored_counts(window.home) == before
 
 
 def test_evidence_is_marked_in_place(window, page):
@@ -105,12 +105,16 @@ def test_nothing_from_a_message_is_markup(window, page):
 
 
 def test_a_doubtful_label_is_read_and_changed(window, page, monkeypatch):
-    home, raw = window.session.home, sample("spam", 800)
+    home, raw = window.home, sample("spam", 800)
     identity = teach(home, "ham", [raw]).taught[0].identity
     ham, spam = stored_counts(home)
     # Finding suspects takes a rebuild, and is tested with `review`.
     suspect = Suspect(identity, "ham", 9.0, "sender@example.org", "A note")
-    monkeypatch.setattr(window.session.errands, "call", lambda work, done, *_, **__: done([suspect]))
+    admin = window.session.backend.admin
+    run = admin.run
+    monkeypatch.setattr(
+        admin, "run", lambda work, *rest: [suspect] if "suspect" in work.call.name else run(work, *rest)
+    )
     window.go_to("history", "doubtful")
     wait(lambda: page.message.reading and page.message.reading.text == parse(raw).text)
     click(page.buttons["spam"])
@@ -120,14 +124,14 @@ def test_a_doubtful_label_is_read_and_changed(window, page, monkeypatch):
 
 def test_the_review_queue_empties_key_by_key(window, page):
     session = window.session
-    ham, spam = stored_counts(session.home)
+    ham, spam = stored_counts(window.home)
     session.save({"verdict.threshold": 900, "verdict.unsure": 0}, lambda: None)
     wait(lambda: session.settings.verdict.threshold == 900)
-    record(session.home, [sample("spam", 900), sample("spam", 901)], "unsure", 4.0)
+    record(window.home, [sample("spam", 900), sample("spam", 901)], "unsure", 4.0)
     window.go_to("history", "unsure")
     wait(lambda: len(cells(page.tables["unsure"], "Subject")) == 2)
     page.tables["unsure"].setFocus()
     press(window, Qt.Key.Key_S)
     wait(lambda: page.buttons["ham"].isVisible())
     click(page.buttons["ham"])
-    wait(lambda: stored_counts(session.home) == (ham + 1, spam + 1) and page.holders["unsure"].is_empty)
+    wait(lambda: stored_counts(window.home) == (ham + 1, spam + 1) and page.holders["unsure"].is_empty)

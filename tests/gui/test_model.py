@@ -13,7 +13,7 @@ def names(concept):
 
 
 def test_md_and_rs_are_previewed_and_only_then_applied(window):
-    page, home = window.go_to("model", "Concepts"), window.session.home
+    page, home = window.go_to("model", "Concepts"), window.home
     groups, remaining = page.groups, {}
     for key in (Qt.Key.Key_Home, Qt.Key.Key_End):
         QTest.keyClick(groups.md, key)
@@ -49,7 +49,7 @@ def test_the_ifs_matcher_brings_its_own_controls(window):
 
 def test_dragging_the_threshold_lists_what_would_change(window):
     for name, label, score in (("low", "ham", 0.0), ("near", "spam", 6.0), ("far", "spam", 12.0)):
-        record(window.session.home, [mail("text", name)], label, score)
+        record(window.home, [mail("text", name)], label, score)
     page = window.go_to("model", "Threshold")
     pane = page.thresholds
     wait(lambda: pane.lines)
@@ -76,7 +76,7 @@ def test_dragging_the_threshold_lists_what_would_change(window):
 
 
 def test_rebuilding_rolling_back_and_activating(window):
-    versions, home = window.go_to("model", "Versions").versions, window.session.home
+    versions, home = window.go_to("model", "Versions").versions, window.home
     click(versions.rebuild)
     wait(lambda: cells(versions.table, "State") == ["active", ""])
     click(versions.roll_back)
@@ -87,3 +87,8 @@ def test_rebuilding_rolling_back_and_activating(window):
     wait(versions.activate.isEnabled)
     click(versions.activate)
     wait(lambda: list_models(home)[1:] == (2, False))
+    settle(window)
+    for expected in ((1, True), (2, False), (1, True)):  # the activation, the rollback and the rebuild
+        window.session.turn(is_undo=True)
+        settle(window)
+        assert list_models(home)[1:] == expected

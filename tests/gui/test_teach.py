@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from support.gui import CONTROL, cells, click, drop, files, press, settle, wait
 from support.teaching import put, sample, samples, stored_counts
 from synsift.admin import drops
+from synsift.admin.undoing import undo
 from synsift.mail.mailboxes import write_mbox
 from synsift.progress import Cancelled
 from synsift.settings import load_settings
@@ -19,7 +20,7 @@ def page(window):
 
 
 def test_a_mixed_drop_reports_each_outcome_and_can_be_undone(window, page, tmp_path):
-    home = window.session.home
+    home = window.home
     ham, spam = stored_counts(home)
     with (tmp_path / "box").open("wb") as box:
         write_mbox(box, [*samples("spam", 2, 100), sample("spam", 0), sample("ham", 0)])
@@ -39,7 +40,7 @@ def test_a_mixed_drop_reports_each_outcome_and_can_be_undone(window, page, tmp_p
 
 
 def test_checking_teaches_nothing_and_opens_the_evidence(window, page, tmp_path, monkeypatch):
-    before = stored_counts(window.session.home)
+    before = stored_counts(window.home)
     with (tmp_path / "box").open("wb") as box:
         write_mbox(box, [sample("ham", 200), sample("spam", 200)])
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(tmp_path / "box")], ""))
@@ -48,7 +49,7 @@ def test_checking_teaches_nothing_and_opens_the_evidence(window, page, tmp_path,
     ham, spam = (item.before for item in page.drop.listed)
     assert ham.score < spam.score
     assert [text.split()[0] for text in cells(page.table, "Verdict")] == [ham.label, spam.label]
-    assert stored_counts(window.session.home) == before
+    assert stored_counts(window.home) == before
     page.table.pick(1)
     click(page.read)
     assert wait(lambda: page.sheet.message.reading).verdict == spam
@@ -115,7 +116,7 @@ def test_a_pasted_message_is_taught(window, page):
 
 
 def test_watching_a_folder_and_ending_that(window, page, tmp_path):
-    home = window.session.home
+    home = window.home
     ham, spam = stored_counts(home)
     put(tmp_path / "a, b" / "1.eml", sample("spam", 600))
     window.go_to("teach", "folders")
@@ -133,7 +134,7 @@ def test_watching_a_folder_and_ending_that(window, page, tmp_path):
 
 
 def test_a_cancelled_drop_reports_what_it_had_learned(window, tmp_path):
-    home, settings = window.session.home, window.session.settings
+    home, settings = window.home, window.session.settings
     for number, raw in enumerate(samples("ham", 5, 700)):
         put(tmp_path / f"{number}.eml", raw)
 
@@ -141,6 +142,6 @@ def test_a_cancelled_drop_reports_what_it_had_learned(window, tmp_path):
         if done == 3:
             raise Cancelled
 
-    report = drops.teach_drop(home, settings, "ham", [str(tmp_path)], progress)
-    assert (report.cancelled, report.counts) == (True, {"added": 3})
-    assert drops.undo_drop(home, settings, report.receipt) == 3
+    done = drops.teach_drop(home, settings, "ham", [str(tmp_path)], progress)
+    assert (done.value.cancelled, done.value.counts) == (True, {"added": 3})
+    assert len(undo(home, settings, done.reversal).lessons) == 3

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from support.gui import CONTROL, click, opened, press, settle, type_into, wait
+from synsift.gui.pages.model.groups import Groups
 from synsift.gui.theme import COLORS, color, theme
 from synsift.gui.window import SCREENS, SETUP
 from synsift.settings import load_settings
@@ -29,7 +30,7 @@ def each_tab(page):
 
 @pytest.mark.parametrize("screen", [*SCREENS, SETUP])
 def test_a_screen_fits_is_named_and_is_reached_by_tab(window, screen, monkeypatch):
-    monkeypatch.setattr(window.session.previewer, "call", lambda *_, **__: None)
+    monkeypatch.setattr(Groups, "refresh", lambda _: None)
     page = window.go_to(screen)
     for _ in each_tab(page):
         settle(window)
@@ -82,7 +83,7 @@ def test_every_setting_is_offered_with_its_own_help(window):
 
 
 def test_a_setting_is_checked_saved_beside_comments_and_reset(window, monkeypatch):
-    file, page = window.session.home.settings_file, window.go_to("settings", "history")
+    file, page = window.home.settings_file, window.go_to("settings", "history")
     file.write_text("# Mine.\n[history]\ndays = 30  # a month\n[retrain]\nenabled = false\n")
     field = page.form.fields["history.days"]
     wait(lambda: field.editor.text() == "30")
@@ -94,7 +95,7 @@ def test_a_setting_is_checked_saved_beside_comments_and_reset(window, monkeypatc
     assert not window.close()
     press(window, Qt.Key.Key_S, CONTROL)
     wait(lambda: not page.draft.changes)
-    assert load_settings(window.session.home).history.days == 45
+    assert load_settings(window.home).history.days == 45
     assert all(comment in file.read_text() for comment in ("# Mine.", "# a month"))
     click(field.reset)
     click(page.bar.save)
@@ -103,7 +104,7 @@ def test_a_setting_is_checked_saved_beside_comments_and_reset(window, monkeypatc
 
 
 def test_a_file_broken_meanwhile_is_named_and_left_alone(window):
-    file, page = window.session.home.settings_file, window.go_to("overview")
+    file, page = window.home.settings_file, window.go_to("overview")
     good = file.read_text()
     file.write_text("[history")
     wait(lambda: any("not valid TOML" in label.text() for label in page.attention.findChildren(QLabel)))
@@ -115,7 +116,7 @@ def test_a_file_broken_meanwhile_is_named_and_left_alone(window):
 
 
 def test_the_layout_is_remembered(window, tmp_path):
-    home, memory = window.session.home, tmp_path / "layout.ini"
+    home, memory = window.home, tmp_path / "layout.ini"
     with opened(home, memory) as first:
         first.resize(780, 590)
         divider = first.go_to("history").findChild(QSplitter)

@@ -50,7 +50,7 @@ def test_search_by_words_in_any_case_verdict_time_and_page(home):
     assert found(home, since=time.time() - 3600) == [4, 3, 2, 1]
     assert found(home, since=time.time()) == []
     assert found(home, 2, before_id=4) == [3, 2]
-    assert operations.count_history(home, Query(after_id=1)) == 3
+    assert operations.arrivals(home, Query(after_id=1)).found == 3
 
 
 def test_messages_expire_before_their_entries(home):
@@ -96,7 +96,9 @@ def test_counts_over_time_and_the_threshold_preview(home):
     record(home, [entry(sample("ham", n), *scan) for n, scan in enumerate(scans)])
     periods = operations.verdicts_over_time(home, 3600, 3, time.time())
     assert [period.counts for period in periods] == [{}, {"ham": 1}, {"unsure": 1, "spam": 2}]
-    changes = operations.would_change(operations.recent_scores(home), threshold=7, unsure=5)
+    changes = operations.would_change(
+        operations.search_history(home, Query(reason="model")), threshold=7, unsure=5
+    )
     assert [(scan.id, label) for scan, label in changes] == [(3, "unsure"), (2, "ham")]
 
 

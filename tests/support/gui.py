@@ -9,8 +9,8 @@ from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from synsift.admin.transport.client import served_here
 from synsift.gui.app import open_window
-from synsift.gui.helpers import Helper
 from synsift.mail import parse
 from synsift.mail.verdict import Verdict
 from synsift.settings import Home, load_settings
@@ -35,9 +35,7 @@ def settle(window):
     quiet = []
 
     def is_quiet():
-        quiet.append(
-            window.session.status and not any(h.is_busy for h in window.session.findChildren(Helper))
-        )
+        quiet.append(window.session.status and not window.session.backend.queues)
         return len(quiet) >= 3 and all(quiet[-3:])
 
     wait(is_quiet)
@@ -45,10 +43,11 @@ def settle(window):
 
 @contextlib.contextmanager
 def opened(home, memory=None, overrides=None):
-    """A window of 1280 x 720. A fault of ours in a helper fails the test."""
+    """A window of 1280 x 720. A fault of ours in a call fails the test."""
     file = memory or home.path.with_name("window.ini")
-    window = open_window(home, overrides or {}, QSettings(str(file), QSettings.Format.IniFormat))
-    window.failures = []
+    admin = served_here(home.path, overrides or {})
+    window = open_window(admin, QSettings(str(file), QSettings.Format.IniFormat))
+    window.home, window.failures = home, []
     window.session.failed.connect(window.failures.append)
     if memory is None:
         window.resize(1280, 720)
@@ -58,6 +57,7 @@ def opened(home, memory=None, overrides=None):
     finally:
         window.hide()
         window.session.close()
+        admin.close()
         window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert [failure.trace for failure in window.failures if failure.trace] == []

@@ -1,17 +1,19 @@
-"""Saved evaluations by their ids, in pieces small enough to pass to a window."""
+"""Saved evaluations by their ids, in pieces small enough to pass to a window, and as files."""
 
-from pathlib import Path
+import json
 from typing import NamedTuple
 
 from synsift.admin import evaluations as saved
-from synsift.evaluation.comparing import Judged, judged
-from synsift.evaluation.plans import CorpusSource, Plan
-from synsift.evaluation.reports import summary
+from synsift.admin.interface import call
+from synsift.common.errors import InputError
+from synsift.evaluation.comparing import Judged, judged, misclassified
+from synsift.evaluation.reports import records, summary
+from synsift.evaluation.reports.page import page
 from synsift.evaluation.results import Evaluation, FeatureReport
-from synsift.progress import Progress, silent
 from synsift.settings import Home
 
 MOST_LISTED = 5000
+REPORT_SUFFIXES = (".html", ".csv", ".json", ".jsonl")
 
 
 class CellMessages(NamedTuple):
@@ -19,10 +21,7 @@ class CellMessages(NamedTuple):
     listed: list[Judged]
 
 
-def evaluate_and_save(home: Home, source: CorpusSource, plan: Plan, progress: Progress = silent) -> str:
-    return saved.run_evaluation(home, source, plan, progress)[0].id
-
-
+@call("reads")
 def cell_messages(home: Home, evaluation_id: str, number: int, truth: str, given: str) -> CellMessages:
     """One cell of a run's confusion matrix. Those that score most like the other class come first."""
     tested = judged(
@@ -33,11 +32,7 @@ def cell_messages(home: Home, evaluation_id: str, number: int, truth: str, given
     return CellMessages(len(found), saved.titled(home, found[:MOST_LISTED]))
 
 
-def export_report(home: Home, evaluation_id: str, number: int, path: Path) -> None:
-    details = saved.load_details(home, evaluation_id)
-    saved.export_report(saved.load_evaluation(home, evaluation_id), details, path, number)
-
-
+@call("reads")
 def fuzzy_evaluations(home: Home) -> list[Evaluation]:
     """Those that have a feature report, newest first."""
     return [
@@ -47,12 +42,9 @@ def fuzzy_evaluations(home: Home) -> list[Evaluation]:
     ]
 
 
+@call("reads")
 def feature_report(home: Home, evaluation_id: str) -> FeatureReport | None:
     return saved.load_details(home, evaluation_id).features
-
-
-def export_features(home: Home, evaluation_id: str, path: Path) -> None:
-    saved.export_features(saved.load_details(home, evaluation_id), path)
 
 
 def selection_table(evaluation: Evaluation) -> summary.Table:
@@ -75,3 +67,33 @@ def selection_table(evaluation: Evaluation) -> summary.Table:
         if len(row) > 1
     ]
     return summary.Table("Macro F1", ("Run", *(f">{method}" for method in methods), "Best"), rows)
+
+
+@call("reads")
+def report_file(home: Home, evaluation_id: str, kind: str, number: int | None = None) -> bytes:
+    """Of a kind among `REPORT_SUFFIXES`, or as CSV the run's "errors" or the fuzzy report's "features"."""
+    evaluation, details = saved.load_evaluation(home, evaluation_id), saved.load_details(home, evaluation_id)
+    match kind:
+        case ".html":
+            return page(evaluation, details, number).encode()
+        case ".json" | ".jsonl":
+            runs = [records.record(evaluation, run) for run in evaluation.runs]
+            return "".join(
+                f"{json.dumps(value)}\n" for value in ([runs] if kind == ".json" else runs)
+            ).encode()
+        case ".csv":
+            text = records.runs_csv(evaluation)
+        case "errors":
+            wrong = misclassified(evaluation, details, number or evaluation.best)
+            text = records.table_csv(summary.errors_table(wrong))
+        case "features" if details.features:
+            text = records.table_csv(summary.features_table(details.features))
+        case "features":
+            raise InputError(
+                "No run of this evaluation used fuzzy selection. Try --study fuzzy or --preset fuzzy."
+            )
+        case _:
+            raise InputError(
+                f"Cannot tell what to write. End the file's name in {', '.join(REPORT_SUFFIXES)}."
+            )
+    return text.encode("utf-8-sig")  # Excel reads UTF-8 only after a byte-order mark.

@@ -3,6 +3,7 @@
 The last concept counts and the last grouping are kept, so that trying another value takes only the fit.
 """
 
+import dataclasses
 import functools
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
+from synsift.admin.interface import call
 from synsift.common.errors import ModelError
 from synsift.lexicon import SYNSETS, load_lexicon
 from synsift.progress import Progress, silent
@@ -52,12 +54,21 @@ class Preview:
     """The first of those found: best match, then largest. A root counts the whole group's messages."""
 
 
+@dataclass(frozen=True)
+class _Asked:
+    home: Home
+    revision: int
+    pipeline: PipelineSettings
+    progress: Progress = dataclasses.field(compare=False)
+
+
 class _Counted(NamedTuple):
     matrix: Any
     is_spam: Any
     synsets: int
 
 
+@call("reads", apart=True)
 def preview_groups(
     home: Home,
     pipeline: PipelineSettings,
@@ -75,7 +86,7 @@ def preview_groups(
         revision, counts = store.revision().latest, store.counts()
     if not all(counts.values()):
         raise ModelError("Groups form once both ham and spam have been taught.")
-    groups, before = _grouped(home, revision, pipeline, progress)
+    groups, before = _grouped(_Asked(home, revision, pipeline, progress))
     words = search.casefold().strip()
     senses = set(load_lexicon().senses(words)) if words else set()
     wanted = [g for g in groups if mostly in (None, "spam" if g.spam > g.ham else "ham")]
@@ -87,25 +98,24 @@ def preview_groups(
 
 
 @functools.lru_cache(maxsize=1)
-def _grouped(
-    home: Home, revision: int, pipeline: PipelineSettings, progress: Progress
-) -> tuple[list["Group"], int]:
+def _grouped(asked: _Asked) -> tuple[list["Group"], int]:
     from synsift.esdrs import build_reducer, describe_groups
 
-    counted = _counted(home, revision, replace(pipeline, esdrs=PipelineSettings().esdrs), progress)
-    progress("Grouping", 0, 0)
-    reducer = build_reducer(pipeline)
+    ungrouped = replace(asked.pipeline, esdrs=PipelineSettings().esdrs)
+    counted = _counted(dataclasses.replace(asked, pipeline=ungrouped))
+    asked.progress("Grouping", 0, 0)
+    reducer = build_reducer(asked.pipeline)
     assert reducer is not None
     groups = describe_groups(reducer.fit(counted.matrix, counted.is_spam), counted.matrix, counted.is_spam)
     return sorted(groups, key=lambda group: (-len(group.members), -group.ham - group.spam)), counted.synsets
 
 
 @functools.lru_cache(maxsize=1)
-def _counted(home: Home, revision: int, pipeline: PipelineSettings, progress: Progress) -> _Counted:
+def _counted(asked: _Asked) -> _Counted:
     from synsift.learning.dataset import load_dataset
     from synsift.methods.stages import document_counts
 
-    data = load_dataset(home, pipeline, progress, SYNSETS)
+    data = load_dataset(asked.home, asked.pipeline, asked.progress, SYNSETS)
     return _Counted(data.matrix, data.is_spam, int((document_counts(data.matrix) > 0).sum()))
 
 

@@ -5,8 +5,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
 
+from synsift.admin.interface import Overrides, call
 from synsift.common.errors import SynsiftError
 from synsift.common.files import hand_to_folder_owner
 from synsift.server.state import OWN_LOG, DaemonState, daemon_state, running_daemons
@@ -15,7 +15,8 @@ from synsift.settings import Home
 _POLL_SECONDS = 0.05
 
 
-def start_daemon(home: Home, overrides: Mapping[str, str] | None = None, timeout: float = 60) -> DaemonState:
+@call("writes")
+def start_daemon(home: Home, overrides: Overrides = None, timeout: float = 60) -> DaemonState:
     """Start a daemon that outlives the caller and logs to `daemon.log` in the home. Wait until it serves."""
     command = [sys.executable, "-P", "-m", "synsift.cli", "serve", f"--home={home.path}"]
     command += [f"--set={key}={value}" for key, value in (overrides or {}).items()]
@@ -41,6 +42,7 @@ def start_daemon(home: Home, overrides: Mapping[str, str] | None = None, timeout
     raise SynsiftError(f"The daemon did not start. {said}")
 
 
+@call("writes")
 def stop_daemon(home: Home, timeout: float = 60) -> bool:
     """Ask the home's daemon to finish its mail and end, and wait for that. False if none was running."""
     if (state := daemon_state(home)) is None:

@@ -3,18 +3,19 @@
 Cancelling ends the work early and still gives the report, so what was learned until then can be undone.
 """
 
-import contextlib
-import pickle
+import hashlib
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from synsift.admin.interface import Paths, call
+from synsift.admin.judging import current_judge
+from synsift.admin.teaching import lessons_of
+from synsift.admin.undoing import Done
 from synsift.common.errors import InputError
-from synsift.filtering.judge import Judge
-from synsift.learning.teaching import learn, undo
+from synsift.learning.teaching import learn
 from synsift.mail.batching import batches
 from synsift.mail.filing import REASONS
 from synsift.mail.intake import PICKED_OUT, Account, Mailbox
@@ -29,7 +30,7 @@ MOST_LISTED = 2000
 
 @dataclass(slots=True)
 class Dropped:
-    """One message. A checked one has its `file` and only `before`; a taught one has its `identity`."""
+    """One message. A checked one has only `before`."""
 
     outcome: str
     source: str
@@ -38,7 +39,6 @@ class Dropped:
     before: Verdict | None = None
     after: Verdict | None = None
     identity: bytes = b""
-    file: str = ""
     problem: str = ""
 
 
@@ -51,13 +51,12 @@ class Drop:
     cancelled: bool = False
     pushed_out: int = 0
     """Older messages that the store's limits made way with."""
-    receipt: bytes = b""
-    """What `undo_drop` needs, packed so that passing it on costs nothing."""
 
 
+@call("writes", apart=True)
 def teach_drop(
-    home: Home, settings: Settings, label: Label, paths: Sequence[str], progress: Progress = silent
-) -> Drop:
+    home: Home, settings: Settings, label: Label, paths: Paths, progress: Progress = silent
+) -> Done[Drop]:
     reader = _Reader(label, paths, f"Learning {label}", progress)
     report = learn(home, settings, label, reader.messages(), scored=True)
     listed = [
@@ -66,47 +65,39 @@ def teach_drop(
     ]
     drop = reader.drop(Counter(one.outcome for one in report.taught), listed)
     drop.pushed_out = report.dropped
-    if changed := [one.lesson for one in report.taught if one.lesson]:
-        drop.receipt = pickle.dumps(changed)
-    return drop
+    return Done(drop, lessons_of(report))
 
 
-def undo_drop(home: Home, settings: Settings, receipt: bytes) -> int:
-    return len(undo(home, settings, pickle.loads(receipt)))
-
-
-def check_drop(home: Home, settings: Settings, paths: Sequence[str], progress: Progress = silent) -> Drop:
-    """Judge the messages and learn nothing."""
-    reader, judge = _Reader(None, paths, "Checking", progress), Judge(home, settings)
+@call("reads", apart=True)
+def check_drop(
+    home: Home, settings: Settings, paths: Paths, scratch: Path | None = None, progress: Progress = silent
+) -> Drop:
+    """Judge the messages and learn nothing. Those listed are kept for `read_checked` until the next."""
+    kept = checked_folder(scratch)
+    shutil.rmtree(kept, ignore_errors=True)
+    kept.mkdir()
+    reader, judge = _Reader(None, paths, "Checking", progress), current_judge(home, settings, progress)
     counts, listed = Counter[str](), list[Dropped]()
     for batch in batches(reader.messages()):
         judged = judge.judge([message.raw for message in batch])
-        for (source, _), (verdict, message) in zip(batch, judged, strict=True):
+        for (source, raw), (verdict, message) in zip(batch, judged, strict=True):
             counts[verdict.label] += 1
-            file = reader.file_of.pop(source, source)
             if len(listed) < MOST_LISTED:
-                listed.append(Dropped("checked", source, message.sender, message.subject, verdict, file=file))
+                name = hashlib.sha256(raw).digest()
+                (kept / name.hex()).write_bytes(raw)
+                listed.append(
+                    Dropped("checked", source, message.sender, message.subject, verdict, None, name)
+                )
     return reader.drop(counts, listed)
 
 
-def keep(dropped: Sequence[str] | bytes, folder: Path) -> list[str]:
-    """Paths that last: pasted text and a mail client's temporary `.eml` files get a copy in `folder`."""
-    if isinstance(dropped, bytes):
-        pasted = Path(tempfile.mkdtemp(dir=folder)) / "pasted text"
-        pasted.write_bytes(dropped)
-        return [str(pasted)]
-    kept, temporary = [], Path(tempfile.gettempdir())
-    for path in map(Path, dropped):
-        if path.suffix.lower() == ".eml" and path.is_relative_to(temporary) and path.is_file():
-            with contextlib.suppress(OSError):  # Reading the original will name the cause.
-                path = shutil.copyfile(path, Path(tempfile.mkdtemp(dir=folder)) / path.name)
-        kept.append(str(path))
-    return kept
+def checked_folder(scratch: Path | None) -> Path:
+    assert scratch, "only a server has somewhere to keep them"
+    return scratch / "checked"
 
 
 class _Reader:
     def __init__(self, label: Label | None, paths: Sequence[str], step: str, progress: Progress) -> None:
-        self.file_of: dict[str, str] = {}
         self._label = label
         self._paths = paths
         self._step = step
@@ -128,7 +119,6 @@ class _Reader:
                 for message in mailbox.messages(file):
                     # Past the number of files, one was an mbox, whose length is unknown.
                     self._progress(self._step, done, len(files) if done < len(files) else 0)
-                    self.file_of[message.source] = file
                     done += 1
                     yield message
         except Cancelled:

@@ -1,31 +1,30 @@
-"""Evaluations in a home: of its store or any corpus, saved there, compared, exported and applied.
+"""Evaluations in a home: of its store or any corpus, saved there, compared and applied.
 
 A saved evaluation is one file of two JSON lines, so that a listing reads only the first. Only
 `run_evaluation` imports scikit-learn. The store's subjects and senders are not saved, so that they go when
 their message is forgotten.
 """
 
-import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
+from synsift.admin.interface import Uploaded, call
+from synsift.admin.settings import change_settings
+from synsift.admin.undoing import Done
 from synsift.common.errors import InputError, SynsiftError
 from synsift.common.files import hand_to_folder_owner, replacing
-from synsift.evaluation.comparing import Judged, mcnemar, misclassified
+from synsift.evaluation.comparing import Judged, mcnemar
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
-from synsift.evaluation.reports import records, summary
-from synsift.evaluation.reports.page import page
 from synsift.evaluation.results import Comparison, Details, Evaluation, Item, Run
 from synsift.evaluation.variants import THRESHOLD, expand, is_pipeline_key
 from synsift.mail import Message, parse
 from synsift.progress import Progress, silent
 from synsift.settings import Home, settings_from
 from synsift.settings.catalogue import flatten
-from synsift.settings.editing import save_settings
 from synsift.settings.loading import saved_values
 from synsift.store.messages import open_store
 from synsift.store.unwrap_stored import unwrap_stored
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
     from synsift.evaluation.corpora import Corpus
 
 FORMAT = 1
-REPORT_SUFFIXES = (".html", ".csv", ".json", ".jsonl")
 
 _SUFFIX = f".v{FORMAT}.jsonl"
 _STORED = "store:"
@@ -43,13 +41,19 @@ _Saved = TypeVar("_Saved")
 _Listed = TypeVar("_Listed", Item, Judged)
 
 
+def _renamed(source: CorpusSource, rename: Callable[[str], str]) -> CorpusSource:
+    ham, spam = tuple(map(rename, source.ham)), tuple(map(rename, source.spam))
+    return replace(source, path=source.path and rename(source.path), ham=ham, spam=spam)
+
+
+@call("writes", apart=True, keeps_uploads=True)
 def run_evaluation(
     home: Home,
-    source: CorpusSource,
+    source: Annotated[CorpusSource, Uploaded(_renamed)],
     plan: Plan,
-    progress: Progress = silent,
     workers: Workers = Workers(),  # noqa: B008 (frozen)
-) -> tuple[Evaluation, Details]:
+    progress: Progress = silent,
+) -> Evaluation:
     """Evaluate and save. If `progress` raises `Cancelled`, nothing is saved."""
     from synsift.evaluation.corpora import load_corpus
     from synsift.evaluation.running import evaluate
@@ -64,9 +68,10 @@ def run_evaluation(
     with replacing(folder / f"{evaluation.id}{_SUFFIX}") as file:
         saved = _untitled(details) if source.is_store else details
         file.write(msgspec.json.Encoder().encode_lines([evaluation, saved]))
-    return evaluation, details
+    return evaluation
 
 
+@call("reads")
 def saved_evaluations(home: Home) -> list[Evaluation]:
     """Newest first. A damaged file is left out here, and named when it is asked for by its id."""
     found = []
@@ -78,6 +83,7 @@ def saved_evaluations(home: Home) -> list[Evaluation]:
     return sorted(found, key=lambda evaluation: -evaluation.created)
 
 
+@call("reads")
 def load_evaluation(home: Home, evaluation_id: str) -> Evaluation:
     """By its id, or "last" for the newest."""
     if evaluation_id == "last" and (saved := saved_evaluations(home)):
@@ -85,6 +91,7 @@ def load_evaluation(home: Home, evaluation_id: str) -> Evaluation:
     return _read(_file(home, evaluation_id), 0, Evaluation)
 
 
+@call("reads")
 def load_details(home: Home, evaluation_id: str) -> Details:
     """Of the store's messages, those that some run got wrong are `titled`. Parsing all would be slow."""
     details = _read(_file(home, evaluation_id), 1, Details)
@@ -114,10 +121,12 @@ def titled(home: Home, messages: list[_Listed]) -> list[_Listed]:
     ]
 
 
+@call("writes")
 def delete_evaluation(home: Home, evaluation_id: str) -> None:
     _file(home, evaluation_id).unlink()
 
 
+@call("reads")
 def compare_runs(home: Home, first: tuple[str, int], second: tuple[str, int]) -> Comparison:
     """Two runs, each as an evaluation's id and a run's number, on the test messages that they share."""
     evaluations = [load_evaluation(home, evaluation_id) for evaluation_id, _ in (first, second)]
@@ -136,6 +145,9 @@ def read_message(home: Home, evaluation: Evaluation, source: str) -> Message:
     if not evaluation.corpus.source.is_store:
         from synsift.evaluation.corpora import find_message
 
+        # Else a caller could have any of this machine's files read.
+        if all(item.source != source for item in _read(_file(home, evaluation.id), 1, Details).items):
+            raise InputError(f"{source} is not in that evaluation.", path=source)
         return find_message(evaluation.corpus.source, source)
     with open_store(home.path) as store:
         raw = store.raw(_identity(source))
@@ -144,7 +156,8 @@ def read_message(home: Home, evaluation: Evaluation, source: str) -> Message:
     return parse(raw)
 
 
-def apply_run(home: Home, run: Run) -> dict[str, Any]:
+@call("writes")
+def apply_run(home: Home, run: Run) -> Done[dict[str, Any]]:
     """Make the run's pipeline the home's, and return the settings whose values changed.
 
     The file keeps only what differs from the preset. The next rebuild uses it.
@@ -158,48 +171,9 @@ def apply_run(home: Home, run: Run) -> dict[str, Any]:
     checked = flatten(settings_from(saved | wanted))
     needed = {key: checked[key] for key in wanted if key == "preset" or checked[key] != preset[key]}
     dropped = dict.fromkeys(key for key in saved if is_pipeline_key(key) or key in wanted)
-    after = flatten(save_settings(home, dropped | needed))
-    return {key: value for key, value in after.items() if value != before[key]}
-
-
-def export_report(evaluation: Evaluation, details: Details, path: Path, number: int | None = None) -> None:
-    """Write the page, or a row or line for each run, as the path's suffix says."""
-    check_report_path(path)
-    match path.suffix.lower():
-        case ".html":
-            path.write_text(page(evaluation, details, number), encoding="utf-8")
-        case ".csv":
-            _write_csv(path, records.runs_csv(evaluation))
-        case suffix:
-            runs = [records.record(evaluation, run) for run in evaluation.runs]
-            values = [runs] if suffix == ".json" else runs
-            path.write_text("".join(f"{json.dumps(value)}\n" for value in values))
-
-
-def check_report_path(path: Path, suffixes: tuple[str, ...] = REPORT_SUFFIXES) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise SynsiftError(f"Cannot tell what to write to {path}. End its name in {', '.join(suffixes)}.")
-    if not path.parent.is_dir():
-        raise SynsiftError(f"The folder {path.parent} does not exist. Create it, or write elsewhere.")
-
-
-def export_errors(evaluation: Evaluation, details: Details, number: int, path: Path) -> None:
-    """A run's misclassified messages, as CSV."""
-    _write_csv(path, records.table_csv(summary.errors_table(misclassified(evaluation, details, number))))
-
-
-def export_features(details: Details, path: Path) -> None:
-    """The fuzzy feature report's rows, as CSV."""
-    if details.features is None:
-        raise SynsiftError(
-            "No run of this evaluation used fuzzy selection. Try --study fuzzy or --preset fuzzy."
-        )
-    _write_csv(path, records.table_csv(summary.features_table(details.features)))
-
-
-def _write_csv(path: Path, text: str) -> None:
-    # Excel reads UTF-8 only after a byte-order mark.
-    path.write_text(text, encoding="utf-8-sig", newline="")
+    done = change_settings(home, dropped | needed)
+    after = flatten(settings_from(done.value))
+    return Done({key: value for key, value in after.items() if value != before[key]}, done.reversal)
 
 
 def _store_corpus(home: Home, progress: Progress) -> "Corpus":

@@ -1,17 +1,33 @@
 """Reading the history of scanned mail, and teaching from it. Each call opens its own connections."""
 
+import dataclasses
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from synsift.admin.interface import call
+from synsift.admin.teaching import lessons_of
+from synsift.admin.undoing import Done
 from synsift.common.errors import InputError
 from synsift.learning.teaching import Action, Report, learn
 from synsift.mail.mailboxes import RawMessage
+from synsift.mail.verdict import label_for
 from synsift.settings import Home, Settings
 from synsift.store.history import Query, ScannedMail, open_history
 from synsift.store.messages import Label, open_store
+
+
+class Entry(NamedTuple):
+    scan: ScannedMail
+    taught: Label | None
+
+
+class Arrivals(NamedTuple):
+    found: int
+    newest: int
+    """The id up to which the history was looked at. As `before_id`, one more gives a list that stays put."""
 
 
 class Period(NamedTuple):
@@ -26,17 +42,25 @@ def search_history(home: Home, query: Query, limit: int = 200, offset: int = 0) 
         return history.search(query, limit, offset)
 
 
-def count_history(home: Home, query: Query) -> int:
-    with open_history(home.path) as history:
-        return history.count(query)
-
-
-def taught_labels(home: Home, scans: Iterable[ScannedMail]) -> dict[int, Label]:
-    """By entry id, the labels that people have given these messages, by whatever way."""
+@call("reads")
+def entries(home: Home, query: Query, limit: int, offset: int = 0) -> list[Entry]:
+    """With the labels that people have given these messages, by whatever way."""
     with open_store(home.path) as store:
-        return {scan.id: taught.label for scan in scans if (taught := store.labelling(scan.identity))}
+        labelled = (
+            (scan, store.labelling(scan.identity)) for scan in search_history(home, query, limit, offset)
+        )
+        return [Entry(scan, taught.label if taught else None) for scan, taught in labelled]
 
 
+@call("reads")
+def arrivals(home: Home, query: Query) -> Arrivals:
+    """How many entries match. With `query.after_id` at the last `newest`, how many have come since."""
+    with open_history(home.path) as history:
+        newest = max((scan.id for scan in history.search(Query(), 1)), default=0)
+        return Arrivals(history.count(dataclasses.replace(query, before_id=newest + 1)), newest)
+
+
+@call("reads")
 def scanned_message(home: Home, settings: Settings, scan_id: int) -> bytes:
     """The entry's message, from the history or, if it has been taught, from the store."""
     with open_history(home.path) as history:
@@ -55,9 +79,10 @@ def scanned_message(home: Home, settings: Settings, scan_id: int) -> bytes:
     return raw
 
 
+@call("writes")
 def learn_from_history(
-    home: Home, settings: Settings, action: Action, scan_ids: Iterable[int], scored: bool = False
-) -> Report:
+    home: Home, settings: Settings, action: Action, scan_ids: Sequence[int], scored: bool = False
+) -> Done[Report]:
     """Entries whose message is gone are reported as unreadable."""
     reading = Report()
 
@@ -70,9 +95,10 @@ def learn_from_history(
 
     report = learn(home, settings, action, messages(), scored)
     report.account = reading.account
-    return report
+    return Done(report, lessons_of(report))
 
 
+@call("reads")
 def verdicts_over_time(home: Home, seconds: float, periods: int, until: float | None = None) -> list[Period]:
     """The last `periods` of `seconds` each, oldest first. They end at `until`, or with the current one."""
     end = until or (math.floor(time.time() / seconds) + 1) * seconds
@@ -85,16 +111,9 @@ def verdicts_over_time(home: Home, seconds: float, periods: int, until: float | 
     return found
 
 
-def recent_scores(home: Home, limit: int = 5000) -> list[ScannedMail]:
-    """The newest entries whose verdict was the model's, and so would move with the threshold."""
-    return search_history(home, Query(reason="model"), limit)
-
-
 def would_change(
     scans: Iterable[ScannedMail], threshold: float, unsure: float
 ) -> list[tuple[ScannedMail, str]]:
-    """Those of `recent_scores` that other thresholds would have judged otherwise, with that verdict."""
-    from synsift.filtering.judge import label_for
-
+    """Those of a model's verdicts that other thresholds would have judged otherwise, with that verdict."""
     judged = ((scan, label_for(scan.score, threshold, unsure)) for scan in scans)
     return [(scan, label) for scan, label in judged if label != scan.verdict]

@@ -1,10 +1,14 @@
 """Listing model versions, rolling back, and releasing a rollback."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from synsift.admin.interface import call
+from synsift.admin.undoing import Chosen, Done, Reversal
 from synsift.common.errors import ModelError
 from synsift.settings import Home
 from synsift.store.versions import Version, Versions
+
+Switch = Literal["activate", "rollback", "release"]
 
 
 class Models(NamedTuple):
@@ -15,9 +19,25 @@ class Models(NamedTuple):
     """The active one was chosen by hand, and automatic rebuilds leave it in place."""
 
 
+@call("reads")
 def list_models(home: Home) -> Models:
     versions = Versions(home.models)
     return Models(versions.all(), versions.active_number(), versions.pinned)
+
+
+@call("writes", apart=True)
+def switch_model(home: Home, action: Switch, number: int | None = None) -> Done[Version | None]:
+    before = chosen(home)
+    if action == "release":
+        version = release(home)
+    else:
+        version = activate(home, number) if action == "activate" and number else roll_back(home, number)
+    return Done(version, Reversal(model=None if chosen(home) == before else before))
+
+
+def chosen(home: Home) -> Chosen | None:
+    versions = Versions(home.models)
+    return Chosen(number, versions.pinned) if (number := versions.active_number()) else None
 
 
 def activate(home: Home, number: int) -> Version:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
+from synsift.admin.drops import checked_folder
 from synsift.admin.history import scanned_message
+from synsift.admin.interface import call
+from synsift.admin.judging import kept_judge
 from synsift.admin.stored import stored_messages
 from synsift.common.errors import InputError
-from synsift.filtering.judge import Judge
-from synsift.mail.mailboxes import messages_in
 from synsift.mail.verdict import Verdict
 from synsift.scoring import Evidence
 from synsift.settings import Home, Settings
@@ -46,24 +48,30 @@ class OpenedMessage:
     text_marks: Sequence[Mark] = ()
 
 
+@call("reads")
 def read_scanned(home: Home, settings: Settings, scan_id: int) -> OpenedMessage:
     return _read(home, settings, scanned_message(home, settings, scan_id))
 
 
+@call("reads")
 def read_stored(home: Home, settings: Settings, identity: bytes) -> OpenedMessage:
     for message in stored_messages(home, [identity]):
         return _read(home, settings, message.raw)
     raise InputError("That message is no longer in the store.")
 
 
-def read_file(home: Home, settings: Settings, file: str, source: str) -> OpenedMessage:
-    """The message of the file that `messages_in` calls `source`."""
-    for message in messages_in(file):
-        if message.source == source:
-            return _read(home, settings, message.raw)
-    raise InputError(f"{file} no longer holds that message.")
+@call("reads")
+def read_checked(
+    home: Home, settings: Settings, identity: bytes, scratch: Path | None = None
+) -> OpenedMessage:
+    """One of those that the last `check_drop` listed."""
+    try:
+        return _read(home, settings, (checked_folder(scratch) / identity.hex()).read_bytes())
+    except FileNotFoundError:
+        raise InputError("That message is no longer at hand. Drop it again.") from None
 
 
+@call("reads")
 def read_evaluated(home: Home, evaluation_id: str, source: str) -> OpenedMessage:
     """A corpus's message, without evidence: the model that judged it is gone."""
     from synsift.admin.evaluations import load_evaluation, read_message
@@ -92,7 +100,8 @@ def find_marks(text: str, evidence: Sequence[Evidence]) -> list[Mark]:
 
 
 def _read(home: Home, settings: Settings, raw: bytes) -> OpenedMessage:
-    verdict, message, evidence, note = Judge(home, settings).explain(raw)
+    with kept_judge(home, settings) as judge:
+        verdict, message, evidence, note = judge.explain(raw)
     concepts = [item for item in evidence if item.view == "concepts"][:STRONGEST_CONCEPTS]
     evidence = [item for rank, item in enumerate(evidence) if rank < STRONGEST or item in concepts]
     marks = find_marks(message.subject, evidence), find_marks(message.text, evidence)

@@ -4,9 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from synsift.admin.history import scanned_message
+from synsift.admin.interface import call
+from synsift.admin.stored import stored_messages
+from synsift.common.errors import InputError
 from synsift.filtering.judge import Judge
 from synsift.learning.quality_gate import load_scores
 from synsift.mail import parse
+from synsift.mail.mailboxes import RawMessage
 from synsift.scoring.info import SPAM_POINTS
 from synsift.settings import Home, Settings
 from synsift.store.corrections import Corrections
@@ -16,6 +21,8 @@ from synsift.store.versions import Versions
 
 # How many of the newest unsure entries are looked at.
 CONSIDERED = 500
+# A stored message's ID is this much of its identity. That is longer than any history entry's number.
+DIGITS = 12
 
 
 @dataclass
@@ -37,6 +44,7 @@ class Suspect:
     subject: str
 
 
+@call("reads")
 def unsure_mail(home: Home, settings: Settings, limit: int = 20) -> list[Unsure]:
     """Unlabelled mail that the filter still cannot decide: most copies first, then nearest the threshold."""
     judge, seen = Judge(home, settings), Corrections()
@@ -56,6 +64,7 @@ def unsure_mail(home: Home, settings: Settings, limit: int = 20) -> list[Unsure]
     return sorted(queue, key=lambda item: (-item.copies, -(item.score or 0)))[:limit]
 
 
+@call("reads")
 def suspect_labels(home: Home, limit: int = 20) -> list[Suspect]:
     """Stored messages that score like the other class, the most glaring first.
 
@@ -83,3 +92,16 @@ def suspect_labels(home: Home, limit: int = 20) -> list[Suspect]:
                     Suspect(identity, taught.label, float(points[row]), message.sender, message.subject)
                 )
     return suspects
+
+
+@call("reads")
+def named_message(home: Home, settings: Settings, name: str) -> RawMessage:
+    """By a history entry's number, or the first hexadecimal digits of a stored message's identity."""
+    if name.isdecimal() and len(name) < DIGITS:
+        return RawMessage(f"entry {name}", scanned_message(home, settings, int(name)))
+    with open_store(home.path) as store:
+        found = store.starting_with(name.lower())
+    if len(found) != 1:
+        problem = "Several stored messages have" if found else "No stored message has"
+        raise InputError(f"{problem} an identity that starts with {name}. `synsift review` lists them.")
+    return next(stored_messages(home, found))

@@ -10,12 +10,14 @@ from typing import Literal
 
 import msgspec
 
-from synsift.filtering.judge import Judge
+from synsift.admin.interface import call
+from synsift.admin.judging import kept_judge
 from synsift.learning.folders import Root, watched_roots
 from synsift.learning.trigger import why_due
 from synsift.readiness import missing_for_training
 from synsift.server.greeting import NextHopProbe, probe_next_hop
 from synsift.server.state import DaemonState, daemon_state
+from synsift.server.state import LoggedError as LoggedError
 from synsift.settings import Home, Settings
 from synsift.store.database import StoreError
 from synsift.store.history import DAY, Query, open_history
@@ -35,6 +37,8 @@ class Problem:
     cause: str
     remedy: str = ""
     """The next step at the command line, unless the cause names it."""
+    path: str = ""
+    """The folder that it is about."""
 
     def __str__(self) -> str:
         return f"{self.cause} {self.remedy}".rstrip()
@@ -65,10 +69,13 @@ class Status:
     problems: list[Problem]
 
 
+@call("reads")
 def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
     """With `probe`, the next hop of a running daemon is greeted, which may take a few seconds."""
-    versions, judge, daemon = Versions(home.models), Judge(home, settings), daemon_state(home)
-    problems = [Problem("model", judge.problem)] if judge.problem else []
+    versions, daemon = Versions(home.models), daemon_state(home)
+    with kept_judge(home, settings) as judge:
+        problems = [Problem("model", judge.problem)] if judge.problem else []
+        has_model, corrections = bool(judge.model or judge.problem), len(judge.corrections)
     with open_store(home.path) as store:
         counts = store.counts()
     newest, last_day = [], Counter[str]()
@@ -89,7 +96,7 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
         ham=counts["ham"],
         spam=counts["spam"],
         missing=missing_for_training(counts["ham"], counts["spam"]),
-        corrections=len(judge.corrections),
+        corrections=corrections,
         model=versions.get(versions.active_number()),
         held=versions.pinned,
         rebuild_due=why_due(home, settings),
@@ -98,7 +105,7 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
         watched=watched_roots(home, settings),
         problems=problems,
     )
-    problems += _problems(status, settings, has_model=bool(judge.model or judge.problem))
+    problems += _problems(status, settings, has_model)
     return status
 
 
@@ -130,4 +137,4 @@ def _problems(status: Status, settings: Settings, has_model: bool) -> Iterator[P
     for root in status.watched:
         if not os.access(root.path, os.R_OK):
             remedy = f"Grant access, or change watch.{root.label}."
-            yield Problem("folder", f"{root.path} is missing or unreadable.", remedy)
+            yield Problem("folder", f"{root.path} is missing or unreadable.", remedy, root.path)

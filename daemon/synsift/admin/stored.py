@@ -1,18 +1,17 @@
 """The stored messages by identity: reading, judging, labelling and exporting them."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import IO
+from collections.abc import Iterable, Iterator, Sequence
 
-from synsift.common.errors import InputError
-from synsift.common.files import replacing
-from synsift.learning.folders import watched_roots
+from synsift.admin.interface import call
+from synsift.admin.teaching import lessons_of
+from synsift.admin.undoing import Done
+from synsift.learning.teaching import Report, learn
 from synsift.mail.batching import batches
-from synsift.mail.mailboxes import RawMessage, write_mbox
+from synsift.mail.mailboxes import RawMessage
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
-from synsift.store.messages import LABELS, Label, open_store
+from synsift.store.messages import Label, open_store
 
 
 def stored_messages(home: Home, identities: Iterable[bytes]) -> Iterator[RawMessage]:
@@ -23,17 +22,8 @@ def stored_messages(home: Home, identities: Iterable[bytes]) -> Iterator[RawMess
                 yield RawMessage(identity.hex(), raw)
 
 
-def find_stored(home: Home, prefix: str) -> bytes:
-    """The one identity that starts with these hexadecimal digits."""
-    with open_store(home.path) as store:
-        found = store.starting_with(prefix.lower())
-    if len(found) != 1:
-        problem = "Several stored messages have" if found else "No stored message has"
-        raise InputError(f"{problem} an identity that starts with {prefix}. `synsift review` lists them.")
-    return found[0]
-
-
-def verdicts_now(home: Home, settings: Settings, identities: Iterable[bytes]) -> dict[bytes, Verdict]:
+@call("reads")
+def verdicts_now(home: Home, settings: Settings, identities: Sequence[bytes]) -> dict[bytes, Verdict]:
     """What the filter says of stored messages at present, for instance once a rebuild has ended."""
     from synsift.filtering.judge import Judge
 
@@ -44,33 +34,19 @@ def verdicts_now(home: Home, settings: Settings, identities: Iterable[bytes]) ->
     return verdicts
 
 
-def export_label(home: Home, label: Label, file: IO[bytes], progress: Progress = silent) -> int:
-    """Write one class as an mbox, in the order it was taught. Returns how many messages."""
+@call("writes")
+def learn_stored(home: Home, settings: Settings, label: Label, identities: Sequence[bytes]) -> Done[Report]:
+    """Change or confirm their labels."""
+    report = learn(home, settings, label, list(stored_messages(home, identities)))
+    return Done(report, lessons_of(report))
+
+
+@call("reads")
+def labelled_as(home: Home, label: Label, progress: Progress = silent) -> Iterator[bytes]:
+    """One class's messages, in the order they were taught."""
     with open_store(home.path) as store:
         total = store.counts()[label]
-
-        def raws() -> Iterator[bytes]:
-            for done, raw in enumerate(store.raws(label)):
-                if done % 500 == 0:
-                    progress(f"Writing {label}", done, total)
-                yield raw
-
-        return write_mbox(file, raws())
-
-
-def export(
-    home: Home, settings: Settings, folder: Path, overwrite: bool = False, progress: Progress = silent
-) -> dict[Path, int]:
-    """Write `ham.mbox` and `spam.mbox`, owner-only. Returns how many messages each holds."""
-    files = {label: folder / f"{label}.mbox" for label in LABELS}
-    for root in watched_roots(home, settings):
-        if folder.resolve().is_relative_to(Path(root.path).resolve()):
-            raise InputError(f"All mail in {root.path} is learned as {root.label}. Export to another folder.")
-    if not overwrite and (taken := [path for path in files.values() if path.exists()]):
-        raise InputError(f"{taken[0]} exists. Name another folder, or give --force to replace it.")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    written = {}
-    for label, path in files.items():
-        with replacing(path) as file:
-            written[path] = export_label(home, label, file, progress)
-    return written
+        for done, raw in enumerate(store.raws(label)):
+            if done % 500 == 0:
+                progress(f"Writing {label}", done, total)
+            yield raw

@@ -3,6 +3,7 @@
 import errno
 import gc
 import importlib
+import io
 import os
 import sys
 
@@ -15,7 +16,7 @@ from synsift.common.version import __version__
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "demo", "init", "train", "serve", "status", "doctor", "learn", "classify", "explain", "filter",
-    "history", "review", "models", "export", "settings", "evaluate", "gui",
+    "history", "review", "models", "export", "settings", "evaluate", "gui", "admin",
 )  # fmt: skip
 # A failed write does not say to which file.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -36,6 +37,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except SynsiftError as error:
             raise click.ClickException("\n".join(map(printable, str(error).splitlines()))) from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"{error.object[:200]!a} is not text in this locale. Try again with LC_ALL=C.UTF-8."
+            ) from error
         except OSError as error:
             if error.errno in _NO_ROOM:
                 raise click.ClickException(f"{error.strerror}. Free some space, and try again.") from error
@@ -61,4 +66,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # By default the collector runs hundreds of times during the imports alone, and finds nothing.
     gc.set_threshold(20_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for what the locale cannot show
     synsift(sys.argv[1:], prog_name="synsift")

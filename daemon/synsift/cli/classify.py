@@ -1,13 +1,13 @@
 """`synsift classify`: a verdict for each message."""
 
 import contextlib
-import gc
 import sys
 from collections import Counter
 
 import click
 
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.interface import Admin
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, progress_bar
 from synsift.common.text import printable
 from synsift.progress import silent
@@ -20,25 +20,25 @@ _SUBJECT_WIDTH = 50
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @json_option
 @with_site
-def classify(site: Site, paths: tuple[str, ...], as_json: bool) -> None:
+def classify(admin: Admin, paths: tuple[str, ...], as_json: bool) -> None:
     """Give a verdict on each message, and learn nothing.
 
     PATH is a message file, a folder tree, a Maildir, an mbox, or - for standard input. The exit status
     is 1 if something could not be read, and otherwise 0 whatever the verdicts.
     """
-    from synsift.filtering.batches import classify_paths
-    from synsift.filtering.judge import Judge
+    from synsift.admin import judging
     from synsift.filtering.rules import NOTES
 
-    judge = Judge(site.home, site.settings)
-    gc.freeze()
-    if not judge.model and not judge.problem:
-        click.echo(NOTES["untrained"], err=True)
     counts: Counter[str] = Counter()
-    unreadable = False
+    unreadable = is_untrained = False
     # On a terminal the verdicts themselves show the progress.
     with contextlib.nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
-        for source, verdict, score, reason, subject, why in classify_paths(judge, paths, progress):
+        for source, verdict, score, reason, subject, why in admin.call(
+            judging.classify, paths, progress=progress
+        ):
+            if reason == "untrained" and not is_untrained:
+                click.echo(NOTES[reason], err=True)
+                is_untrained = True
             if why:
                 click.echo(printable(f"Cannot read {source}: {why}."), err=True)
                 unreadable = True

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.site import Site
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, progress_bar
 from synsift.common.text import printable
 
@@ -50,10 +51,10 @@ def demo(site: Site, gui: bool, as_json: bool) -> None:
         with progress_bar() as progress:
             sandbox = resources.enter_context(Sandbox(site.overrides, progress))
         if gui:
-            from synsift.gui.app import run
+            from synsift.cli.gui import show
 
             with sandbox.mail_flowing():
-                run(sandbox.home, {})
+                show(Site(sandbox.home.path))
         else:
             _send_samples(sandbox, as_json)
 

@@ -6,7 +6,8 @@ import textwrap
 
 import click
 
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.interface import Admin
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json
 from synsift.common.text import printable
 
@@ -17,17 +18,17 @@ _INDENT = 21
 @click.command()
 @json_option
 @with_site
-def doctor(site: Site, as_json: bool) -> None:
+def doctor(admin: Admin, as_json: bool) -> None:
     """Check the set-up, and say how to mend each fault.
 
     Covers permissions, settings, ports, the next hop, loops, watched folders, the model and the lists,
     and sends GTUBE through a private proxy. No mail reaches your mail server. Exits with 1 if there is
     a fault.
     """
-    from synsift.setup.doctor.checks import examine
+    from synsift.admin.setup import examine
 
     faults = 0
-    for check, finding in examine(site.home, site.overrides):
+    for check, finding in admin.call(examine):
         faults += finding.state == "fault"
         if as_json:
             print_json({"check": check, **finding._asdict()})

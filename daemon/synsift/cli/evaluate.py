@@ -10,7 +10,9 @@ from typing import Any, get_args
 import click
 
 from synsift.admin import evaluations as operations
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.comparisons import REPORT_SUFFIXES, report_file
+from synsift.admin.interface import Admin
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table, progress_bar
 from synsift.common.errors import SettingsError, SynsiftError
 from synsift.common.text import printable
@@ -20,7 +22,7 @@ from synsift.evaluation.reports import summary
 from synsift.evaluation.reports.records import record
 from synsift.evaluation.results import Details, Evaluation
 from synsift.evaluation.studies import STUDIES
-from synsift.settings import Home, parse_assignments
+from synsift.settings import parse_assignments
 from synsift.settings.presets import PresetName
 
 MOST_RUNS_SHOWN = 64
@@ -97,41 +99,51 @@ _STUDY_HELP = "\b\nStudies:\n" + "\n".join(f"  {name:<14} {study.summary}" for n
 @click.option("--features", type=_FILE, help="Write the fuzzy feature report as CSV.")
 @json_option
 @with_site
-def evaluate(site: Site, as_json: bool, number: int | None, **options: Any) -> None:
+def evaluate(admin: Admin, as_json: bool, number: int | None, **options: Any) -> None:
     """Measure pipelines on labelled messages.
 
     CORPUS is a folder of ham and spam or of one folder a class, a TREC index, a CSV or TSV table,
     or an archive of these. Without it, the messages that the filter has been taught are used.
     """
-    home = site.home
     if options["list_saved"]:
-        _list(operations.saved_evaluations(home), as_json)
+        _list(admin.call(operations.saved_evaluations), as_json)
     elif options["compare"]:
-        comparison = operations.compare_runs(home, *(_run_named(home, name) for name in options["compare"]))
+        first, second = (_run_named(admin, name) for name in options["compare"])
+        comparison = admin.call(operations.compare_runs, first, second)
         (print_json if as_json else click.echo)(comparison)
     elif options["delete"]:
-        operations.delete_evaluation(home, options["delete"])
+        admin.call(operations.delete_evaluation, options["delete"])
     else:
-        evaluation, details = _obtain(site, options)
-        _print(evaluation, details, number, as_json)
-        _write(evaluation, details, number or evaluation.best, options)
+        files = _files_wanted(options)
+        evaluation = _obtain(admin, options)
+        _print(evaluation, admin.call(operations.load_details, evaluation.id), number, as_json)
+        for path, kind in files:
+            path.write_bytes(admin.call(report_file, evaluation.id, kind, number or evaluation.best))
         if options["apply"]:
-            _apply(home, evaluation, number)
+            _apply(admin, evaluation, number)
 
 
-def _obtain(site: Site, options: dict[str, Any]) -> tuple[Evaluation, Details]:
-    for path in options["outputs"]:
-        operations.check_report_path(path)
-    for path in filter(None, (options["errors"], options["features"])):
-        operations.check_report_path(path, (".csv",))
+def _files_wanted(options: dict[str, Any]) -> list[tuple[Path, str]]:
+    """Each with its kind of report. They are checked before the work."""
+    files = [(path, path.suffix.lower()) for path in options["outputs"]]
+    files += [(options[kind], kind) for kind in ("errors", "features") if options[kind]]
+    for path, kind in files:
+        suffixes = (".csv",) if kind in ("errors", "features") else REPORT_SUFFIXES
+        if path.suffix.lower() not in suffixes:
+            raise SynsiftError(f"Cannot tell what to write to {path}. End its name in {', '.join(suffixes)}.")
+        if not path.parent.is_dir():
+            raise SynsiftError(f"The folder {path.parent} does not exist. Create it, or write elsewhere.")
+    return files
+
+
+def _obtain(admin: Admin, options: dict[str, Any]) -> Evaluation:
     if options["show"]:
         if any(options[name] for name in ("corpus", "ham", "spam", "presets", "study", "grid", "protocol")):
             raise SynsiftError(
                 "--show runs nothing, so it takes no corpus, preset, study, grid or protocol. "
                 "Leave those out, or choose one of its runs with --run."
             )
-        evaluation = operations.load_evaluation(site.home, options["show"])
-        return evaluation, operations.load_details(site.home, evaluation.id)
+        return admin.call(operations.load_evaluation, options["show"])
     if options["folds"] and options["protocol"] not in (None, "kfold"):
         raise SynsiftError(f"--folds is for kfold, and does nothing in {options['protocol']}. Leave one out.")
     source = CorpusSource(
@@ -140,7 +152,7 @@ def _obtain(site: Site, options: dict[str, Any]) -> tuple[Evaluation, Details]:
     plan = Plan(
         presets=options["presets"],
         study=options["study"] or "",
-        changes=site.overrides,
+        changes=admin.overrides,
         grid={key: _grid_values(key, text) for key, text in parse_assignments(options["grid"]).items()},
         protocol=options["protocol"] or (options["folds"] and "kfold"),
         folds=options["folds"] or Plan().folds,
@@ -149,9 +161,8 @@ def _obtain(site: Site, options: dict[str, Any]) -> tuple[Evaluation, Details]:
         calibrated=options["calibrated"],
     )
     with progress_bar() as progress:
-        return operations.run_evaluation(
-            site.home, source, plan, progress, Workers(options["jobs"], options["dask"])
-        )
+        workers = Workers(options["jobs"], options["dask"])
+        return admin.call(operations.run_evaluation, source, plan, workers, progress=progress)
 
 
 def _grid_values(key: str, text: str) -> tuple[str, ...]:
@@ -160,11 +171,11 @@ def _grid_values(key: str, text: str) -> tuple[str, ...]:
     raise SettingsError(f"--grid {key} has no values. Write KEY=A,B, such as esdrs.md=2,3,4.")
 
 
-def _run_named(home: Home, name: str) -> tuple[str, int]:
+def _run_named(admin: Admin, name: str) -> tuple[str, int]:
     evaluation_id, colon, number = name.partition(":")
     if colon and not number.isdecimal():
         raise SynsiftError(f"{name!r} names no run. Write an evaluation's id, a colon and a run's number.")
-    evaluation = operations.load_evaluation(home, evaluation_id)
+    evaluation = admin.call(operations.load_evaluation, evaluation_id)
     return evaluation.id, int(number or evaluation.best)
 
 
@@ -216,22 +227,13 @@ def _print(evaluation: Evaluation, details: Details, number: int | None, as_json
     click.echo(f"Saved as {evaluation.id}. For plots: synsift evaluate --show {evaluation.id} -o FILE.html")
 
 
-def _write(evaluation: Evaluation, details: Details, number: int, options: dict[str, Any]) -> None:
-    for path in options["outputs"]:
-        operations.export_report(evaluation, details, path, number)
-    if options["errors"]:
-        operations.export_errors(evaluation, details, number, options["errors"])
-    if options["features"]:
-        operations.export_features(details, options["features"])
-
-
-def _apply(home: Home, evaluation: Evaluation, number: int | None) -> None:
+def _apply(admin: Admin, evaluation: Evaluation, number: int | None) -> None:
     if number is None and evaluation.recommended == 1:
         _say(["Nothing was changed. To apply another run all the same, name it with --run."], err=True)
         return
     run = evaluation.run(number or evaluation.recommended or evaluation.best)
     changed = ", ".join(
-        f"{key}={summary.shown(value)}" for key, value in operations.apply_run(home, run).items()
+        f"{key}={summary.shown(value)}" for key, value in admin.call(operations.apply_run, run).value.items()
     )
     applied = [
         f"Applied run {run.number}: {changed}.",

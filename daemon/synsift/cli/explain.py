@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.interface import Admin
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json
 from synsift.common.errors import InputError
 from synsift.common.text import printable
 
 if TYPE_CHECKING:
-    from synsift.filtering.judge import Explanation
+    from synsift.admin.judging import Explained
 
 
 @click.command()
@@ -18,19 +19,17 @@ if TYPE_CHECKING:
 @click.option("--top", type=click.IntRange(1), default=8, show_default=True, help="Reasons to show each way.")
 @json_option
 @with_site
-def explain(site: Site, path: str, top: int, as_json: bool) -> None:
+def explain(admin: Admin, path: str, top: int, as_json: bool) -> None:
     """Say why a message gets its verdict.
 
     PATH is a message file, or - for standard input. Of a mailbox, every message is explained. Points
     above zero speak for spam.
     """
-    from synsift.filtering.judge import Judge
-    from synsift.mail.mailboxes import read_messages
+    from synsift.admin import judging
 
-    judge = Judge(site.home, site.settings)
     source = None
-    for source, raw in read_messages([path]):
-        explanation = judge.explain(raw)
+    for explanation in admin.call(judging.explain, [path]):
+        source = explanation.source
         if as_json:
             verdict = explanation.verdict
             described = {
@@ -41,16 +40,16 @@ def explain(site: Site, path: str, top: int, as_json: bool) -> None:
             }
             print_json(described | {"note": explanation.note, "evidence": explanation.evidence})
         else:
-            _print(source, explanation, top)
+            _print(explanation, top)
     if source is None:
         raise InputError(f"{path} holds no message.")
 
 
-def _print(source: str, explanation: "Explanation", top: int) -> None:
-    verdict, message, evidence, note = explanation
+def _print(explanation: "Explained", top: int) -> None:
+    source, verdict, sender, subject, evidence, note = explanation
     headline = f"{verdict.label}, {verdict.score:.1f} points (spam from {verdict.threshold:g})"
     click.secho(printable(f"{source}: {headline}"), bold=True)
-    for name, value in (("From", message.sender), ("Subject", message.subject), ("Note", note)):
+    for name, value in (("From", sender), ("Subject", subject), ("Note", note)):
         if value:
             click.echo(printable(f"  {name}: {value[:300]}"))
     for label, sign, colour in (("spam", 1, "red"), ("ham", -1, "green")):

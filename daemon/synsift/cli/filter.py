@@ -6,7 +6,8 @@ from typing import NoReturn
 
 import click
 
-from synsift.cli.options import Site, with_site
+from synsift.admin.site import Site
+from synsift.cli.options import with_site
 from synsift.common.errors import SettingsError
 from synsift.filtering.piping import Opener, filter_message, warn
 

@@ -1,10 +1,12 @@
+import contextlib
 import importlib.util
 import os
 import sys
 
 import click
 
-from synsift.cli.options import Site, with_site
+from synsift.admin.site import Site
+from synsift.cli.options import with_site
 from synsift.common.errors import SynsiftError
 
 _WITHOUT = "The commands do the same without a window: `synsift --help` lists them."
@@ -22,9 +24,17 @@ def gui(site: Site) -> None:
     Closing the window never stops filtering.
     """
     require_desktop()
-    from synsift.gui.app import run
+    show(site)
 
-    run(site.home, site.overrides)
+
+def show(site: Site) -> None:
+    from synsift.admin.transport.client import served_here
+
+    # Started first, so that it is ready by the time the screens have been imported.
+    with contextlib.closing(served_here(site.home.path, site.overrides)) as admin:
+        from synsift.gui.app import run
+
+        run(admin)
 
 
 def require_desktop() -> None:

@@ -1,12 +1,14 @@
 """`synsift history`."""
 
-from collections.abc import Mapping
 from typing import get_args
 
 import click
 
-from synsift.admin.history import learn_from_history, scanned_message, search_history, taught_labels
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.history import Entry, Query, entries, learn_from_history, scanned_message
+from synsift.admin.interface import Admin
+from synsift.admin.settings import current_settings
+from synsift.admin.teaching import Action
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table
 from synsift.cli.teaching_output import (
     refuse_two_labels,
@@ -16,9 +18,7 @@ from synsift.cli.teaching_output import (
     spare_width,
 )
 from synsift.cli.times import local_time, parse_since
-from synsift.learning.teaching import Action
 from synsift.mail.verdict import VerdictLabel
-from synsift.store.history import Query, ScannedMail
 
 _ID = click.IntRange(1, 2**62)
 
@@ -37,7 +37,7 @@ _ID = click.IntRange(1, 2**62)
 @json_option
 @with_site
 def history(
-    site: Site,
+    admin: Admin,
     words: tuple[str, ...],
     verdicts: tuple[str, ...],
     since: str | None,
@@ -55,7 +55,7 @@ def history(
     lessons: dict[Action, tuple[int, ...]] = {"ham": ham, "spam": spam, "forget": forget}
     if not (show or ham or spam or forget):
         _search(
-            site,
+            admin,
             Query(" ".join(words), verdicts, since=parse_since(since) if since else None),
             limit,
             as_json,
@@ -65,37 +65,34 @@ def history(
             "Search, show or teach, one at a time. For several entries: --spam 1 --spam 2."
         )
     elif show:
-        show_message(scanned_message(site.home, site.settings, show))
+        show_message(admin.call(scanned_message, show))
     else:
         refuse_two_labels(lessons.values())
-        reports = {
-            a: learn_from_history(site.home, site.settings, a, ids, True) for a, ids in lessons.items() if ids
-        }
+        reports = {a: admin.call(learn_from_history, a, ids, True).value for a, ids in lessons.items() if ids}
         report_learning(reports, as_json)
 
 
-def _search(site: Site, query: Query, limit: int, as_json: bool) -> None:
-    scans = search_history(site.home, query, limit)
-    taught = taught_labels(site.home, scans)
+def _search(admin: Admin, query: Query, limit: int, as_json: bool) -> None:
+    found = admin.call(entries, query, limit)
     if as_json:
-        for scan in scans:
-            print_json(scan._asdict() | {"identity": scan.identity.hex(), "taught": taught.get(scan.id)})
-    elif scans:
-        _print(scans, taught)
-    elif not site.settings.history.enabled:
+        for scan, taught in found:
+            print_json(scan._asdict() | {"identity": scan.identity.hex(), "taught": taught})
+    elif found:
+        _print(found)
+    elif not admin.call(current_settings).history.enabled:
         click.echo("Nothing is recorded, since history.enabled is off.")
     else:
         click.echo("No entry matches." if query != Query("", ()) else "No mail has been scanned yet.")
 
 
-def _print(scans: list[ScannedMail], taught: Mapping[int, str]) -> None:
+def _print(found: list[Entry]) -> None:
     spare = spare_width(57)
     # A narrow terminal has no room for the recipients.
     widths = {"From": spare // 4, "To": spare // 4} if spare >= 70 else {"From": spare * 2 // 5}
     widths["Subject"] = spare - sum(widths.values()) - 3 * (len(widths) - 2)
     rows = []
-    for scan in scans:
+    for scan, taught in found:
         texts = {"From": scan.sender or scan.author or "<>", "To": scan.recipients, "Subject": scan.subject}
-        facts = [scan.id, local_time(scan.time), scan.verdict, f"{scan.score:.1f}", taught.get(scan.id, "")]
+        facts = [scan.id, local_time(scan.time), scan.verdict, f"{scan.score:.1f}", taught or ""]
         rows.append(facts + [shortened(texts[column], width) for column, width in widths.items()])
     print_table([">ID", "Time", "Verdict", ">Score", "Taught", *widths], rows)

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from synsift.cli.options import Site, with_site
+from synsift.admin.setup import SERVERS, initialise
+from synsift.admin.site import Site
+from synsift.cli.options import with_site
 from synsift.common.text import printable
 from synsift.settings.describing import as_toml
-from synsift.setup.initialising import initialise
-from synsift.setup.snippets import SERVERS
 
 
 @click.command(epilog=f"SERVER is one of: {', '.join(SERVERS)}.")
@@ -31,7 +31,7 @@ def init(site: Site, servers: tuple[str, ...], folder: Path | None) -> None:
     """
     if folder and not servers:
         raise click.UsageError("--into needs a SERVER, such as dovecot.")
-    setup = initialise(site.home, servers, site.overrides, folder)
+    setup = site.call(initialise, servers, folder)
     is_named = site.home_path or os.environ.get("SYNSIFT_HOME")
     command = "synsift" + (f" --home {shlex.quote(str(site.home.path))}" if is_named else "")
     if setup.wrote_settings:

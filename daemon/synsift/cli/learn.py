@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.interface import Admin
+from synsift.admin.teaching import Action, learn_paths, why_model_waits
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import progress_bar
 from synsift.cli.teaching_output import report_learning
 from synsift.common.errors import InputError
-from synsift.learning.teaching import Action, learn_paths
 from synsift.progress import silent
-from synsift.store.versions import Versions
 
 
 @click.command()
@@ -24,7 +24,7 @@ from synsift.store.versions import Versions
 @json_option
 @with_site
 def learn(
-    site: Site, paths: tuple[str, ...], ham: bool, spam: bool, forget: bool, scores: bool, as_json: bool
+    admin: Admin, paths: tuple[str, ...], ham: bool, spam: bool, forget: bool, scores: bool, as_json: bool
 ) -> None:
     """Record a correction, which counts at once.
 
@@ -37,21 +37,16 @@ def learn(
     action: Action = "ham" if ham else "spam" if spam else "forget"
     is_bulk = any(Path(path).is_dir() for path in paths)
     with progress_bar() if is_bulk else contextlib.nullcontext(silent) as progress:
-        report = learn_paths(site.home, site.settings, action, paths or ["-"], scores, progress)
+        report = admin.call(learn_paths, action, paths or ["-"], scores, progress=progress)
     if not (report.taught or report.unreadable or report.account.folders or report.account.hidden):
         places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
         raise InputError(f"There is no message in {places}, so nothing was learned.")
     report_learning({action: report}, as_json)
     if not report.taught:
         raise InputError("Everything was left out, so nothing was learned. Name the folder or file itself.")
-    if report.counts["forgotten"] and Versions(site.home.models).pinned:
+    if report.counts["forgotten"] and admin.call(why_model_waits) == "pinned":
         click.echo(
             "A rollback is in force, so the model forgets only after `synsift models release`.", err=True
         )
-    elif sys.stderr.isatty():
-        from synsift.learning.trigger import retrainer_runs, why_due
-
-        if not retrainer_runs(site.home) and why_due(site.home, site.settings):
-            click.echo(
-                "No daemon is running, so the model will follow at the next `synsift train`.", err=True
-            )
+    elif sys.stderr.isatty() and admin.call(why_model_waits) == "unattended":
+        click.echo("No daemon is running, so the model will follow at the next `synsift train`.", err=True)

@@ -1,13 +1,15 @@
 """`synsift models`."""
 
+from typing import Literal
+
 import click
 import msgspec
 
-from synsift.admin.models import Models, activate, list_models, release, roll_back
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.interface import Admin
+from synsift.admin.models import Models, Switch, Version, list_models, switch_model
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table
 from synsift.cli.times import local_time
-from synsift.store.versions import Version
 
 
 @click.command()
@@ -15,7 +17,7 @@ from synsift.store.versions import Version
 @click.argument("number", metavar="[VERSION]", type=click.IntRange(min=1), required=False)
 @json_option
 @with_site
-def models(site: Site, action: str, number: int | None, as_json: bool) -> None:
+def models(admin: Admin, action: Switch | Literal["list"], number: int | None, as_json: bool) -> None:
     """List model versions with their figures, or change the active one.
 
     \b
@@ -25,15 +27,11 @@ def models(site: Site, action: str, number: int | None, as_json: bool) -> None:
     """
     if number and action in ("list", "release"):
         raise click.UsageError(f"{action} takes no version.")
-    if action == "rollback":
-        roll_back(site.home, number)
-    elif action == "activate":
-        if number is None:
-            raise click.UsageError("Name the version to activate.")
-        activate(site.home, number)
-    elif action == "release" and release(site.home) is None:
+    if action == "activate" and number is None:
+        raise click.UsageError("Name the version to activate.")
+    if action != "list" and admin.call(switch_model, action, number).value is None:
         click.echo("No rollback was in force.", err=True)
-    listed = list_models(site.home)
+    listed = admin.call(list_models)
     if as_json:
         for version in listed.versions:
             is_active = version.number == listed.active

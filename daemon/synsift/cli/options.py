@@ -2,33 +2,17 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
-from synsift.settings import Home, Settings, load_settings, parse_assignments
-
-
-@dataclass(frozen=True)
-class Site:
-    """The home that a command works on, and the settings given on its command line."""
-
-    home_path: Path | None
-    overrides: dict[str, Any]
-
-    @functools.cached_property
-    def home(self) -> Home:
-        return Home.open(self.home_path)
-
-    @functools.cached_property
-    def settings(self) -> Settings:
-        return load_settings(self.home, self.overrides)
+from synsift.admin.site import Site
+from synsift.settings import parse_assignments
 
 
 def with_site(command: Callable[..., None]) -> Callable[..., None]:
-    """Add `--home` and `--set`, and pass them as the command's first argument, a `Site`."""
+    """Add `--home` and `--set`, and pass them as the command's first argument: the `Admin` of that home."""
 
     @click.option(
         "--home",

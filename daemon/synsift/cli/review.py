@@ -2,10 +2,10 @@
 
 import click
 
-from synsift.admin.history import scanned_message
-from synsift.admin.review import Suspect, Unsure, suspect_labels, unsure_mail
-from synsift.admin.stored import find_stored, stored_messages
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.interface import Admin
+from synsift.admin.review import DIGITS, Suspect, Unsure, named_message, suspect_labels, unsure_mail
+from synsift.admin.teaching import Action, learn_messages
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table
 from synsift.cli.teaching_output import (
     refuse_two_labels,
@@ -15,11 +15,6 @@ from synsift.cli.teaching_output import (
     spare_width,
 )
 from synsift.cli.times import local_time
-from synsift.learning.teaching import Action, learn
-from synsift.mail.mailboxes import RawMessage
-
-# A stored message's ID is this much of its identity. That is longer than any history entry's number.
-DIGITS = 12
 
 
 @click.command()
@@ -31,7 +26,7 @@ DIGITS = 12
 @json_option
 @with_site
 def review(
-    site: Site,
+    admin: Admin,
     limit: int,
     ham: tuple[str, ...],
     spam: tuple[str, ...],
@@ -44,22 +39,18 @@ def review(
     if show and any(lessons.values()):
         raise click.UsageError("Show or teach, one at a time.")
     if show:
-        show_message(_message(site, show).raw)
+        show_message(admin.call(named_message, show).raw)
     elif any(lessons.values()):
         refuse_two_labels(lessons.values())
         found = {
-            action: [_message(site, name) for name in names] for action, names in lessons.items() if names
+            action: [admin.call(named_message, name) for name in names]
+            for action, names in lessons.items()
+            if names
         }
-        report_learning({a: learn(site.home, site.settings, a, m, True) for a, m in found.items()}, as_json)
+        report_learning({a: admin.call(learn_messages, a, m) for a, m in found.items()}, as_json)
     else:
-        unsure, suspects = unsure_mail(site.home, site.settings, limit), suspect_labels(site.home, limit)
+        unsure, suspects = admin.call(unsure_mail, limit), admin.call(suspect_labels, limit)
         (_print_json if as_json else _print)(unsure, suspects)
-
-
-def _message(site: Site, name: str) -> RawMessage:
-    if name.isdecimal() and len(name) < DIGITS:
-        return RawMessage(f"entry {name}", scanned_message(site.home, site.settings, int(name)))
-    return next(stored_messages(site.home, [find_stored(site.home, name)]))
 
 
 def _print_json(unsure: list[Unsure], suspects: list[Suspect]) -> None:

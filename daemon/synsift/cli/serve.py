@@ -1,6 +1,7 @@
 import click
 
-from synsift.cli.options import Site, with_site
+from synsift.admin.site import Site
+from synsift.cli.options import with_site
 
 
 @click.command()

@@ -2,12 +2,13 @@
 
 import click
 
-from synsift.cli.options import Site, json_option, with_site
+from synsift.admin.interface import Admin
+from synsift.admin.settings import change_settings, current_settings
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table
 from synsift.settings import parse_assignments
 from synsift.settings.catalogue import catalogue, flatten
 from synsift.settings.describing import allowed, as_toml, reference_page
-from synsift.settings.editing import save_settings
 from synsift.settings.loading import setting_named
 
 
@@ -18,7 +19,7 @@ from synsift.settings.loading import setting_named
 @json_option
 @with_site
 def settings(
-    site: Site, words: tuple[str, ...], reset: tuple[str, ...], reference: bool, as_json: bool
+    admin: Admin, words: tuple[str, ...], reset: tuple[str, ...], reference: bool, as_json: bool
 ) -> None:
     """Show the settings, or save changes to them.
 
@@ -30,10 +31,10 @@ def settings(
         return
     changes = dict.fromkeys(reset) | parse_assignments(word for word in words if "=" in word)
     if changes:
-        save_settings(site.home, changes)
+        admin.call(change_settings, changes)
     asked = [*(word for word in words if "=" not in word), *changes]
     keys = [key for word in asked for key in _keys_under(word)] or list(catalogue())
-    values = flatten(site.settings)
+    values = flatten(admin.call(current_settings))
     if as_json:
         print_json({key: values[key] for key in keys})
         return

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import click
 
+from synsift.admin.interface import Admin
 from synsift.admin.models import describe_figures
+from synsift.admin.settings import current_settings
 from synsift.admin.status import Status, read_status
-from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json
-from synsift.cli.times import ago
 from synsift.common.text import printable
+from synsift.common.wording import ago
 
 RECENT_ERRORS = 3
 
@@ -17,13 +19,13 @@ RECENT_ERRORS = 3
 @click.command()
 @json_option
 @with_site
-def status(site: Site, as_json: bool) -> None:
+def status(admin: Admin, as_json: bool) -> None:
     """Show whether mail flows, how old the model is, and what is missing."""
-    state = read_status(site.home, site.settings)
+    state = admin.call(read_status)
     if as_json:
         print_json(vars(state) | {"watched": [{"path": r.path, "label": r.label} for r in state.watched]})
         return
-    for name, text in (*_flow(state, site.settings.history.enabled), *_learning(state)):
+    for name, text in (*_flow(state, admin.call(current_settings).history.enabled), *_learning(state)):
         click.echo(f"{name:<13}{printable(text)}")
     for problem in state.problems:
         click.echo(f"\n{printable(str(problem))}")

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import click
 
-_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+from synsift.common.wording import UNITS
 
 
 def local_time(when: float) -> str:
@@ -15,17 +15,10 @@ def local_time(when: float) -> str:
     return time.strftime("%b %d %H:%M" if moment.tm_year == time.localtime().tm_year else "%b %d %Y", moment)
 
 
-def ago(when: float) -> str:
-    seconds = max(0, time.time() - when)
-    unit = next((name for name, length in _UNITS.items() if seconds >= 2 * length), "second")
-    count = int(seconds // _UNITS[unit])
-    return f"{count} {unit}{'' if count == 1 else 's'} ago"
-
-
 def parse_since(text: str) -> float:
     """A span back from now, such as 2h, or an ISO date and time, local unless it says otherwise."""
     if span := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)", text.strip().lower()):
-        for name, length in _UNITS.items():
+        for name, length in UNITS.items():
             if f"{name}s".startswith(span[2]):
                 return time.time() - float(span[1]) * length
     try:

@@ -4,13 +4,14 @@ from typing import get_args
 
 import click
 
+from synsift.admin import training
+from synsift.admin.interface import Admin
 from synsift.admin.models import describe_figures
-from synsift.cli.options import Site, json_option, with_site
+from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, progress_bar
 from synsift.cli.teaching_output import print_account, summary, totals, warn_of_losses
 from synsift.common.errors import InputError
 from synsift.common.text import printable
-from synsift.learning import build
 from synsift.settings.presets import PresetName
 
 
@@ -20,7 +21,9 @@ from synsift.settings.presets import PresetName
 @click.option("--preset", type=click.Choice(get_args(PresetName)), help="Use this pipeline from now on.")
 @json_option
 @with_site
-def train(site: Site, ham: tuple[str, ...], spam: tuple[str, ...], preset: str | None, as_json: bool) -> None:
+def train(
+    admin: Admin, ham: tuple[str, ...], spam: tuple[str, ...], preset: str | None, as_json: bool
+) -> None:
     """Record messages, then build and activate a model from all that are stored.
 
     A PATH is a message file, a folder, a Maildir, an mbox, or - for standard input. What is new in the
@@ -28,9 +31,8 @@ def train(site: Site, ham: tuple[str, ...], spam: tuple[str, ...], preset: str |
     """
     if (ham + spam).count("-") > 1:
         raise click.UsageError("Standard input can be read only once.")
-    overrides = site.overrides | ({"preset": preset} if preset else {})
     with progress_bar() as progress:
-        done = build.train(site.home, ham, spam, overrides, progress)
+        done = admin.call(training.train, ham, spam, preset, progress=progress).value
     for report in (done.folders, done.spam, done.ham):
         warn_of_losses(report)
     if as_json:
@@ -45,7 +47,7 @@ def train(site: Site, ham: tuple[str, ...], spam: tuple[str, ...], preset: str |
             raise InputError(f"Nothing in {', '.join(paths)} could be read.")
 
 
-def _print(done: build.Training, given_ham: bool, given_spam: bool) -> None:
+def _print(done: training.Training, given_ham: bool, given_spam: bool) -> None:
     for title, report, shown in (
         ("Ham", done.ham, given_ham),
         ("Spam", done.spam, given_spam),

@@ -9,14 +9,14 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from synsift.common.errors import OutdatedModel
 from synsift.filtering import rules
 from synsift.filtering.rules import Case, Rule
 from synsift.mail import Message, parse
 from synsift.mail.envelope import Envelope, recorded_envelope
-from synsift.mail.verdict import Reason, Verdict
+from synsift.mail.verdict import Reason, Verdict, label_for
 from synsift.scoring import Evidence, Model
 from synsift.settings import Home, Settings
 from synsift.store import corrections
@@ -171,10 +171,6 @@ class Judge:
                 return [self._by_model([message])[0] for message in messages]
             log.exception("A message could not be scored")
             return [self.unscanned("error")]
-
-
-def label_for(points: float, threshold: float, unsure: float) -> Literal["ham", "unsure", "spam"]:
-    return "spam" if points >= threshold else "unsure" if points >= unsure else "ham"
 
 
 def _is_shortage(error: Exception) -> bool:

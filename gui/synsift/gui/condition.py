@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from synsift.gui import wording
+from synsift.common.wording import ago
 from synsift.gui.session import Session
 
 
@@ -44,7 +44,7 @@ def condition(session: Session) -> Condition:
         if daemon.spamd
         else "Only learning"
     )
-    last = f"last message {wording.ago(status.last_scanned)}" if status.last_scanned else "no message yet"
-    text = f"{route}  ·  started {wording.ago(daemon.started)}  ·  {last}"
+    last = f"last message {ago(status.last_scanned)}" if status.last_scanned else "no message yet"
+    text = f"{route}  ·  started {ago(daemon.started)}  ·  {last}"
     title = "Mail is flowing" if status.last_day else "Ready for mail"
     return Condition("running", "Filtering", title, text, "ham", "ham")

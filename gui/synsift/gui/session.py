@@ -1,30 +1,30 @@
-"""What all screens share: the home, its settings and state, the helpers, and the means to tell the user."""
+"""What all screens share: the home's settings and state, the backend, and the means to tell the user."""
 
-import contextlib
 import dataclasses
-import tempfile
-import time
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 
-from synsift.admin import attending
-from synsift.admin.attending import Look
-from synsift.admin.daemon import start_daemon, stop_daemon
+from synsift.admin.attending import Look, look
+from synsift.admin.daemon import DaemonState, start_daemon, stop_daemon
+from synsift.admin.homes import About, about
+from synsift.admin.interface import Admin, Request, request
+from synsift.admin.settings import Saved, change_settings
 from synsift.admin.status import Status
-from synsift.common.errors import SettingsError
-from synsift.gui.helpers import CallError, Helper
-from synsift.server.state import DaemonState
-from synsift.settings import Home, load_settings
-from synsift.settings.loading import saved_values
+from synsift.admin.undoing import Done, Reversal, undo
+from synsift.common.wording import counted
+from synsift.gui.backend import Backend, CallError, Failed
+from synsift.gui.deeds import Deed, Deeds
+from synsift.progress import Progress
+from synsift.settings.loading import settings_from
 
 LOOK_MILLISECONDS = 1000
-PROBE_SECONDS = 30
-PROBE_AGAIN_SECONDS = 5
-REBUILD_STARTS_SECONDS = 15.0
+# The backend's queues that several screens use.
+LOOKING, DROPPING, REBUILDING = "looking", "dropping", "rebuilding"
+
+Value = TypeVar("Value")
 
 
 class Session(QObject):
@@ -35,105 +35,87 @@ class Session(QObject):
     labels_changed = Signal()
     evaluations_changed = Signal()
     said = Signal(str, object)
-    """A sentence for the user, and the function that undoes what it tells of, if any."""
+    """A sentence for the user, and the deed that it tells of, if any."""
+    reversed = Signal(object)
+    """That deed has been undone or redone."""
     failed = Signal(object)
     sent_to = Signal(str, str)
     """A screen, and a place on it, that the user is to be taken to."""
 
-    def __init__(self, home: Home, overrides: Mapping[str, Any], memory: QSettings) -> None:
+    def __init__(self, admin: Admin, memory: QSettings) -> None:
         super().__init__()
-        self.home = home
-        self.overrides = dict(overrides)
-        self.memory = memory
-        self.settings = load_settings(home, overrides)
-        self.saved = saved_values(home)
+        self.home = admin.call(about)
+        self.overrides, self.memory = admin.overrides, memory
+        self.saved, self.settings = self.home.saved, settings_from(self.home.saved | self.overrides)
         self.settings_problem = ""
         self.status: Status | None = None
         self.switching = ""
         """What the daemon is doing, if it is starting or stopping."""
-        self.reader, self.writer, self.watcher = Helper(self), Helper(self), Helper(self)
-        # For what may take seconds. Not heavy, since a daemon that it starts would inherit the priority.
-        self.errands = Helper(self, rest_seconds=60)
-        self.teacher = Helper(self, heavy=True, rest_seconds=60)
-        self.previewer = Helper(self, heavy=True, rest_seconds=300)
-        self.trainer = Helper(self, heavy=True, rest_seconds=0)
-        self.evaluator = Helper(self, heavy=True, rest_seconds=0)
-        for helper in self.findChildren(Helper):
-            helper.failed.connect(self.failed)
-        self._temporary = contextlib.ExitStack()
-        self._probed = 0.0
-        self._changes = self._changes_rebuilt = 0
-        self._rebuild_started = -REBUILD_STARTS_SECONDS
+        self.backend, self.deeds = Backend(admin), Deeds(self._reverse)
+        self.call = self.backend.call
+        self.backend.failed.connect(self.failed)
+        self._saves = 0
         self._timer = QTimer(self, interval=LOOK_MILLISECONDS)
         self._timer.timeout.connect(self.look)
-
-    @cached_property
-    def drops_folder(self) -> Path:
-        return Path(self._temporary.enter_context(tempfile.TemporaryDirectory(prefix="synsift-drops-")))
-
-    @property
-    def is_starting_rebuild(self) -> bool:
-        return time.monotonic() - self._rebuild_started < REBUILD_STARTS_SECONDS
-
-    def start(self) -> None:
-        self.look()
-        self.reader.start()
         self._timer.start()
+        self.look()
 
     def close(self) -> None:
         """The daemon, and an automatic rebuild that is under way, go on."""
         self._timer.stop()
-        for helper in self.findChildren(Helper):
-            helper.close(finish=helper is self.writer)
-        self._temporary.close()
+        self.backend.close()
 
     def look(self) -> None:
-        if self.watcher.is_busy:
-            return
-        probe = self.status.next_hop_probe if self.status else None
-        pause = PROBE_SECONDS if probe and probe.reachable else PROBE_AGAIN_SECONDS
-        known = probe if time.monotonic() - self._probed < pause else None
-        rebuild = self._changes > self._changes_rebuilt
-        work = partial(attending.look, self.home, self.overrides, self.settings, known, rebuild)
-        self.watcher.call(work, partial(self._seen, known is None, self._changes), self._unseen)
+        if LOOKING not in self.backend.queues:
+            self.call(request(look), partial(self._seen, self._saves), self._unseen, queue=LOOKING)
 
-    def say(self, text: str, undo: Callable[[], None] | None = None) -> None:
-        self.said.emit(text, undo)
+    def say(self, text: str) -> None:
+        self.said.emit(text, None)
 
     def go_to(self, screen: str, place: str = "") -> None:
         self.sent_to.emit(screen, place)
 
-    def note_teaching(self) -> None:
-        self.labels_changed.emit()
-        self.note_change()
-
-    def note_change(self) -> None:
-        """Something was changed here, so see that a rebuild follows even without a daemon."""
-        self._changes += 1
-        self.look()
-
-    def save(
+    def do(
         self,
-        changes: Mapping[str, Any],
-        done: Callable[[], object],
-        failed: Callable[[CallError], object] | None = None,
-    ) -> None:
-        def saved(_: object) -> None:
-            self.reload_settings()
-            done()
+        name: str,
+        work: Request[Done[Value]],
+        done: Callable[[Value], str | None],
+        failed: Failed = None,
+        progress: Progress | None = None,
+        queue: object = None,
+    ) -> Deed:
+        """Make a change that can be undone. `done` may return what to tell the user."""
+        deed = self.deeds.begin(name)
 
-        self.writer.call(partial(attending.change_settings, self.home, dict(changes)), saved, failed)
+        def finish(outcome: Done[Value]) -> None:
+            deed.reversal = outcome.reversal
+            if (text := done(outcome.value)) and deed not in self.deeds.undone:
+                self.said.emit(text, deed if outcome.reversal else None)
+            self.deeds.end(deed, outcome.reversal)
 
-    def reload_settings(self) -> None:
-        with contextlib.suppress(SettingsError):  # The next look names a file that was broken meanwhile.
-            self.settings, self.saved = load_settings(self.home, self.overrides), saved_values(self.home)
-        self._probed = 0.0
-        self.settings_changed.emit()
-        self.note_change()
+        def give_up(failure: CallError) -> None:
+            self.deeds.end(deed, Reversal())
+            (failed or self.failed.emit)(failure)
+
+        self.call(
+            work, lambda got: self._follow(got.reversal, partial(finish, got)), give_up, progress, queue
+        )
+        return deed
+
+    def save(self, changes: Mapping[str, Any], done: Callable[[], str | None]) -> None:
+        keys = ", ".join(changes) if len(changes) <= 3 else counted(len(changes), "setting")
+        self.do(f"the change of {keys}", request(change_settings, dict(changes)), lambda _: done())
+
+    def turn(self, is_undo: bool, deed: Deed | None = None) -> None:
+        """Undo or redo that deed, or the last."""
+        if deed := self.deeds.turn(is_undo, deed):
+            self.say(f"{'Undoing' if is_undo else 'Redoing'} {deed.name}…")
+        else:
+            self.say(f"There is nothing to {'undo' if is_undo else 'redo'}.")
 
     def switch_daemon(self, on: bool) -> None:
         def ended(outcome: object) -> None:
-            self.switching, self._probed = "", 0.0
+            self.switching = ""
             if isinstance(outcome, CallError):
                 self.failed.emit(outcome)
             elif self.status:
@@ -144,28 +126,55 @@ class Session(QObject):
         if not self.switching:
             self.switching = "Starting" if on else "Stopping"
             self.looked.emit()
-            work = partial(start_daemon, self.home, self.overrides) if on else partial(stop_daemon, self.home)
-            self.watcher.call(work, ended, ended)
+            work: Request[Any] = request(start_daemon) if on else request(stop_daemon)
+            self.call(work, ended, ended, queue=LOOKING)
 
-    def _seen(self, probed: bool, changes: int, look: Look) -> None:
-        before, self.status = self.status, look.status
-        self.settings_problem = look.settings_problem
-        if probed:
-            self._probed = time.monotonic()
-        if look.started_rebuild:
-            self._changes_rebuilt, self._rebuild_started = changes, time.monotonic()
-        if not look.settings_problem and look.saved != self.saved and self._is_current(look):
-            self.settings, self.saved = look.settings, look.saved
-            self.settings_changed.emit()
-        if before and (before.model, before.held) != (look.status.model, look.status.held):
+    def _reverse(self, deed: Deed, reversal: Reversal, is_undo: bool) -> None:
+        def finish(again: Reversal) -> None:
+            labels = f": {counted(len(again.lessons), 'label')}" * bool(reversal.lessons)
+            self.said.emit(f"{'Undid' if is_undo else 'Redid'} {deed.name}{labels}.", deed if again else None)
+            self.deeds.end(deed, again)
+            self.reversed.emit(deed)
+
+        def give_up(failure: CallError) -> None:
+            self.deeds.put_back(deed, reversal, is_undo)
+            self.say(f"Could not {'undo' if is_undo else 'redo'} {deed.name}. {failure.text}")
+
+        self.call(request(undo, reversal), lambda again: self._follow(again, partial(finish, again)), give_up)
+
+    def _follow(self, change: Reversal, then: Callable[[], None]) -> None:
+        """Bring the screens up to date with a change."""
+
+        def reloaded(home: About | CallError) -> None:
+            self._saves += 1
+            if isinstance(home, About):  # else the next look names a file that was broken meanwhile
+                self._adopt(home.saved)
+            then()
+
+        if change.settings:
+            self.call(request(about), reloaded, reloaded, queue=about)
+        else:
+            then()
+        if change.lessons:
+            self.labels_changed.emit()
+        if change.model:
             self.model_changed.emit()
-        if before and (before.ham, before.spam) != (look.status.ham, look.status.spam):
+        self.look()
+
+    def _adopt(self, saved: Saved) -> None:
+        self.saved, self.settings = saved, settings_from(saved | self.overrides)
+        self.settings_changed.emit()
+
+    def _seen(self, saves: int, seen: Look) -> None:
+        before, self.status, self.settings_problem = self.status, seen.status, seen.settings_problem
+        # A look that began before a save must not bring the old settings back.
+        if not seen.settings_problem and seen.saved != self.saved and saves == self._saves:
+            self._adopt(seen.saved)
+        if before and (before.model, before.held) != (seen.status.model, seen.status.held):
+            self.model_changed.emit()
+        if before and (before.ham, before.spam) != (seen.status.ham, seen.status.spam):
             self.labels_changed.emit()
         self.looked.emit()
-
-    def _is_current(self, look: Look) -> bool:
-        """A look that began before a save must not bring the old settings back."""
-        return look.settings_stamp == attending.settings_stamp(self.home)
 
     def _unseen(self, failure: CallError) -> None:
         self.settings_problem = failure.text

@@ -1,12 +1,10 @@
-"""The main window: the sidebar, the screens, what is said to the user, and the layout that is remembered."""
+"""The main window: the sidebar, the screens, and the layout that is remembered."""
 
-from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QActionGroup, QCloseEvent, QIcon, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import (
-    QFrame,
     QListWidgetItem,
     QMainWindow,
     QMenu,
@@ -17,34 +15,24 @@ from PySide6.QtWidgets import (
 
 from synsift.common.text import printable
 from synsift.common.version import __version__
+from synsift.gui.backend import CANCELLED, CallError
 from synsift.gui.condition import condition
-from synsift.gui.helpers import CANCELLED, CallError
-from synsift.gui.pages.evaluate import EvaluatePage
+from synsift.gui.pages.evaluate.page import EvaluatePage
 from synsift.gui.pages.features import FeaturesPage
-from synsift.gui.pages.history import HistoryPage
-from synsift.gui.pages.model import ModelPage
+from synsift.gui.pages.history.page import HistoryPage
+from synsift.gui.pages.model.page import ModelPage
 from synsift.gui.pages.overview import OverviewPage
 from synsift.gui.pages.page import Page
 from synsift.gui.pages.settings import SettingsPage
 from synsift.gui.pages.setup import SetupPage
-from synsift.gui.pages.teach import TeachPage
-from synsift.gui.session import Session
+from synsift.gui.pages.teach.page import TeachPage
+from synsift.gui.session import REBUILDING, Session
 from synsift.gui.theme import CHOICES, FOLDER, em, icon, theme
-from synsift.gui.widgets.basic import (
-    STRETCH,
-    Glyph,
-    Line,
-    Meter,
-    button,
-    column,
-    label,
-    menu_button,
-    navigation,
-    panel,
-    row,
-    rule,
-    scrolling,
-)
+from synsift.gui.widgets.controls import button, menu_button, navigation
+from synsift.gui.widgets.labels import Line, label
+from synsift.gui.widgets.layouts import STRETCH, column, panel, row, rule, scrolling
+from synsift.gui.widgets.signs import Glyph, Meter
+from synsift.gui.widgets.toast import Toast
 
 PAGES: dict[str, type[Page]] = {
     "overview": OverviewPage,
@@ -57,45 +45,6 @@ PAGES: dict[str, type[Page]] = {
     "setup": SetupPage,
 }
 *SCREENS, SETUP = PAGES
-TOAST_MILLISECONDS = 7000
-
-
-class Toast(QFrame):
-    """The last thing said. What can be undone stays so, by Ctrl+Z, after it has faded."""
-
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setObjectName("toast")
-        self.text, self.undo_button = label(wrap=True), button("Undo", self.undo, tip="Ctrl+Z")
-        self.setLayout(row((self.text, 1), self.undo_button, gap=14))
-        self.setContentsMargins(16, 9, 12, 9)
-        self._undoers: list[Callable[[], None]] = []
-        self._fade = QTimer(self, singleShot=True, interval=TOAST_MILLISECONDS)
-        self._fade.timeout.connect(self.hide)
-        self.hide()
-
-    def say(self, text: str, undo: Callable[[], None] | None = None) -> None:
-        self.text.setText(printable(text))
-        self.setAccessibleName(text)
-        self.undo_button.setVisible(undo is not None)
-        self._undoers += [undo] if undo else []
-        self.place()
-        self.show()
-        self.raise_()
-        self._fade.start()
-
-    def undo(self) -> None:
-        if self._undoers:
-            self.hide()
-            self._undoers.pop()()
-
-    def place(self) -> None:
-        if room := self.parentWidget():
-            wanted = self.fontMetrics().horizontalAdvance(self.text.text()) + 36
-            wanted += 0 if self.undo_button.isHidden() else self.undo_button.sizeHint().width() + 14
-            width = min(wanted, em(44))
-            self.resize(width, max(self.heightForWidth(width), em(2.4)))
-            self.move((room.width() - width + em(11)) // 2, room.height() - self.height() - em(4))
 
 
 class Window(QMainWindow):
@@ -109,15 +58,17 @@ class Window(QMainWindow):
         self.setWindowIcon(QIcon(str(FOLDER / "synsift.svg")))
         self._stack = QStackedWidget()
         self.setCentralWidget(panel(row(self._sidebar(), (self._stack, 1), gap=0)))
-        self.toast = Toast(self)
+        self.toast = Toast(self, session)
         self.notice = QMessageBox(self, textFormat=Qt.TextFormat.PlainText)
         self.notice.setWindowTitle("Synsift")
         for number, name in enumerate(SCREENS, 1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.go_to, name))
-        QShortcut(QKeySequence.StandardKey.Undo, self).activated.connect(self.toast.undo)
+        QShortcut(QKeySequence.StandardKey.Undo, self).activated.connect(self._undo)
+        redo = QShortcut(self)
+        redo.setKeys([QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")])
+        redo.activated.connect(lambda: session.turn(is_undo=False))
         QShortcut(QKeySequence("Ctrl+Q"), self).activated.connect(self.close)
         session.looked.connect(self._show_state)
-        session.said.connect(self.toast.say)
         session.failed.connect(self.complain)
         session.sent_to.connect(self.go_to)
         self._show_state()
@@ -163,7 +114,7 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         losses = [loss for page in self.pages.values() if (loss := page.unfinished())]
-        if self.session.trainer.is_busy:
+        if REBUILDING in self.session.backend.queues:
             losses.append("The rebuild that you asked for would be cancelled.")
         buttons = QMessageBox.StandardButton
         question = " ".join([*losses, "Close anyway? Filtering goes on either way."])
@@ -178,6 +129,13 @@ class Window(QMainWindow):
         self.session.memory.sync()
         self.hide()
         self.session.close()
+
+    def _undo(self) -> None:
+        # The last thing that the user did is then this edit, and not the deed before it.
+        if (draft := self.pages[self.current].draft) and draft.changes:
+            self.session.say("Nothing was undone. Save or revert the changes on this screen first.")
+        else:
+            self.session.turn(is_undo=True)
 
     def _sidebar(self) -> QWidget:
         self.screens = navigation("Screens", (f" {name.title()}" for name in SCREENS), 2.2)

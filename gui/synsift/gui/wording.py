@@ -1,31 +1,14 @@
 """Numbers, times and verdicts as the window writes them."""
 
 import re
-import time
 from datetime import date, datetime
 from typing import Any, cast
 
+from synsift.admin.history import ScannedMail
 from synsift.mail.headers import shown_score
 from synsift.mail.verdict import Verdict
-from synsift.store.history import DAY, ScannedMail
 
 _ADDRESS = re.compile(r"[^\s<>()]+@[^\s<>()]+")
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def span(seconds: float) -> str:
-    for length, unit in ((DAY, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= length:
-            return counted(int(seconds // length), unit)
-    return counted(max(0, int(seconds)), "second")
-
-
-def ago(when: float) -> str:
-    seconds = time.time() - when
-    return "just now" if seconds < 10 else f"{span(seconds)} ago"
 
 
 def moment(when: float) -> str:

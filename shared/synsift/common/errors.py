@@ -1,8 +1,17 @@
 """Errors that are the operator's to fix. Anything else that escapes is a bug of ours."""
 
+from typing import Any
+
 
 class SynsiftError(Exception):
-    """Its text names the cause and the next step, and is shown without a traceback."""
+    """Its text names the cause and the next step, and is shown without a traceback.
+
+    `about` has what a program may want to act on, such as a `path`, so that none searches the text.
+    """
+
+    def __init__(self, text: str = "", **about: Any) -> None:
+        super().__init__(text)
+        self.about = about
 
 
 class SettingsError(SynsiftError):

@@ -14,3 +14,7 @@ class Verdict:
     threshold: float
     reason: Reason = "model"
     model: str = ""
+
+
+def label_for(points: float, threshold: float, unsure: float) -> Literal["ham", "unsure", "spam"]:
+    return "spam" if points >= threshold else "unsure" if points >= unsure else "ham"

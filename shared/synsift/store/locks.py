@@ -1,7 +1,6 @@
 """Locks between processes. The kernel frees them when the holder dies, so none goes stale."""
 
 import contextlib
-import fcntl
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,6 +18,8 @@ def create_private(path: Path) -> None:
 @contextlib.contextmanager
 def locked(path: Path, while_waiting: Callable[[], object] | None = None) -> Iterator[None]:
     """Hold the lock named by `path`. Without it yet, sleep, or call `while_waiting` over and over."""
+    import fcntl  # not at the top, since a desk without it imports the store's types
+
     create_private(path)
     with path.open("rb") as file:
         while True:
@@ -32,6 +33,8 @@ def locked(path: Path, while_waiting: Callable[[], object] | None = None) -> Ite
 
 
 def is_locked(path: Path) -> bool:
+    import fcntl
+
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

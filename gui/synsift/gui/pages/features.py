@@ -1,36 +1,25 @@
 """The fuzzy feature selection report: its decision matrix, the X–Y plot, the features, and the rivals."""
 
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from synsift.admin import comparisons
+from synsift.admin.interface import request
+from synsift.common.wording import counted
 from synsift.evaluation.results import Evaluation, FeatureReport, FeatureRow
-from synsift.gui import wording
+from synsift.gui.pages.evaluate.results import evaluation_title, export
 from synsift.gui.pages.page import Page
-from synsift.gui.pages.results import evaluation_title
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
-from synsift.gui.widgets.basic import (
-    STRETCH,
-    Choice,
-    Figure,
-    OrEmpty,
-    Search,
-    button,
-    card,
-    column,
-    label,
-    panel,
-    row,
-    split,
-    tabs,
-)
 from synsift.gui.widgets.charts import Chart, legend
+from synsift.gui.widgets.controls import Choice, Search, button
 from synsift.gui.widgets.dropping import ask_where_to_save
+from synsift.gui.widgets.labels import Figure, label
+from synsift.gui.widgets.layouts import STRETCH, card, column, panel, row, split, tabs
 from synsift.gui.widgets.matrix import Cell, Matrix
+from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 
 BAND_EDGES = (0, 25, 50, 75, 100)
@@ -111,13 +100,10 @@ class FeaturesPage(Page):
         self.follow(session.evaluations_changed)
 
     def refresh(self) -> None:
-        self.session.reader.call(
-            partial(comparisons.fuzzy_evaluations, self.session.home), self._list, topic=self
-        )
+        self.session.call(request(comparisons.fuzzy_evaluations), self._list, topic=self)
 
     def export_to(self, path: Path) -> None:
-        work = partial(comparisons.export_features, self.session.home, self.which.value.id, path)
-        self.session.errands.call(work, lambda _: self.session.say(f"Wrote {path}."))
+        export(self.session, request(comparisons.report_file, self.which.value.id, "features"), path)
 
     def _table_card(self) -> QWidget:
         self.search, self.table, self.count = (
@@ -159,8 +145,8 @@ class FeaturesPage(Page):
             self._show(None)
 
     def _read(self) -> None:
-        work = partial(comparisons.feature_report, self.session.home, self.which.value.id)
-        self.session.reader.call(work, self._show, topic=self.which)
+        work = request(comparisons.feature_report, self.which.value.id)
+        self.session.call(work, self._show, topic=self.which)
 
     def _show(self, report: FeatureReport | None) -> None:
         self.report = report
@@ -221,7 +207,7 @@ class FeaturesPage(Page):
         self.found.fill_if(rows, "No such feature", "Try another cell, label or class.")
         is_cut = len(self.report.rows) < sum(map(sum, self.report.counts))
         self.count.setText(
-            wording.counted(len(rows), "feature") + ". Of a crowded cell, only the best are listed." * is_cut
+            counted(len(rows), "feature") + ". Of a crowded cell, only the best are listed." * is_cut
         )
         if cell:
             self.matrix.setCurrentCell(*map(self.report.bands[::-1].index, cell))

@@ -10,33 +10,24 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QGridLayout, QStackedWidget, QWidget
 
 from synsift.admin.history import Period, verdicts_over_time
-from synsift.admin.status import Status
+from synsift.admin.interface import request
+from synsift.admin.status import LoggedError, Status
+from synsift.common.wording import UNITS, ago
 from synsift.gui import wording
+from synsift.gui.backend import CallError
 from synsift.gui.condition import condition
-from synsift.gui.helpers import CallError
 from synsift.gui.pages.page import Page
-from synsift.gui.pages.rebuilding import rebuild, release
+from synsift.gui.pages.rebuilding import rebuild, switch
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
-from synsift.gui.widgets.basic import (
-    STRETCH,
-    Choice,
-    Figure,
-    Glyph,
-    OrEmpty,
-    button,
-    card,
-    column,
-    label,
-    panel,
-    restyle,
-    row,
-)
 from synsift.gui.widgets.charts import Chart, count_ticks, legend
+from synsift.gui.widgets.controls import Choice, button
+from synsift.gui.widgets.labels import Figure, label, restyle
+from synsift.gui.widgets.layouts import STRETCH, card, column, panel, row
+from synsift.gui.widgets.signs import Glyph, OrEmpty
 from synsift.gui.widgets.tables import Column, Table
-from synsift.server.state import LoggedError
-from synsift.store.history import DAY
 
+DAY = UNITS["day"]
 VERDICTS = ("ham", "unsure", "spam", "unscanned")
 MODEL_FACTS = ("Built", "Learned from", "Features", "Ham flagged", "Spam missed", "1−ROCA")
 
@@ -178,7 +169,7 @@ class OverviewPage(Page):
         session = self.session
         problems = {(p.kind, p.cause): p.kind for p in (session.status.problems if session.status else ())}
         needless: set[str] = {condition(session).kind}
-        if session.is_starting_rebuild or "model" in problems.values():
+        if "model" in problems.values():
             needless.add("due")
         found: list[tuple[str, str]] = [problem for problem, kind in problems.items() if kind not in needless]
         if session.settings_problem:
@@ -189,7 +180,7 @@ class OverviewPage(Page):
         rebuilding = "Rebuild now", partial(rebuild, session)
         remedies: dict[str, tuple[str, Callable[[], object]]] = {
             "untrained": ("Teach it", lambda: session.go_to("teach")),
-            "held": ("End the rollback", partial(release, session)),
+            "held": ("End the rollback", partial(switch, session, "release")),
             "refused": ("Check the labels", lambda: session.go_to("history", "doubtful")),
             "folder": ("Watched folders", lambda: session.go_to("teach", "folders")),
             **dict.fromkeys(("model", "due", "failed"), rebuilding),
@@ -221,7 +212,7 @@ class OverviewPage(Page):
         self._no_model.setText(f"{status.ham:,} ham and {status.spam:,} spam have been taught so far.")
         if model:
             values = (
-                f"{wording.ago(model.created)}, preset {model.pipeline.get('preset')}",
+                f"{ago(model.created)}, preset {model.pipeline.get('preset')}",
                 f"{model.ham:,} ham, {model.spam:,} spam",
                 f"{model.features_after:,} of {model.features_before:,}",
                 f"{model.figures['ham_flagged']:.2%}",
@@ -251,8 +242,8 @@ class OverviewPage(Page):
         wanted = span, status and status.last_scanned, time.time() // span.seconds
         if wanted != self._charted:
             self._charted = wanted
-            work = partial(verdicts_over_time, self.session.home, span.seconds, span.periods)
-            self.session.reader.call(work, partial(self._show_periods, span), self._unread, topic=self)
+            work = request(verdicts_over_time, span.seconds, span.periods)
+            self.session.call(work, partial(self._show_periods, span), self._unread, topic=self)
 
     def _unread(self, failure: CallError) -> None:
         self.traffic.explain("The history cannot be read", failure.text)

@@ -5,7 +5,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from synsift.gui.session import Session
-from synsift.gui.widgets.basic import Line, Part, column, label, row
+from synsift.gui.widgets.drafts import Draft
+from synsift.gui.widgets.labels import Line, label
+from synsift.gui.widgets.layouts import Part, column, row
 
 
 class Pane(QWidget):
@@ -31,6 +33,9 @@ class Pane(QWidget):
 
 
 class Page(Pane):
+    draft: Draft | None = None
+    """The settings that it edits."""
+
     def arrange(self, title: str, purpose: str, *parts: Part, tools: tuple[Part, ...] = ()) -> None:
         names = column(label(title, "title"), Line("muted", purpose), gap=0)
         layout = column(row((names, 1), *tools), *parts)

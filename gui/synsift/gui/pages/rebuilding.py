@@ -1,23 +1,30 @@
 """The actions on models that more than one screen offers."""
 
-from functools import partial
-
-from synsift.admin import attending, models
-from synsift.gui.session import Session
-from synsift.progress import silent
-from synsift.store.versions import Version
+from synsift.admin.interface import request
+from synsift.admin.models import Switch, Version, switch_model
+from synsift.admin.training import Training, train
+from synsift.gui.session import REBUILDING, Session
 
 
 def rebuild(session: Session) -> None:
     """Its progress shows wherever any rebuild's does."""
+
+    def outcome(training: Training) -> str:
+        return f"Model {training.version.number} is active." if training.version else training.rebuild.reason
+
     session.say("Rebuilding the model…")
-    work = partial(attending.rebuild_now, session.home, session.overrides, silent)
-    session.trainer.call(work, session.say, topic=rebuild)
+    if REBUILDING not in session.backend.queues:
+        session.do("the rebuild", request(train), outcome, queue=REBUILDING)
 
 
-def release(session: Session) -> None:
-    def released(version: Version | None) -> None:
-        session.say("The rollback has ended." + (f" Model {version.number} is active." if version else ""))
-        session.note_change()
+def switch(session: Session, action: Switch, number: int | None = None) -> None:
+    def outcome(version: Version | None) -> str:
+        active = f"Model {version.number} is active." if version else ""
+        return f"The rollback has ended. {active}" if action == "release" else active
 
-    session.writer.call(partial(models.release, session.home), released)
+    names = {
+        "activate": f"activating model {number}",
+        "rollback": "the rollback",
+        "release": "ending the rollback",
+    }
+    session.do(names[action], request(switch_model, action, number), outcome)

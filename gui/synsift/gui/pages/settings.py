@@ -5,10 +5,14 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from synsift.gui.pages.page import Page
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
-from synsift.gui.widgets.basic import OrEmpty, Search, card, label, navigation, row, rule, scrolling
-from synsift.gui.widgets.forms import Draft, Form, SaveBar
-from synsift.settings import PipelineSettings
+from synsift.gui.widgets.controls import Search, navigation
+from synsift.gui.widgets.drafts import Draft, SaveBar
+from synsift.gui.widgets.forms import Form
+from synsift.gui.widgets.labels import label
+from synsift.gui.widgets.layouts import card, row, rule, scrolling
+from synsift.gui.widgets.signs import OrEmpty
 from synsift.settings.catalogue import catalogue, section_titles
+from synsift.settings.schema import PipelineSettings
 
 GENERAL = "pipeline"
 MOST_FOUND = 30
@@ -16,6 +20,8 @@ _NAMES = {"esdrs": "e-SDRS", "sdrs": "SDRS", "ifs": "IFS", "spamd": "spamd"}
 
 
 class SettingsPage(Page):
+    draft: Draft
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         titles = {GENERAL: "Where the model's settings start from."} | section_titles()

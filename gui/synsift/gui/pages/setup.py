@@ -5,34 +5,22 @@ from functools import partial
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QPlainTextEdit, QStackedWidget, QWidget
 
-from synsift.admin import attending, drops
 from synsift.admin.drops import Drop
-from synsift.common.errors import SynsiftError
-from synsift.gui.helpers import CallError
+from synsift.admin.folders import watch
+from synsift.admin.interface import request
+from synsift.admin.setup import SERVERS, Snippet, lines_for, try_the_filter
+from synsift.admin.stored import Label
+from synsift.gui.backend import CallError
 from synsift.gui.pages.page import Page
-from synsift.gui.pages.teach import describe_drop, ham_and_spam_targets
-from synsift.gui.session import Session
+from synsift.gui.pages.teach.drops import describe_drop, ham_and_spam_targets, take_drop
+from synsift.gui.session import DROPPING, Session
 from synsift.gui.theme import GAP, em
-from synsift.gui.widgets.basic import (
-    STRETCH,
-    Choice,
-    Glyph,
-    Meter,
-    OrEmpty,
-    Part,
-    Pill,
-    button,
-    card,
-    column,
-    label,
-    named,
-    panel,
-    row,
-    scrolling,
-)
-from synsift.gui.widgets.forms import Draft, Form
-from synsift.setup.snippets import SERVERS, Snippet, snippet
-from synsift.store.messages import Label
+from synsift.gui.widgets.controls import Choice, button
+from synsift.gui.widgets.drafts import Draft
+from synsift.gui.widgets.forms import Form
+from synsift.gui.widgets.labels import label, named
+from synsift.gui.widgets.layouts import STRETCH, Part, card, column, panel, row, scrolling
+from synsift.gui.widgets.signs import Glyph, Meter, OrEmpty, Pill
 
 STEPS = ("Your mail", "Addresses", "Mail server", "Test")
 ADDRESSES = {"proxy.listen": "Listen on", "proxy.relay": "Next hop", "proxy.protocol": "Protocol"}
@@ -50,10 +38,11 @@ def _stop(name: str, glyph: str, tone: str) -> QWidget:
 
 
 class SetupPage(Page):
+    draft: Draft
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.draft, self._snippet = Draft(session, self), Snippet("", [], {})
-        self._pending = 0
         self.steps, self.problem = QStackedWidget(), label(kind="error", wrap=True)
         for step in (self._mail_step(), self._address_step(), self._server_step(), self._test_step()):
             self.steps.addWidget(step)
@@ -76,7 +65,7 @@ class SetupPage(Page):
         return self.steps.currentIndex()
 
     def unfinished(self) -> str:
-        return "Mail is still being learned." if self._pending else ""
+        return "Mail is still being learned." if DROPPING in self.session.backend.queues else ""
 
     def refresh(self) -> None:
         if status := self.session.status:
@@ -104,7 +93,7 @@ class SetupPage(Page):
         self.keep_watching = QCheckBox(
             "Keep learning from folders that I choose here, as mail is filed in them"
         )
-        self.meter = Meter(self.session.teacher.cancel)
+        self.meter = Meter(partial(self.session.backend.cancel, DROPPING))
         for name, target in self.targets.items():
             target.received.connect(partial(self._learn, name))
             target.refused.connect(target.hint.setText)
@@ -139,7 +128,7 @@ class SetupPage(Page):
 
     def _server_step(self) -> QWidget:
         self.server = Choice("Mail server", {server.title: name for name, server in SERVERS.items()})
-        self.server.chosen.connect(self._show_snippet)
+        self.server.chosen.connect(self._read_snippet)
         self.text, self._needs = (
             QPlainTextEdit(readOnly=True, tabChangesFocus=True),
             label(kind="muted", wrap=True),
@@ -174,7 +163,7 @@ class SetupPage(Page):
         self.next.setText("Finish" if step == len(STEPS) - 1 else "Next")
         self._check()
         if step == STEPS.index("Mail server"):
-            self._show_snippet()
+            self._read_snippet()
 
     def _check(self) -> None:
         problem = self.draft.problem if self.step == STEPS.index("Addresses") else ""
@@ -200,37 +189,32 @@ class SetupPage(Page):
         session = self.session
 
         def ended(outcome: Drop | CallError) -> None:
-            self._pending -= 1
-            self.meter.setVisible(self._pending > 0)
+            self.meter.setVisible(bool(self.unfinished()))
             said = outcome.text if isinstance(outcome, CallError) else describe_drop(label, outcome)
             self.targets[label].hint.setText(said)
-            session.note_teaching()
 
-        def take(paths: list[str]) -> None:
-            work = partial(drops.teach_drop, session.home, session.settings, label, paths)
-            session.teacher.call(work, ended, ended, self.meter.report)
-
-        self._pending += 1
         self.meter.report("Reading")
-        session.writer.call(partial(drops.keep, what, session.drops_folder), take, ended)
-        if self.keep_watching.isChecked() and isinstance(what, list):
-            mailboxes = [path for path in what if not path.lower().endswith(".eml")]
-            session.writer.call(
-                partial(attending.watch, session.home, label, mailboxes), lambda _: session.reload_settings()
-            )
+        mailboxes = (
+            [] if isinstance(what, bytes) else [path for path in what if not path.lower().endswith(".eml")]
+        )
+        take_drop(session, label, what, ended, ended, self.meter.report)
+        if mailboxes and self.keep_watching.isChecked():
+            session.do(f"watching {', '.join(mailboxes)}", request(watch, label, mailboxes), lambda _: None)
 
-    def _show_snippet(self) -> None:
-        try:
-            self._snippet = snippet(self.server.value, self.session.home, self.session.settings)
-        except SynsiftError as error:
-            self._snippet = Snippet("", [], {})
-            self.problem.setText(str(error))
-        else:
-            self.problem.clear()
+    def _read_snippet(self) -> None:
+        self.next.setEnabled(False)
+        self.session.call(
+            request(lines_for, self.server.value), self._show_snippet, self._show_snippet, topic=self
+        )
+
+    def _show_snippet(self, found: Snippet | CallError) -> None:
+        self._check()
+        self._snippet = found if isinstance(found, Snippet) else Snippet("", [], {})
+        if isinstance(found, CallError):
+            self.problem.setText(found.text)
         self.text.setPlainText(self._snippet.text)
         needs = ", ".join(
-            f"{key} to {', '.join(v) if isinstance(v, tuple) else v}"
-            for key, v in self._snippet.needs.items()
+            f"{key} to {', '.join(v) if isinstance(v, list) else v}" for key, v in self._snippet.needs.items()
         )
         self._needs.setText(f"Next sets {needs}, which these lines count on.")
         self._needs.setVisible(bool(needs))
@@ -250,7 +234,6 @@ class SetupPage(Page):
 
         self.send.setEnabled(False)
         self.outcome.explain("", "Sending…")
-        work = partial(
-            attending.try_the_filter, self.session.home, self.session.overrides, self.recipient.text().strip()
+        self.session.call(
+            request(try_the_filter, self.recipient.text().strip()), ended, ended, queue=self.send
         )
-        self.session.errands.call(work, ended, ended)

@@ -8,7 +8,9 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
 from synsift.gui.theme import color, em, fill, theme
-from synsift.gui.widgets.basic import Glyph, Line, label, panel, row
+from synsift.gui.widgets.labels import Line, label
+from synsift.gui.widgets.layouts import panel, row
+from synsift.gui.widgets.signs import Glyph
 
 
 class Chart(QWidget):

@@ -14,7 +14,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QFileDialog, QFrame, QWidget
 
 from synsift.common.errors import InputError
-from synsift.gui.widgets.basic import CENTER, STRETCH, Glyph, button, column, label, restyle, row
+from synsift.gui.widgets.controls import button
+from synsift.gui.widgets.labels import CENTER, label, restyle
+from synsift.gui.widgets.layouts import STRETCH, column, row
+from synsift.gui.widgets.signs import Glyph
 
 _OUTLOOK = ("FileGroupDescriptor", "Chromium Web Custom MIME Data")
 _CLIENT_ADDRESSES = ("mailbox:", "mailbox-message:", "imap:", "imap-message:", "news:")

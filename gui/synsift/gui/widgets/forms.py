@@ -1,125 +1,20 @@
-"""Editors for any settings, made from the settings' own descriptions, and the unsaved changes behind them."""
+"""Editors for any settings, made from the settings' own descriptions."""
 
 import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from synsift.common.errors import SettingsError
-from synsift.gui import wording
-from synsift.gui.session import Session
 from synsift.gui.theme import em
-from synsift.gui.widgets.basic import (
-    STRETCH,
-    Choice,
-    button,
-    column,
-    label,
-    panel,
-    restyle,
-    row,
-    rule,
-)
-from synsift.settings import Settings, settings_from
-from synsift.settings.catalogue import Setting, catalogue, flatten
+from synsift.gui.widgets.controls import Choice, button
+from synsift.gui.widgets.drafts import Draft
+from synsift.gui.widgets.labels import label
+from synsift.gui.widgets.layouts import STRETCH, column, panel, row, rule
+from synsift.settings.catalogue import Setting, catalogue
 
 EDITOR_WIDTH = 17
-
-
-class Draft(QObject):
-    """Changes by dotted key, where `None` returns to the default. `problem` says why they cannot be saved."""
-
-    changed = Signal()
-
-    def __init__(self, session: Session, parent: QObject) -> None:
-        super().__init__(parent)
-        self.session = session
-        self.changes: dict[str, Any] = {}
-        self.problem = ""
-        self.settings: Settings = settings_from(session.saved)
-        """The last that were valid."""
-        self._values = flatten(self.settings)
-        session.settings_changed.connect(self._check)
-
-    def value(self, key: str) -> Any:
-        return self._values[key] if self.changes.get(key) is None else self.changes[key]
-
-    def is_default(self, key: str) -> bool:
-        return self.changes.get(key, self.session.saved.get(key)) is None
-
-    def set(self, key: str, value: Any) -> None:
-        self.update({key: value})
-
-    def update(self, changes: dict[str, Any]) -> None:
-        self.changes |= changes
-        self._check()
-
-    def revert(self) -> None:
-        self.changes.clear()
-        self._check()
-
-    def save(self, done: Callable[[], object]) -> None:
-        sent = dict(self.changes)
-
-        def saved() -> None:
-            self.changes = {key: value for key, value in self.changes.items() if sent.get(key, self) != value}
-            self._check()
-            done()
-
-        self.session.save(sent, saved)
-
-    def _with(self, changes: dict[str, Any]) -> Settings:
-        return settings_from({k: v for k, v in (self.session.saved | changes).items() if v is not None})
-
-    def _check(self) -> None:
-        try:
-            self.settings, self.problem = self._with(self.changes), ""
-        except SettingsError as error:
-            self.problem = str(error)
-        else:
-            self._values = flatten(self.settings)
-            for key in list(self.changes):
-                if self._is_idle(key):
-                    del self.changes[key]
-        self.changed.emit()
-
-    def _is_idle(self, key: str) -> bool:
-        """Whether a change only says what holds without it."""
-        if self.changes[key] is None:
-            return key not in self.session.saved
-        try:
-            return self._with({k: v for k, v in self.changes.items() if k != key}) == self.settings
-        except SettingsError:
-            return False
-
-
-class SaveBar(QWidget):
-    def __init__(self, draft: Draft, verb: str, outcome: str) -> None:
-        super().__init__()
-        self._draft, self._outcome = draft, outcome
-        self.note = label(wrap=True)
-        self.revert, self.save = button("Revert", draft.revert), button(verb, self._save, "primary", "Ctrl+S")
-        self.setLayout(row((self.note, 1), self.revert, self.save))
-        QShortcut(QKeySequence.StandardKey.Save, self).activated.connect(self.save.click)
-        draft.changed.connect(self._refresh)
-        self._refresh()
-
-    def _save(self) -> None:
-        self._draft.save(lambda: self._draft.session.say(self._outcome))
-
-    def _refresh(self) -> None:
-        draft = self._draft
-        unsaved = f"{wording.counted(len(draft.changes), 'unsaved change')}: {', '.join(draft.changes)}"
-        overridden = ", ".join(key for key in draft.changes if key in draft.session.overrides)
-        if overridden:
-            unsaved += f". In this window, --set still decides {overridden}."
-        self.note.setText(draft.problem[:400] or (unsaved if draft.changes else ""))
-        restyle(self.note, "kind", "error" if draft.problem else "muted")
-        self.revert.setEnabled(bool(draft.changes))
-        self.save.setEnabled(bool(draft.changes) and not draft.problem)
 
 
 class Field(QWidget):

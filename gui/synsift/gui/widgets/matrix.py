@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from synsift.common.text import printable
 from synsift.gui.theme import color, em
-from synsift.gui.widgets.basic import CENTER, tooltip
+from synsift.gui.widgets.labels import CENTER, tooltip
 from synsift.gui.widgets.tables import Index
 
 

@@ -4,37 +4,25 @@ Text goes into the document a piece at a time, with formats of ours. It is never
 links are only shown.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QRectF, QSize, QSizeF, Qt
+from PySide6.QtCore import QRectF, QSizeF, Qt
 from PySide6.QtGui import QFont, QPainter, QTextBlockFormat, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QDialog, QTextEdit, QWidget
+from PySide6.QtWidgets import QTextEdit, QWidget
 
-from synsift.admin.reading import Mark, OpenedMessage
+from synsift.admin.interface import Request
+from synsift.admin.reading import Evidence, Mark, OpenedMessage
 from synsift.common.text import printable
 from synsift.gui import wording
-from synsift.gui.helpers import CallError, Helper
+from synsift.gui.backend import CallError
 from synsift.gui.session import Session
 from synsift.gui.theme import color, em, fill, theme
-from synsift.gui.widgets.basic import (
-    CENTER,
-    STRETCH,
-    Choice,
-    Line,
-    OrEmpty,
-    Pill,
-    card,
-    column,
-    label,
-    panel,
-    row,
-    rule,
-    split,
-    tooltip,
-)
+from synsift.gui.widgets.controls import Choice
+from synsift.gui.widgets.labels import CENTER, Line, label, tooltip
+from synsift.gui.widgets.layouts import STRETCH, column, panel, row, rule, split
+from synsift.gui.widgets.signs import OrEmpty, Pill
 from synsift.gui.widgets.tables import Column, Table
-from synsift.scoring import Evidence
 
 LONGEST_SUBJECT = 400
 BAR_WIDTH, POINTS_WIDTH = 6, 3.9
@@ -98,12 +86,12 @@ class MessageView(OrEmpty):
         self.reading = None
         self.explain("No message chosen", text)
 
-    def open(self, work: Callable[[], OpenedMessage], helper: Helper | None = None) -> None:
+    def open(self, work: Request[OpenedMessage]) -> None:
         self._asked += 1
         if self.is_empty:
             self.explain("", "Reading…")
         shown = partial(self._show, self._asked)
-        (helper or self._session.reader).call(work, shown, shown, topic=self)
+        self._session.call(work, shown, shown, topic=self)
 
     def _show(self, asked: int, reading: OpenedMessage | CallError) -> None:
         if asked != self._asked or reading == self.reading:
@@ -218,24 +206,3 @@ class MessageView(OrEmpty):
 
 def _safe(text: str) -> str:
     return "\n".join(map(printable, text.replace("\r", "").split("\n")))
-
-
-class Sheet(QDialog):
-    """A window over the main one, which goes on working."""
-
-    def __init__(self, parent: QWidget, title: str, content: QWidget, width: float = 40) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(printable(title))
-        self.setLayout(column(content, margin=16))
-        self.resize(QSize(em(width), em(36)).boundedTo(parent.window().size()))
-
-
-class MessageSheet(Sheet):
-    def __init__(self, parent: QWidget, session: Session) -> None:
-        self.message = MessageView(session)
-        super().__init__(parent, "Message", card(self.message))
-
-    def read(self, work: Callable[[], OpenedMessage]) -> None:
-        self.message.clear()
-        self.message.open(work)
-        self.show()

@@ -29,7 +29,8 @@ from PySide6.QtWidgets import (
 
 from synsift.common.text import printable
 from synsift.gui.theme import color, em
-from synsift.gui.widgets.basic import draw_pill, pill_size, tooltip
+from synsift.gui.widgets.labels import tooltip
+from synsift.gui.widgets.signs import draw_pill, pill_size
 
 Row = TypeVar("Row")
 Index = QModelIndex | QPersistentModelIndex

@@ -1,24 +1,30 @@
 """The pictures of a run: ROC curves, the MD × RS heat map, and the confusion matrix with its messages."""
 
 import math
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from synsift.admin.comparisons import CellMessages, cell_messages
+from synsift.admin.interface import request
 from synsift.admin.reading import read_evaluated
+from synsift.common.wording import counted
 from synsift.evaluation.comparing import Judged
 from synsift.evaluation.reports.summary import HeatMap, heat_maps
 from synsift.evaluation.results import Evaluation, Run
 from synsift.gui import wording
 from synsift.gui.session import Session
 from synsift.gui.theme import SERIES
-from synsift.gui.widgets.basic import Choice, Line, OrEmpty, card, column, label, panel, row, split
 from synsift.gui.widgets.charts import Chart, legend
+from synsift.gui.widgets.controls import Choice
+from synsift.gui.widgets.labels import Line, label
+from synsift.gui.widgets.layouts import card, column, panel, row, split
 from synsift.gui.widgets.matrix import Cell, Matrix
-from synsift.gui.widgets.message import MessageView, Sheet
+from synsift.gui.widgets.message import MessageView
+from synsift.gui.widgets.sheets import Sheet
+from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 
 # Good filters differ in the corner, so both axes are logarithmic, from this share up.
@@ -144,7 +150,7 @@ class CellSheet(Sheet):
     def read(self, item: SavedRun, truth: str, given: str) -> None:
         def show(found: CellMessages) -> None:
             first = f", the first {len(found.listed):,}" * (len(found.listed) < found.total)
-            self.heading.set(f"Is {truth}, called {given}: {wording.counted(found.total, 'message')}{first}")
+            self.heading.set(f"Is {truth}, called {given}: {counted(found.total, 'message')}{first}")
             self._listed_from = item.evaluation.id
             self.table.show_rows(found.listed)
             self.table.setColumnHidden(1, not any(message.sender for message in found.listed))
@@ -156,13 +162,13 @@ class CellSheet(Sheet):
         self.list.explain("", "Reading…")
         self.message.clear("")
         self.show()
-        work = partial(cell_messages, self._session.home, item.evaluation.id, item.run.number, truth, given)
-        self._session.reader.call(work, show)
+        work = request(cell_messages, item.evaluation.id, item.run.number, truth, given)
+        self._session.call(work, show, topic=self)
 
     def _read(self) -> None:
         if message := self.table.current():
-            work = partial(read_evaluated, self._session.home, self._listed_from, message.source)
-            self.message.open(work, self._session.errands)
+            work = request(read_evaluated, self._listed_from, message.source)
+            self.message.open(work)
 
 
 class Confusion(QWidget):

@@ -9,20 +9,23 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDoubleSpinBox
 
 from synsift.admin import reading
-from synsift.admin.browsing import Entry, recent_entries
-from synsift.admin.history import would_change
-from synsift.filtering.judge import label_for
+from synsift.admin.history import Entry, Query, ScannedMail, entries, would_change
+from synsift.admin.interface import request
+from synsift.common.wording import counted
 from synsift.gui import wording
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.theme import em
-from synsift.gui.widgets.basic import STRETCH, OrEmpty, card, column, label, named, row
 from synsift.gui.widgets.charts import Chart
-from synsift.gui.widgets.forms import Draft
-from synsift.gui.widgets.message import MessageSheet
+from synsift.gui.widgets.drafts import Draft
+from synsift.gui.widgets.labels import label, named
+from synsift.gui.widgets.layouts import STRETCH, card, column, row
+from synsift.gui.widgets.sheets import MessageSheet
+from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
-from synsift.store.history import ScannedMail
+from synsift.mail.verdict import label_for
 
+RECENT = 5000
 # Scores further out than this are counted in the bars at the ends.
 REACH = 15
 BAR_POINTS = 0.5
@@ -78,7 +81,7 @@ class Thresholds(Pane):
 
     def refresh(self) -> None:
         self._follow_draft()
-        self.session.reader.call(partial(recent_entries, self.session.home), self._show, topic=self)
+        self.session.call(request(entries, Query(reason="model"), RECENT), self._show, topic=self)
 
     def _box(self, name: str) -> QDoubleSpinBox:
         box = QDoubleSpinBox(decimals=1, singleStep=0.5, maximum=1000)
@@ -129,7 +132,7 @@ class Thresholds(Pane):
         moves = ", ".join(
             f"{count:,} to {to}" for to, count in Counter(to for _, to in changes).most_common()
         )
-        recent = f"of the last {wording.counted(len(self._scans), 'message')} would change"
+        recent = f"of the last {counted(len(self._scans), 'message')} would change"
         self.effect.setText(f"{len(changes):,} {recent}: {moves}." if changes else f"None {recent}.")
 
     def _draw(self) -> None:
@@ -166,10 +169,7 @@ class Thresholds(Pane):
         self._painted = self.chart.stack(list(self._bars), BAR_POINTS * 0.84, layers)
 
     def _open(self) -> None:
-        session = self.session
-        self.sheet.read(
-            partial(reading.read_scanned, session.home, session.settings, self.table.current()[0].id)
-        )
+        self.sheet.read(request(reading.read_scanned, self.table.current()[0].id))
 
 
 def _height(count: int) -> float:

@@ -1,35 +1,24 @@
-"""Choosing a corpus and what to try on it, and running that in another process."""
+"""Choosing a corpus and what to try on it, and running that."""
 
-from functools import partial
 from typing import get_args
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QRadioButton, QSpinBox, QWidget
 
-from synsift.admin.comparisons import evaluate_and_save
+from synsift.admin.evaluations import Evaluation, run_evaluation
+from synsift.admin.interface import request
 from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan
 from synsift.evaluation.studies import STUDIES
 from synsift.evaluation.variants import is_pipeline_key
-from synsift.gui.helpers import CANCELLED, CallError
+from synsift.gui.backend import CANCELLED, CallError
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
-from synsift.gui.widgets.basic import (
-    STRETCH,
-    Choice,
-    Line,
-    Meter,
-    button,
-    card,
-    column,
-    label,
-    named,
-    panel,
-    restyle,
-    row,
-    rule,
-)
+from synsift.gui.widgets.controls import Choice, button
 from synsift.gui.widgets.dropping import DropTarget
+from synsift.gui.widgets.labels import Line, label, named, restyle
+from synsift.gui.widgets.layouts import STRETCH, card, column, panel, row, rule
+from synsift.gui.widgets.signs import Meter
 from synsift.settings.presets import PresetName
 
 # For a corpus whose layout leaves a doubt: the field of `CorpusSource`, its name, and what holds if empty.
@@ -56,6 +45,10 @@ class Planning(Pane):
         )
         self.setLayout(column((self._choices, 1), row((self.note, 1), (self.meter, 1), self.run, gap=GAP)))
         self.follow(session.looked)
+
+    @property
+    def is_running(self) -> bool:
+        return self in self.session.backend.queues
 
     def refresh(self) -> None:
         status = self.session.status
@@ -157,12 +150,12 @@ class Planning(Pane):
         self._tell("")
         self._set_running(True)
         self.meter.report("Starting")
-        work = partial(evaluate_and_save, self.session.home, self._source(), plan)
-        self.session.evaluator.call(work, self._done, self._failed, self.meter.report)
+        work = request(run_evaluation, self._source(), plan)
+        self.session.call(work, self._done, self._failed, self.meter.report, self)
 
     def _cancel(self) -> None:
         self.meter.report("Cancelling")
-        self.session.evaluator.cancel()
+        self.session.backend.cancel(self)
 
     def _set_running(self, running: bool) -> None:
         self._choices.setEnabled(not running)
@@ -172,9 +165,9 @@ class Planning(Pane):
         if self.isVisible():
             (self.meter.cancel if running else self.run).setFocus()
 
-    def _done(self, evaluation_id: str) -> None:
+    def _done(self, evaluation: Evaluation) -> None:
         self._set_running(False)
-        self.finished.emit(evaluation_id)
+        self.finished.emit(evaluation.id)
 
     def _failed(self, failure: CallError) -> None:
         self._set_running(False)

@@ -3,14 +3,17 @@
 from functools import partial
 
 from synsift.admin import models
-from synsift.admin.models import Models
+from synsift.admin.interface import request
+from synsift.admin.models import Models, Version
 from synsift.gui import wording
 from synsift.gui.pages.page import Pane
-from synsift.gui.pages.rebuilding import rebuild, release
+from synsift.gui.pages.rebuilding import rebuild, switch
 from synsift.gui.session import Session
-from synsift.gui.widgets.basic import OrEmpty, button, card, label, row
+from synsift.gui.widgets.controls import button
+from synsift.gui.widgets.labels import label
+from synsift.gui.widgets.layouts import card, row
+from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
-from synsift.store.versions import Version
 
 _TONES = {"active": "ham", "held": "unsure", "refused": "spam"}
 
@@ -34,8 +37,10 @@ class VersionList(Pane):
         ]
         self.table, self.note = Table("Model versions", columns), label(kind="muted", wrap=True)
         self.activate = button("Activate", self._activate, tip="Use the chosen version")
-        self.roll_back = button("Roll back", self._roll_back, tip="Use the version before the active one")
-        self.release = button("End the rollback", partial(release, session))
+        self.roll_back = button(
+            "Roll back", partial(switch, session, "rollback"), tip="Use the version before the active one"
+        )
+        self.release = button("End the rollback", partial(switch, session, "release"))
         self.rebuild = button("Rebuild now", partial(rebuild, session))
         self.list = OrEmpty(
             self.table, "model", button("Teach it", lambda: session.go_to("teach"), "primary")
@@ -48,7 +53,7 @@ class VersionList(Pane):
         self._offer()
 
     def refresh(self) -> None:
-        self.session.reader.call(partial(models.list_models, self.session.home), self._show, topic=self)
+        self.session.call(request(models.list_models), self._show, topic=self)
 
     def _notice_rebuild(self) -> None:
         """A refused version changes no model, but joins the list."""
@@ -83,16 +88,7 @@ class VersionList(Pane):
         self.note.setText(chosen.refusal if chosen and chosen.refusal else note)
 
     def _activate(self) -> None:
-        work = partial(models.activate, self.session.home, self.table.current().number)
-        self.session.writer.call(work, self._switched)
-
-    def _roll_back(self) -> None:
-        self.session.writer.call(partial(models.roll_back, self.session.home), self._switched)
-
-    def _switched(self, version: Version) -> None:
-        self.session.say(f"Model {version.number} is active.")
-        self.session.note_change()
-        self.refresh()
+        switch(self.session, "activate", self.table.current().number)
 
 
 def _figure(title: str, name: str, form: str) -> Column[Version]:

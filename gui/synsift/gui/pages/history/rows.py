@@ -8,13 +8,13 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
-from synsift.admin import browsing
-from synsift.admin.browsing import Arrivals, Entry
+from synsift.admin import history
+from synsift.admin.history import Arrivals, Entry, Query
+from synsift.admin.interface import request
 from synsift.gui import wording
-from synsift.gui.helpers import CallError
+from synsift.gui.backend import CallError
 from synsift.gui.session import Session
 from synsift.gui.widgets.tables import ROOT, Column, Index, Rows
-from synsift.store.history import Query
 
 BLOCK = 100
 MOST_BLOCKS = 60
@@ -75,8 +75,8 @@ class HistoryRows(Rows):
         if not self._is_counting:
             self._is_counting = True
             query = replace(self.query, after_id=self._seen.newest if self._seen else None)
-            work = partial(browsing.arrivals, self._session.home, query)
-            self._session.reader.call(work, partial(self._counted, self._era), self._failed, topic=self)
+            work = request(history.arrivals, query)
+            self._session.call(work, partial(self._counted, self._era), self._failed, topic=self)
 
     def reread(self) -> None:
         """What is shown stays until its replacement has come."""
@@ -112,9 +112,9 @@ class HistoryRows(Rows):
         low = self._wanted.pop() * BLOCK
         high = min(low + BLOCK, self._count)
         query = replace(self.query, before_id=self._seen.newest + 1)
-        work = partial(browsing.entries, self._session.home, query, high - low, self._count - high)
+        work = request(history.entries, query, high - low, self._count - high)
         self._is_reading = True
-        self._session.reader.call(work, partial(self._read, self._era, low, high), self._failed)
+        self._session.call(work, partial(self._read, self._era, low, high), self._failed)
 
     def _read(self, era: int, low: int, high: int, entries: list[Entry]) -> None:
         self._is_reading = False

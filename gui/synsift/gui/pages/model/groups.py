@@ -1,7 +1,5 @@
 """MD and RS, with the groups that they would form from the stored mail, as WordNet trees."""
 
-from functools import partial
-
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QKeySequence, QPainter, QShortcut
 from PySide6.QtWidgets import (
@@ -15,27 +13,17 @@ from PySide6.QtWidgets import (
 )
 
 from synsift.admin.concepts import Concept, Preview, preview_groups
-from synsift.gui import wording
-from synsift.gui.helpers import CallError
+from synsift.admin.interface import request
+from synsift.common.wording import counted
+from synsift.gui.backend import CallError
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em, fill
-from synsift.gui.widgets.basic import (
-    STRETCH,
-    Choice,
-    Figure,
-    Meter,
-    OrEmpty,
-    Search,
-    card,
-    column,
-    label,
-    panel,
-    row,
-    rule,
-    scrolling,
-)
-from synsift.gui.widgets.forms import Draft
+from synsift.gui.widgets.controls import Choice, Search
+from synsift.gui.widgets.drafts import Draft
+from synsift.gui.widgets.labels import Figure, label
+from synsift.gui.widgets.layouts import STRETCH, card, column, panel, row, rule, scrolling
+from synsift.gui.widgets.signs import Meter, OrEmpty
 from synsift.gui.widgets.tables import PADDING, Index, Role
 from synsift.settings.catalogue import catalogue
 
@@ -141,8 +129,8 @@ class Groups(Pane):
         if asked != self._asked:
             self._asked = asked
             self._working.report("Grouping")
-            work = partial(preview_groups, self.session.home, *wanted)
-            self.session.previewer.call(work, self._show, self._failed, self._working.report, topic=self)
+            work = request(preview_groups, *wanted)
+            self.session.call(work, self._show, self._failed, self._working.report, topic=self)
 
     def _control(self, name: str, key: str, slider: QSlider, value: QWidget) -> QWidget:
         about = catalogue()[key].description
@@ -175,11 +163,11 @@ class Groups(Pane):
 
     def _show(self, preview: Preview) -> None:
         self.preview = preview
-        self._working.setVisible(self.session.previewer.is_busy)
+        self._working.setVisible(self in self.session.backend.queues)
         fewer = 1 - preview.after / (preview.before or 1)
         self.remaining.set(f"{preview.after:,}", f"from {preview.before:,} synsets: {fewer:.1%} fewer")
         self._merged.setText(
-            f"{wording.counted(preview.merged, 'group')} of several synsets, from "
+            f"{counted(preview.merged, 'group')} of several synsets, from "
             f"{preview.ham:,} ham and {preview.spam:,} spam."
         )
         nodes = list(map(_Node, preview.groups))
@@ -188,12 +176,12 @@ class Groups(Pane):
         for node in nodes[: MOST_OPENED * bool(self.search.text())]:
             node.open_matches()
         shown = f"The first {len(nodes):,} of " * (len(nodes) < preview.found)
-        self._count.setText(shown + wording.counted(preview.found, "feature"))
+        self._count.setText(shown + counted(preview.found, "feature"))
         self.found.fill_if(nodes, "No such concept", "Only concepts that occur in your mail are here.")
 
     def _failed(self, failure: CallError) -> None:
         self.preview = None
-        self._working.setVisible(self.session.previewer.is_busy)
+        self._working.setVisible(self in self.session.backend.queues)
         self.remaining.set("–")
         self._merged.clear()
         self._count.clear()

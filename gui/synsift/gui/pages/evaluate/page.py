@@ -1,10 +1,11 @@
 """Running evaluations, and comparing the saved ones."""
 
+from synsift.gui.pages.evaluate.planning import Planning
+from synsift.gui.pages.evaluate.results import Results
 from synsift.gui.pages.page import Page
-from synsift.gui.pages.planning import Planning
-from synsift.gui.pages.results import Results
 from synsift.gui.session import Session
-from synsift.gui.widgets.basic import button, tabs
+from synsift.gui.widgets.controls import button
+from synsift.gui.widgets.layouts import tabs
 
 
 class EvaluatePage(Page):
@@ -25,7 +26,7 @@ class EvaluatePage(Page):
             self.planning.studies[place].setChecked(True)
 
     def unfinished(self) -> str:
-        return "An evaluation is running, and would be cancelled." if self.session.evaluator.is_busy else ""
+        return "An evaluation is running, and would be cancelled." if self.planning.is_running else ""
 
     def _finished(self, evaluation_id: str) -> None:
         self.results.wanted = evaluation_id

@@ -1,35 +1,27 @@
 """Saved runs side by side: a sortable table, and the chosen run's curves, matrices and figures."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from synsift.admin import comparisons
 from synsift.admin import evaluations as saved
+from synsift.admin.interface import Request, request
 from synsift.common.text import printable
+from synsift.common.wording import counted
 from synsift.evaluation.reports import summary
 from synsift.evaluation.results import Evaluation, Figures
 from synsift.gui import wording
+from synsift.gui.pages.evaluate.run_views import Confusion, HeatMaps, Roc, SavedRun
 from synsift.gui.pages.page import Pane
-from synsift.gui.pages.run_views import Confusion, HeatMaps, Roc, SavedRun
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
-from synsift.gui.widgets.basic import (
-    Choice,
-    OrEmpty,
-    button,
-    card,
-    column,
-    label,
-    panel,
-    row,
-    scrolling,
-    split,
-    tabs,
-)
+from synsift.gui.widgets.controls import Choice, button
 from synsift.gui.widgets.dropping import ask_where_to_save
+from synsift.gui.widgets.labels import label
+from synsift.gui.widgets.layouts import card, column, panel, row, scrolling, split, tabs
+from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 
 EVERY = ""
@@ -40,6 +32,14 @@ FORMATS = {"Web page": ".html", "Spreadsheet": ".csv", "JSON": ".json"}
 def evaluation_title(evaluation: Evaluation) -> str:
     what = evaluation.plan.study or ", ".join(evaluation.plan.presets) or "present settings"
     return f"{evaluation.corpus.name[:60]}  ·  {what}  ·  {wording.moment(evaluation.created)}"
+
+
+def export(session: Session, report: Request[bytes], path: Path) -> None:
+    def write(data: bytes) -> None:
+        path.write_bytes(data)
+        session.say(f"Wrote {path}.")
+
+    session.call(report, write)
 
 
 def _figure(title: str, width: float, of: Callable[[Figures], float | None], form: str) -> Column[SavedRun]:
@@ -99,12 +99,15 @@ class Results(Pane):
         self.follow(session.evaluations_changed)
 
     def refresh(self) -> None:
-        self.session.reader.call(partial(saved.saved_evaluations, self.session.home), self._show, topic=self)
+        self.session.call(request(saved.saved_evaluations), self._show, topic=self)
 
     def export_to(self, path: Path) -> None:
         evaluation, run = self.table.current()
-        work = partial(comparisons.export_report, self.session.home, evaluation.id, run.number, path)
-        self.session.errands.call(work, lambda _: self.session.say(f"Wrote {path}."))
+        export(
+            self.session,
+            request(comparisons.report_file, evaluation.id, path.suffix.lower(), run.number),
+            path,
+        )
 
     def _show(self, evaluations: list[Evaluation]) -> None:
         if evaluations == self._evaluations:
@@ -164,28 +167,18 @@ class Results(Pane):
                 self.verdict.setText(text)
 
         pairs = [(item.evaluation.id, item.run.number) for item in (first, second)]
-        work = partial(saved.compare_runs, self.session.home, pairs[0], pairs[1])
-        self.session.reader.call(
+        work = request(saved.compare_runs, pairs[0], pairs[1])
+        self.session.call(
             work, lambda found: said(str(found)), lambda failure: said(failure.text), topic=self.table
         )
 
     def _apply(self) -> None:
-        session, before = self.session, self.session.saved
+        def applied(changed: dict[str, object]) -> str:
+            said = f"Changed {counted(len(changed), 'setting')}. The model is retrained with them."
+            return said if changed else "Those are your settings already."
 
-        def undo() -> None:
-            session.save(
-                {key: before.get(key) for key in touched},
-                lambda: session.say("The settings are as they were."),
-            )
-
-        def applied(changed: dict[str, object]) -> None:
-            session.reload_settings()
-            touched.extend(key for key in before | session.saved if before.get(key) != session.saved.get(key))
-            said = f"Changed {wording.counted(len(changed), 'setting')}. The model is retrained with them."
-            session.say(said if changed else "Those are your settings already.", undo if changed else None)
-
-        touched: list[str] = []
-        session.writer.call(partial(saved.apply_run, session.home, self.table.current().run), applied)
+        run = self.table.current().run
+        self.session.do(f"applying the settings of {run.name}", request(saved.apply_run, run), applied)
 
     def _export(self) -> None:
         if path := ask_where_to_save(self, "Export the report", "evaluation", FORMATS):
@@ -194,5 +187,5 @@ class Results(Pane):
     def _delete(self) -> None:
         answer = QMessageBox.question(self, "Synsift", "Delete this evaluation and all its runs?")
         if answer == QMessageBox.StandardButton.Yes:
-            work = partial(saved.delete_evaluation, self.session.home, self.which.value)
-            self.session.writer.call(work, lambda _: self.session.evaluations_changed.emit())
+            work = request(saved.delete_evaluation, self.which.value)
+            self.session.call(work, lambda _: self.session.evaluations_changed.emit())

@@ -1,7 +1,6 @@
 """Scanned mail as it arrives, the review queue, and corrections at one key."""
 
 import itertools
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,21 +8,24 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
-from synsift.admin import browsing, reading, review
-from synsift.admin.history import learn_from_history
+from synsift.admin import reading, review, stored
+from synsift.admin.history import Query, Report, learn_from_history
+from synsift.admin.interface import Request, request
 from synsift.admin.review import Suspect, Unsure
+from synsift.admin.stored import Label
+from synsift.common.wording import counted
 from synsift.gui import wording
-from synsift.gui.helpers import CallError
-from synsift.gui.pages.history_rows import HistoryRows
+from synsift.gui.backend import CallError
+from synsift.gui.pages.history.rows import HistoryRows
 from synsift.gui.pages.page import Page
 from synsift.gui.session import Session
 from synsift.gui.theme import icon
-from synsift.gui.widgets.basic import Choice, OrEmpty, Search, button, card, label, row, split, tabs
+from synsift.gui.widgets.controls import Choice, Search, button
+from synsift.gui.widgets.labels import label
+from synsift.gui.widgets.layouts import card, row, split, tabs
 from synsift.gui.widgets.message import MessageView
+from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
-from synsift.learning import teaching
-from synsift.store.history import Query
-from synsift.store.messages import Label
 
 MOST_AT_ONCE = 1000
 REVIEWED = 200
@@ -95,10 +97,10 @@ class HistoryPage(Page):
             self.rows.update()
             self.rows.reread()
         else:
-            work: Callable[[], list[Any]] = partial(review.suspect_labels, session.home, REVIEWED)
+            work: Request[list[Any]] = request(review.suspect_labels, REVIEWED)
             if name == "unsure":
-                work = partial(review.unsure_mail, session.home, session.settings, REVIEWED)
-            session.errands.call(
+                work = request(review.unsure_mail, REVIEWED)
+            session.call(
                 work, partial(self._show_queue, name, self._corrections_made), self._unread, topic=self
             )
         self._open(again=True)
@@ -114,13 +116,13 @@ class HistoryPage(Page):
         if None in (chosen := table.selected()):
             session.say("Those rows are still being read. Try again in a moment.")
             return
-        lesson = session.home, session.settings, label
         if name == "doubtful":
-            work = partial(browsing.learn_stored, *lesson, [item.identity for item in chosen])
+            work = request(stored.learn_stored, label, [item.identity for item in chosen])
         else:
-            work = partial(learn_from_history, *lesson, [item.scan.id for item in chosen])
+            work = request(learn_from_history, label, [item.scan.id for item in chosen])
         self._corrections_made += 1
-        session.writer.call(work, partial(self._corrected, label))
+        deed = f"marking {counted(count, 'message')} as {TITLES[label].lower()}"
+        session.do(deed, work, partial(_corrected, label))
         if name != "all":
             # Off the queue at once, so that the next key is for the next message.
             first, gone = table.selected_numbers()[0], set(map(id, chosen))
@@ -183,7 +185,7 @@ class HistoryPage(Page):
 
     def _show_count(self) -> None:
         count, table, was_empty = self.rows.rowCount(), self.tables["all"], self.holders["all"].is_empty
-        self.count.setText(wording.counted(count, "message"))
+        self.count.setText(counted(count, "message"))
         if self.rows.query != Query():
             self.holders["all"].fill_if(count, "Nothing matches", "Try fewer words, or another verdict.")
         elif self.session.settings.history.enabled:
@@ -225,41 +227,24 @@ class HistoryPage(Page):
         self.holders[self.showing].explain("This list cannot be read", failure.text)
 
     def _open(self, again: bool = False) -> None:
-        item, session = self.tables[self.showing].current(), self.session
+        item = self.tables[self.showing].current()
         if (name := item and _name(item)) == self._opened and not again:
             return
         self._opened = name
         if item is None:
             self.message.clear()
         elif isinstance(item, Suspect):
-            self.message.open(partial(reading.read_stored, session.home, session.settings, item.identity))
+            self.message.open(request(reading.read_stored, item.identity))
         else:
-            self.message.open(partial(reading.read_scanned, session.home, session.settings, item.scan.id))
+            self.message.open(request(reading.read_scanned, item.scan.id))
 
-    def _corrected(self, label: Label, report: teaching.Report) -> None:
-        session = self.session
 
-        def undone(lessons: list[int]) -> None:
-            session.say(f"Took back {wording.counted(len(lessons), 'label')}.")
-            session.note_teaching()
-
-        def undo() -> None:
-            session.writer.call(
-                partial(
-                    teaching.undo,
-                    session.home,
-                    session.settings,
-                    [t.lesson for t in report.taught if t.lesson],
-                ),
-                undone,
-            )
-
-        taught = wording.counted(len(report.taught), "message")
-        said = [f"Taught {taught} as {TITLES[label].lower()}."] if report.taught else []
-        if gone := len(report.unreadable):
-            said.append(f"The text of {gone:,} is no longer kept. Drop that mail on Teach instead.")
-        session.say(" ".join(said), undo if report.taught else None)
-        session.note_teaching()
+def _corrected(label: Label, report: Report) -> str:
+    taught = counted(len(report.taught), "message")
+    said = [f"Taught {taught} as {TITLES[label].lower()}."] if report.taught else []
+    if gone := len(report.unreadable):
+        said.append(f"The text of {gone:,} is no longer kept. Drop that mail on Teach instead.")
+    return " ".join(said)
 
 
 def _name(item: Any) -> Any:

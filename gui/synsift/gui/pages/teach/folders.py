@@ -1,17 +1,19 @@
 """The watched folders: mail that is put there teaches the filter."""
 
-from functools import partial
+from typing import get_args
 
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
-from synsift.admin import attending
-from synsift.gui import wording
+from synsift.admin import folders
+from synsift.admin.folders import Label, Root
+from synsift.admin.interface import request
+from synsift.common.wording import counted
 from synsift.gui.pages.page import Pane
-from synsift.gui.session import Session
-from synsift.gui.widgets.basic import button, card, label, menu_button, row
+from synsift.gui.session import DROPPING, Session
+from synsift.gui.widgets.controls import button, menu_button
+from synsift.gui.widgets.labels import label
+from synsift.gui.widgets.layouts import card, row
 from synsift.gui.widgets.tables import Column, Table
-from synsift.learning.folders import Root, watched_roots
-from synsift.store.messages import LABELS, Label
 
 
 class Folders(Pane):
@@ -28,29 +30,29 @@ class Folders(Pane):
         hint = label(
             "While the filter runs, it learns what is put there. It changes no file.", "muted", wrap=True
         )
-        top = row((hint, 1), *map(self._adder, LABELS), self.remove)
+        top = row((hint, 1), *map(self._adder, get_args(Label)), self.remove)
         self.setLayout(row(card(top, (self.table, 1))))
         self.follow(session.settings_changed)
 
     def refresh(self) -> None:
-        self.table.show_rows(watched_roots(self.session.home, self.session.settings))
-        self._offer_removal()
+        self.session.call(request(folders.watched), self._show, topic=self)
 
     def watch(self, label: Label, path: str) -> None:
         session = self.session
 
-        def learned(count: int) -> None:
-            session.say(f"Watching {path}. Learned {wording.counted(count, 'message')}.")
-            session.note_teaching()
+        def learned(count: int) -> str:
+            return f"Watching {path}. Learned {counted(count, 'message')}."
 
-        def saved(_: object) -> None:
-            session.reload_settings()
-            if session.status and session.status.daemon:
-                session.say(f"Watching {path}.")
-            else:
-                session.teacher.call(partial(attending.read_folders, session.home, session.settings), learned)
+        def saved(_: object) -> str:
+            if not (session.status and session.status.daemon):
+                session.do(f"learning from {path}", request(folders.read_folders), learned, queue=DROPPING)
+            return f"Watching {path}."
 
-        session.writer.call(partial(attending.watch, session.home, label, [path]), saved)
+        session.do(f"watching {path}", request(folders.watch, label, [path]), saved)
+
+    def _show(self, roots: list[Root]) -> None:
+        self.table.show_rows(roots)
+        self._offer_removal()
 
     def _adder(self, label: Label) -> QWidget:
         made = button(f"Add {label}…")
@@ -66,7 +68,7 @@ class Folders(Pane):
 
     def _remark(self, root: Root) -> str:
         problems = self.session.status.problems if self.session.status else ()
-        if any(problem.kind == "folder" and f"{root.path} " in problem.cause for problem in problems):
+        if any(problem.path == root.path for problem in problems):
             return "missing or unreadable"
         return "built in" if root.is_own else ""
 
@@ -74,8 +76,6 @@ class Folders(Pane):
         self.remove.setEnabled(bool((root := self.table.current()) and not root.is_own))
 
     def _remove(self) -> None:
-        session = self.session
-        session.writer.call(
-            partial(attending.unwatch, session.home, self.table.current()),
-            lambda _: session.reload_settings(),
-        )
+        root = self.table.current()
+        said = f"No longer watching {root.path}."
+        self.session.do(f"ending the watch on {root.path}", request(folders.unwatch, root), lambda _: said)

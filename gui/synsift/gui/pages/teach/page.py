@@ -5,52 +5,32 @@ from pathlib import PurePath
 
 from PySide6.QtWidgets import QWidget
 
-from synsift.admin import drops, reading
+from synsift.admin import reading
 from synsift.admin.drops import Drop, Dropped
-from synsift.admin.stored import verdicts_now
+from synsift.admin.interface import request
+from synsift.admin.stored import Label, verdicts_now
 from synsift.gui import wording
-from synsift.gui.helpers import CallError
-from synsift.gui.pages.folders import Folders
+from synsift.gui.backend import CallError
+from synsift.gui.deeds import Deed
 from synsift.gui.pages.page import Page
-from synsift.gui.session import Session
+from synsift.gui.pages.teach.drops import OUTCOMES, describe_drop, ham_and_spam_targets, take_drop
+from synsift.gui.pages.teach.folders import Folders
+from synsift.gui.session import DROPPING, Session
 from synsift.gui.theme import GAP
-from synsift.gui.widgets.basic import Meter, OrEmpty, button, card, column, label, panel, row, tabs
+from synsift.gui.widgets.controls import button
 from synsift.gui.widgets.dropping import DropTarget
-from synsift.gui.widgets.message import MessageSheet
+from synsift.gui.widgets.labels import label
+from synsift.gui.widgets.layouts import card, column, panel, row, tabs
+from synsift.gui.widgets.sheets import MessageSheet
+from synsift.gui.widgets.signs import Meter, OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 from synsift.mail.verdict import Verdict
-from synsift.store.messages import Label
-
-OUTCOMES = {"added": "accent", "known": "muted", "relabelled": "unsure", "unreadable": "spam"}
 
 
 def _subject(item: Dropped) -> str:
     if not item.problem:
         return wording.subject_text(item.subject)
     return f"{'Cannot be read' if item.outcome == 'unreadable' else 'Left out'}: {item.problem}."
-
-
-def ham_and_spam_targets() -> dict[Label, DropTarget]:
-    return {
-        "ham": DropTarget("Ham", "Drop mail that you want", "ham", "ham"),
-        "spam": DropTarget("Spam", "Drop mail that you do not want", "spam", "spam"),
-    }
-
-
-def describe_drop(label: Label | None, drop: Drop) -> str:
-    if label:
-        counts = ", ".join(f"{drop.counts[outcome]:,} {outcome}" for outcome in OUTCOMES)
-        said = f"Taught as {label}: {counts}."
-        if left_out := drop.counts["left out"]:
-            said += f" {left_out:,} left out."
-    else:
-        counts = ", ".join(f"{count:,} {name}" for name, count in sorted(drop.counts.items()))
-        said = f"Checked, not taught: {counts}."
-    if not drop.counts:
-        said = "There was no mail in that."
-    if drop.pushed_out:
-        said += f" The store is full, so {drop.pushed_out:,} older ones made way."
-    return "Stopped early. " * drop.cancelled + said
 
 
 def _verdict_column(title: str, field: str) -> Column[Dropped]:
@@ -93,7 +73,8 @@ class TeachPage(Page):
             target.received.connect(partial(self._received, name))
             target.refused.connect(self._refused)
         self.drop = Drop()
-        self._pending = 0
+        self._deed: Deed | None = None
+        """That of the drop that is shown, if that changed anything."""
         self._model_at_drop: int | None = None
         self.folders = Folders(session)
         self.parts = tabs("Teaching", {"Last drop": self._report_card(), "Watched folders": self.folders})
@@ -103,6 +84,7 @@ class TeachPage(Page):
         self.setFocusProxy(self.targets[None])  # so that a stray paste teaches nothing
         session.looked.connect(self._show_retraining)
         session.model_changed.connect(self._rescore)
+        session.reversed.connect(self._reversed)
 
     @cached_property
     def sheet(self) -> MessageSheet:
@@ -112,15 +94,15 @@ class TeachPage(Page):
         self.parts.setCurrentIndex(int(place == "folders"))
 
     def unfinished(self) -> str:
-        return "Dropped mail is still being read." if self._pending else ""
+        return "Dropped mail is still being read." if DROPPING in self.session.backend.queues else ""
 
     def _report_card(self) -> QWidget:
         self.summary, self.retraining = label(kind="strong", wrap=True), label(kind="muted", wrap=True)
-        self.meter, self.rebuilding = Meter(self.session.teacher.cancel), Meter()
+        self.meter, self.rebuilding = Meter(partial(self.session.backend.cancel, DROPPING)), Meter()
         self.table = Table("What became of each message", TAUGHT)
         self.table.activated.connect(self._open)
         self.read = button("Show evidence", self._open, tip="Enter")
-        self.undo = button("Undo", lambda: self._undo(self.drop))
+        self.undo = button("Undo", lambda: self.session.turn(True, self._deed))
         self.table.picked.connect(self._offer_actions)
         words = column(self.summary, self.retraining, self.rebuilding, gap=2)
         self.report = OrEmpty(
@@ -132,30 +114,21 @@ class TeachPage(Page):
         return card(self.meter, (self.report, 1))
 
     def _received(self, label: Label | None, what: list[str] | bytes) -> None:
-        session = self.session
-        self._pending += 1
-        self.go_to("drop")
-        if self._pending == 1:
-            self.meter.report("Reading")
-        session.writer.call(
-            partial(drops.keep, what, session.drops_folder), partial(self._take, label), self._failed
-        )
+        def show(drop: Drop) -> None:
+            self._deed = deed if deed and deed.reversal else None
+            self._show(label, drop)
 
-    def _take(self, label: Label | None, paths: list[str]) -> None:
-        session = self.session
-        work = partial(drops.check_drop, session.home, session.settings, paths)
-        if label:
-            work = partial(drops.teach_drop, session.home, session.settings, label, paths)
-        session.teacher.call(work, partial(self._show, label), self._failed, self.meter.report)
+        self.go_to("drop")
+        if not self.unfinished():
+            self.meter.report("Reading")
+        deed = take_drop(self.session, label, what, show, self._failed, self.meter.report)
 
     def _ended(self) -> None:
-        self._pending -= 1
-        self.meter.setVisible(self._pending > 0)
+        self.meter.setVisible(bool(self.unfinished()))
 
     def _failed(self, failure: CallError) -> None:
         self._ended()
         self.report.explain("That drop was not finished", failure.text, ("warning", "unsure"))
-        self.session.note_teaching()
 
     def _refused(self, reason: str) -> None:
         self.go_to("drop")
@@ -172,17 +145,14 @@ class TeachPage(Page):
         self.report.fill()
         self.retraining.setText("")
         self._offer_actions()
-        if drop.receipt:
-            self.session.say(describe_drop(label, drop), partial(self._undo, drop))
-            self.session.note_teaching()
         self._show_retraining()
 
     def _offer_actions(self) -> None:
         self.read.setEnabled(bool((item := self.table.current()) and not item.problem))
-        self.undo.setVisible(bool(self.drop.receipt))
+        self.undo.setVisible(self._deed is not None)
 
     def _show_retraining(self) -> None:
-        status, is_taught = self.session.status, bool(self.drop.receipt)
+        status, is_taught = self.session.status, self._deed is not None
         step = status.rebuilding if status and is_taught else None
         self.retraining.setVisible(is_taught and step is None)
         if step:
@@ -216,33 +186,17 @@ class TeachPage(Page):
                 item.after = verdicts.get(item.identity, item.after)
             self.table.viewport().update()
 
-        if identities := [item.identity for item in drop.listed if item.identity]:
-            session.errands.call(
-                partial(verdicts_now, session.home, session.settings, identities), scored, topic=self
-            )
+        if identities := [item.identity for item in drop.listed if item.after]:
+            session.call(request(verdicts_now, identities), scored, topic=self)
 
-    def _undo(self, drop: Drop) -> None:
-        session = self.session
-
-        def undone(count: int) -> None:
-            said = f"Took back {wording.counted(count, 'label')}."
-            if drop is self.drop:
-                self.drop = Drop()
-                self.report.explain("Undone", said)
-            session.say(said)
-            session.note_teaching()
-
-        if receipt := drop.receipt:
-            drop.receipt = b""
-            session.teacher.call(partial(drops.undo_drop, session.home, session.settings, receipt), undone)
+    def _reversed(self, deed: Deed) -> None:
+        if deed is self._deed and deed in self.session.deeds.done:
+            self.report.fill()
+        elif deed is self._deed:
+            self.report.explain("Undone", "Ctrl+Shift+Z teaches it again.")
 
     def _open(self) -> None:
-        item, session = self.table.current(), self.session
-        if item is None or item.problem:
-            return
-        if item.identity:
-            self.sheet.read(partial(reading.read_stored, session.home, session.settings, item.identity))
-        else:
-            self.sheet.read(
-                partial(reading.read_file, session.home, session.settings, item.file, item.source)
-            )
+        if (item := self.table.current()) and item.outcome == "checked":
+            self.sheet.read(request(reading.read_checked, item.identity))
+        elif item and not item.problem:
+            self.sheet.read(request(reading.read_stored, item.identity))

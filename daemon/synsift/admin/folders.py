@@ -1,0 +1,49 @@
+"""The watched folders. Their paths are the home's machine's."""
+
+import os
+from collections.abc import Sequence
+
+from synsift.admin.interface import call
+from synsift.admin.settings import Saved, change_settings
+from synsift.admin.teaching import lessons_of
+from synsift.admin.undoing import Done
+from synsift.common.errors import SettingsError
+from synsift.learning.folders import Root, reconcile, watched_roots
+from synsift.settings import Home, Settings, load_settings, settings_from
+from synsift.store.messages import Label
+
+
+@call("reads")
+def watched(home: Home, settings: Settings) -> list[Root]:
+    return watched_roots(home, settings)
+
+
+@call("writes")
+def watch(home: Home, label: Label, paths: Sequence[str]) -> Done[Saved]:
+    settings = load_settings(home)
+    for root in watched_roots(home, settings):
+        if root.path in map(os.path.normpath, paths) and root.label != label:
+            raise SettingsError(
+                f"{root.path} already teaches {root.label}. Stop watching it first.", path=root.path
+            )
+    return change_settings(
+        home, {f"watch.{label}": list(dict.fromkeys([*getattr(settings.watch, label), *paths]))}
+    )
+
+
+@call("writes")
+def unwatch(home: Home, root: Root) -> Done[Saved]:
+    """However the settings spell its path."""
+
+    def names_it(path: str) -> bool:
+        return root in watched_roots(home, settings_from({f"watch.{root.label}": [path]}))
+
+    kept = [path for path in getattr(load_settings(home).watch, root.label) if not names_it(path)]
+    return change_settings(home, {f"watch.{root.label}": kept or None})
+
+
+@call("writes", apart=True)
+def read_folders(home: Home, settings: Settings) -> Done[int]:
+    """Learn what is new in them, and say how many messages that was."""
+    report = reconcile(home, settings, settle_seconds=0)
+    return Done(len(report.taught), lessons_of(report))

@@ -1,0 +1,115 @@
+"""Copying a caller's files to the server, a bounded piece at a time.
+
+They are laid out there as they are here, so a Maildir or a corpus is read by the code that reads a local
+one. In what the call then says, each gets back the name that the caller gave it.
+"""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from synsift.admin.transport.wire import ConnectionFailed, Piece, encodable
+from synsift.common.errors import InputError
+from synsift.mail.mailboxes import STANDARD_INPUT
+
+PIECE_BYTES = 256 * 1024
+# The server's disk may also hold the mail queue.
+FREE_BYTES_LEFT = 500_000_000
+
+
+def place_of(path: str) -> list[bytes]:
+    if path == STANDARD_INPUT:
+        return [b"standard input"]
+    return [b"files", *(os.fsencode(part).replace(b"/", b"_") for part in _absolute(path).parts)]
+
+
+def pieces(number: int, paths: Iterable[str]) -> Iterator[Piece]:
+    """What does not exist is left out, for the call to say so."""
+    sent: set[Path] = set()
+
+    def of_stream(place: list[bytes], stream: IO[bytes], modified: float) -> Iterator[Piece]:
+        yield Piece(number, place, stream.read(PIECE_BYTES), modified)
+        while data := stream.read(PIECE_BYTES):
+            yield Piece(number, place, data, modified)
+
+    def under(path: Path, above: tuple[Path, ...]) -> Iterator[Piece]:
+        if path in sent:
+            return
+        sent.add(path)
+        with contextlib.suppress(FileNotFoundError):  # A Maildir's files are renamed as mail is read.
+            if path.is_dir():
+                if (real := path.resolve()) not in above:  # else a link leads back into the tree
+                    yield Piece(number, place_of(str(path)), None, 0)
+                    for child in sorted(path.iterdir()):
+                        if not child.name.startswith(".") or any(
+                            (child / n).is_dir() for n in ("cur", "new")
+                        ):
+                            yield from under(child, (*above, real))
+                        elif child.is_dir():  # What is hidden, and no Maildir, is private and never read.
+                            yield Piece(number, place_of(str(child)), None, 0)
+            elif path.is_file() or not above:  # A pipe is read only if it is named.
+                with path.open("rb") as file:
+                    yield from of_stream(place_of(str(path)), file, path.stat().st_mtime)
+
+    for name in paths:
+        if name == STANDARD_INPUT:
+            yield from of_stream(place_of(name), sys.stdin.buffer, 0)
+        else:
+            path = _absolute(name)
+            yield from under(
+                next(filter(Path.is_file, path.parents), path), ()
+            )  # It may lead into an archive.
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (it drops "..", and follows no link)
+
+
+class Upload:
+    """The server's copy of one call's files."""
+
+    def __init__(self, folder: Path, places: dict[str, list[bytes]]) -> None:
+        self._folder = folder
+        self._paths = {name: str(self._path(place)) for name, place in places.items()}
+        self._names = {path: name for name, path in self._paths.items()}
+
+    def add(self, piece: Piece) -> None:
+        path = self._path(piece.place)
+        (path if piece.data is None else path.parent).mkdir(parents=True, exist_ok=True)
+        if shutil.disk_usage(self._folder).free < FREE_BYTES_LEFT:
+            raise InputError(
+                "The server has no room for these files. Send fewer at once, or give it another TMPDIR."
+            )
+        if piece.data is not None:
+            with path.open("ab") as file:
+                file.write(piece.data)
+            os.utime(path, (piece.modified, piece.modified))
+
+    def path_of(self, name: str) -> str:
+        if encodable(name) not in self._paths:
+            raise InputError(f"{name} was not sent to the server.", path=name)
+        return self._paths[encodable(name)]
+
+    def retell(self, text: str) -> str:
+        def name(found: re.Match[str]) -> str:
+            return self._names[found[1]].rstrip("/") + "/" if found[2] else self._names[found[1]]
+
+        return self._copies.sub(name, text)
+
+    def remove(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    @functools.cached_property
+    def _copies(self) -> re.Pattern[str]:
+        return re.compile(f"({'|'.join(map(re.escape, sorted(self._names, key=len, reverse=True)))})(/?)")
+
+    def _path(self, place: list[bytes]) -> Path:
+        if not place or any(part in (b"", b".", b"..") or b"/" in part for part in place):
+            raise ConnectionFailed("An uploaded file has a name that no file can have.")
+        return self._folder.joinpath(*map(os.fsdecode, place))

@@ -1,0 +1,234 @@
+"""`synsift admin` as a command that shares no files with its caller, as at the far end of ssh."""
+
+import contextlib
+import importlib
+import io
+import os
+import shutil
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from support.corpus import labelled_texts, write_table
+from support.site import SYNSIFT
+from support.teaching import put, sample, samples, stored_counts, wait_until
+from synsift.admin import (
+    attending,
+    comparisons,
+    drops,
+    evaluations,
+    folders,
+    judging,
+    reading,
+    teaching,
+    training,
+)
+from synsift.admin.homes import about
+from synsift.admin.interface import CALLS, Request
+from synsift.admin.models import list_models
+from synsift.admin.settings import change_settings, current_settings
+from synsift.admin.site import Site
+from synsift.admin.status import read_status
+from synsift.admin.stored import labelled_as
+from synsift.admin.transport import client, uploads, wire
+from synsift.admin.transport.client import Remote
+from synsift.admin.transport.server import CALL_MODULES
+from synsift.common.errors import InputError, SettingsError, SynsiftError
+from synsift.evaluation.plans import CorpusSource, Plan, Workers
+from synsift.filtering.judge import Judge
+from synsift.mail.mailboxes import write_mbox
+from synsift.progress import Cancelled
+from synsift.settings import Home
+from synsift.store.locks import locked
+from synsift.store.versions import Versions
+
+
+@contextlib.contextmanager
+def connected(home, *options, before=()):
+    """The server runs in another folder, where no relative path of the caller's leads anywhere."""
+    command = [*before, *SYNSIFT, "admin", f"--home={home.path}", "--set=retrain.enabled=false", *options]
+    with contextlib.chdir(home.path):
+        admin = Remote(command)
+    with contextlib.closing(admin):
+        yield admin
+
+
+@pytest.fixture(scope="module")
+def home(trained, tmp_path_factory):
+    return Home.open(shutil.copytree(trained.path, tmp_path_factory.mktemp("far") / "home", symlinks=True))
+
+
+@pytest.fixture(scope="module")
+def far(home):
+    with connected(home) as admin:
+        yield admin
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with (tmp_path / "big.mbox").open("wb") as box:
+        write_mbox(box, [raw + b"more words\n" * 3000 for raw in samples("spam", 20, 100)])
+    assert (tmp_path / "big.mbox").stat().st_size > 2 * uploads.PIECE_BYTES
+    put(tmp_path / "Maildir" / "cur" / "ü:2,S", sample("ham", 100))
+    put(tmp_path / "Maildir" / "cur" / "scan.pdf", b"%PDF-1.4")
+    put(tmp_path / "Maildir" / ".Junk" / "cur" / "1", sample("spam", 200))
+    (tmp_path / "Maildir" / "loop").symlink_to(tmp_path / "Maildir")
+    return tmp_path
+
+
+def test_every_call_can_cross_the_wire():
+    for module in CALL_MODULES:
+        importlib.import_module(f"synsift.admin.{module}")
+    assert len(CALLS) > 30
+    for call in CALLS.values():
+        shape = wire.shape_of(call)
+        assert call.parameters[0] == "home"
+        for kind in (shape.result, *shape.arguments.values()):
+            wire._decoder(kind)
+
+
+def test_answers_equal_those_given_in_place(far, home, desk):
+    here = Site(home.path, {"retrain.enabled": False})
+    for function in (about, current_settings, read_status, list_models, folders.watched):
+        assert far.call(function) == here.call(function)
+    paths = ["big.mbox", "Maildir/", str(desk / "Maildir" / ".Junk")]
+    there = list(far.call(judging.classify, paths))
+    assert len(there) == 23
+    assert there == list(here.call(judging.classify, paths))
+    assert list(far.call(judging.explain, paths[2:])) == list(here.call(judging.explain, paths[2:]))
+    assert list(far.call(labelled_as, "ham")) == list(here.call(labelled_as, "ham"))
+
+
+def test_standard_input_and_a_broken_file_name_are_taught(far, home, desk, monkeypatch):
+    ham, spam = stored_counts(home)
+    put(desk / "caf\udce9.eml", sample("ham", 300))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(sample("ham", 301))))
+    report = far.call(teaching.learn_paths, "ham", ["-", "caf\udce9.eml"], False)
+    assert [one.source for one in report.taught] == ["-", "caf\\udce9.eml"]
+    assert stored_counts(home) == (ham + 2, spam)
+
+
+def test_checked_mail_and_a_corpus_can_be_read_when_the_callers_files_are_gone(far, desk):
+    checked = far.call(drops.check_drop, ["big.mbox"]).listed[3]
+    write_table(desk / "texts.csv", labelled_texts())
+    plan, steps = Plan(protocol="split", calibrated=False, changes={"features.views": ["words"]}), []
+    evaluation = far.call(
+        evaluations.run_evaluation,
+        CorpusSource("texts.csv"),
+        plan,
+        Workers(1),
+        progress=lambda *s: steps.append(s),
+    )
+    assert len({name for name, _, _ in steps}) > 3
+    for name in ("big.mbox", "texts.csv"):
+        (desk / name).unlink()
+    assert far.call(reading.read_checked, checked.identity).verdict == checked.before
+    spam = far.call(comparisons.cell_messages, evaluation.id, 1, "spam", "spam").listed[0]
+    assert ("spam", far.call(reading.read_evaluated, evaluation.id, spam.source).text) in set(
+        labelled_texts()
+    )
+    with pytest.raises(InputError, match="not in that evaluation"):
+        far.call(reading.read_evaluated, evaluation.id, str(desk / "Maildir" / "cur" / "ü:2,S"))
+
+
+def test_errors_keep_their_kind_and_their_data(far, home, desk):
+    with pytest.raises(InputError, match=r"^gone\.eml does not exist"):
+        far.call(teaching.learn_paths, "ham", ["gone.eml"], False)
+    with pytest.raises(SettingsError) as refusal:
+        far.call(folders.watch, "spam", [str(home.ham)])
+    assert refusal.value.about == {"path": str(home.ham)}
+    with pytest.raises(SynsiftError, match="no call named"):
+        far.run(Request(CALLS["homes.about"]._replace(name="daemon.daemon_state"), {}))
+    with pytest.raises(SynsiftError, match="Invalid enum value"):
+        far.call(teaching.learn_paths, "eggs", [], False)
+
+
+def test_a_call_that_waits_holds_up_no_other_and_can_be_cancelled(far, home):
+
+    waits, stop = threading.Event(), threading.Event()
+
+    def progress(step, done, total):
+        if step.startswith("Waiting"):
+            waits.set()
+        if stop.is_set():
+            raise Cancelled
+
+    with locked(Versions(home.models).rebuild_lock), ThreadPoolExecutor() as pool:
+        rebuild = pool.submit(far.call, training.train, progress=progress)
+        assert waits.wait(60)
+        assert far.call(list_models).active == 1
+        stop.set()
+        with pytest.raises(Cancelled):
+            rebuild.result(60)
+
+
+def test_a_worker_that_ignores_a_cancel_is_ended(home, tmp_path):
+    os.mkfifo(tmp_path / "silent")
+    with contextlib.closing(client.served_here(home.path, {}, tmp_path, patience=0.1)) as worker:
+        worker.call(about)
+        started = time.monotonic()
+
+        def progress(step, done, total):
+            if time.monotonic() > started + 0.3:
+                raise Cancelled
+
+        with pytest.raises(Cancelled):
+            worker.call(teaching.learn_paths, "ham", [str(tmp_path / "silent")], False, progress=progress)
+        assert worker.link.process.returncode < 0
+        assert worker.call(about).path == str(home.path)
+
+
+def test_a_read_only_server_changes_nothing_and_leaves_nothing(home, desk, monkeypatch):
+    (scratch := desk / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    before = stored_counts(home)
+    with connected(home, "--read-only", before=["sh", "-c", 'echo Welcome; exec "$@"', "-"]) as admin:
+        assert admin.call(drops.check_drop, ["big.mbox"]).counts.total() == 20
+        assert not list(scratch.glob("*/upload*"))
+        for arguments in ((drops.teach_drop, "spam", ["big.mbox"]), (change_settings, {"history.days": 3})):
+            with pytest.raises(SynsiftError, match="read-only"):
+                admin.call(*arguments)
+        children = psutil.Process(admin.link.process.pid).children()
+    assert (stored_counts(home), home.settings_file.exists()) == (before, False)
+    assert list(scratch.iterdir()) == []
+    assert [child.is_running() for child in children] == [False]
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("echo 'synsift: not found' >&2; exit 127", "did not start. synsift: not found"),
+        ("""echo 'synsift admin {"version": "9.9"}'; cat >/dev/null""", "server has Synsift 9.9"),
+    ],
+)
+def test_a_server_that_cannot_be_used_is_explained(script, said):
+    with contextlib.closing(Remote(["sh", "-c", script])) as admin, pytest.raises(SynsiftError, match=said):
+        admin.call(about)
+
+
+def test_the_next_call_replaces_a_server_that_has_gone(far, home):
+    far.link.process.terminate()
+    wait_until(lambda: far.link.failure)
+    assert far.call(about).path == str(home.path)
+
+
+def test_an_upload_stays_in_its_folder_and_leaves_the_disk_room(tmp_path, monkeypatch):
+    upload = uploads.Upload(tmp_path / "upload", {})
+    with pytest.raises(SynsiftError, match="no file can have"):
+        upload.add(wire.Piece(1, [b"..", b"out"], b"x", 0))
+    with pytest.raises(InputError, match="was not sent"):
+        upload.path_of(str(tmp_path))
+    monkeypatch.setattr(uploads, "FREE_BYTES_LEFT", 2**62)
+    with pytest.raises(InputError, match="no room"):
+        upload.add(wire.Piece(1, [b"in"], b"x", 0))
+
+
+def test_looking_again_loads_no_model(home, monkeypatch):
+    attending.look(home)
+    monkeypatch.setattr(Judge, "_load_model", lambda *_, **__: pytest.fail("it was loaded again"))
+    assert attending.look(home).status.model.number == 1
