@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint floors docs
 
 demo: $(VENV)/.installed
 	$(BIN)/synsift demo
@@ -16,6 +16,20 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The oldest release that pyproject.toml allows of each library, and the newest Python that docs/install.md names.
+NEWEST_PYTHON := 3.14
+FLOORS := build/floors
+WHEELS := --quiet --only-binary :all: --extra gui --extra dask
+FLOOR_TESTS := tests/evaluation/test_command.py tests/methods/esdrs/test_baselines.py tests/preprocessing \
+    tests/mail tests/settings tests/proxy/test_observation.py tests/gui/test_history.py
+
+floors: $(VENV)/.installed-dev
+	$(BIN)/uv pip compile $(WHEELS) --python-version $(NEWEST_PYTHON) pyproject.toml >/dev/null
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FLOORS)
+	$(BIN)/uv pip install $(WHEELS) --python $(FLOORS) --resolution lowest-direct -r pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(FLOORS) --editable '.[dev]'
+	$(FLOORS)/bin/pytest -n 2 --dist loadfile $(FLOOR_TESTS)
 
 docs: $(VENV)/.installed
 	$(BIN)/synsift settings --reference > docs/settings.md

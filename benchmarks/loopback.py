@@ -36,8 +36,8 @@ def body_sum(wire):
 
 
 @contextlib.contextmanager
-def trained_home(corpus, preset="default"):
-    with tempfile.TemporaryDirectory() as folder:
+def trained_home(corpus, preset="default", under=None):
+    with tempfile.TemporaryDirectory(dir=under) as folder:
         mail = [f"--{label}={corpus / 'train' / label}" for label in ("ham", "spam")]
         command = [*SYNSIFT, "train", f"--home={folder}", f"--preset={preset}", *mail]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
