@@ -18,10 +18,9 @@ _MAX_LINKS_WEIGHED = 5000
 _MAX_WRAPPER_CHARACTERS = 8000
 _MAX_WRAPPINGS = 5
 
-_URL_TAIL = r"""[^\s<>"'\[\]\x80-\U0010ffff]+(?<![.,;:!?)])"""
+_URL_TAIL = r"[!#-&(-;=?-Z\\^-~]+(?<![.,;:!?)])"  # printable ASCII but quotes and <>[]
 _URL = re.compile(rf"://(?i:(?<=(http)://)|(?<=(https)://)|(?<=(ftp)://))({_URL_TAIL})")
 _BARE_HOST = re.compile(rf"www\.(?<![\w/.]www\.){_URL_TAIL}")
-_AFTER_SCHEME = re.compile(f"://{_URL_TAIL}")
 _WEB_ADDRESS = re.compile(r"(?is)(https?:)[/\\]*+([^?#]*+)(.*)")
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
 _CARRIED = re.compile(
@@ -80,7 +79,7 @@ _GATEWAYS: dict[str, Callable[[str], str]] = {
 }
 _GATEWAY_HOST = "https://(?:{})(?::443)?(?=[/?])".format("|".join(f"({host})" for host in _GATEWAYS))
 _WRAPPER = re.compile(_GATEWAY_HOST)
-_WRAPPER_IN_TEXT = re.compile(_GATEWAY_HOST + r"""[^\s<>"\[\]\x80-\U0010ffff]+(?<![.,;:!?)'])""")
+_WRAPPER_IN_TEXT = re.compile(_GATEWAY_HOST + r"[!#-;=?-Z\\^-~]+(?<![.,;:!?)'])")
 _DESTINATIONS = list(_GATEWAYS.values())
 
 
@@ -89,24 +88,26 @@ def links_in(text: str) -> list[str]:
     return links + _BARE_HOST.findall(text)
 
 
-def without_links(text: str) -> str:
-    """The text with only the scheme of each link."""
-    return _AFTER_SCHEME.sub("", text)
-
-
 def as_followed(link: str) -> str:
     """The link that a browser makes of an attribute's value (WHATWG URL, 4.4), unwrapped."""
-    return _unwrapped(_respelt(link))
+    link = _respelt(link)
+    return _unwrapped(link) if _WRAPPER.match(link) else link
 
 
 def with_links_unwrapped(text: str) -> str:
-    return _WRAPPER_IN_TEXT.sub(lambda wrapper: _unwrapped(wrapper[0]), text)
+    return _WRAPPER_IN_TEXT.sub(lambda wrapper: _unwrapped(wrapper[0]), text) if "/" in text else text
 
 
 def tidy_links(links: list[str]) -> list[str]:
     """Each link once and within the limits, with the destinations that redirectors name."""
+    if not links:
+        return []
     distinct = list(dict.fromkeys(links))[:_MAX_LINKS_WEIGHED]
-    carried = [_carried(link) for link in distinct if _may_carry(link)]
+    carried = [
+        _carried(link)
+        for link in distinct
+        if link.find("http", 8) > 0 or "aHR0c" in link or "domain=" in link
+    ]
     # A picture inside the message has a random name, or is itself the link.
     tidy = [
         link[:MAX_LINK_CHARACTERS] if link[:5] != "data:" else link[:50].partition(",")[0]
@@ -140,13 +141,9 @@ def _unwrapped(link: str) -> str:
     return link
 
 
-def _may_carry(link: str) -> bool:
-    return (link.find("http", 8) > 0 or "aHR0c" in link or "domain=" in link) and link[:5] != "data:"
-
-
 def _carried(link: str) -> list[str]:
     carried: list[str] = []
-    link = link[:_MAX_WRAPPER_CHARACTERS]
+    link = "" if link[:5] == "data:" else link[:_MAX_WRAPPER_CHARACTERS]
     while len(carried) < _MAX_WRAPPINGS and (found := _CARRIED.search(link, 8)):
         quoted, encoded, domain = found.groups()
         link = as_followed(

@@ -5,6 +5,7 @@ copies unclosed elements, which lets 12 KB of mail take hundreds of megabytes. N
 in a page whose styles could hide something.
 """
 
+import functools
 import html
 import re
 from collections import defaultdict
@@ -15,7 +16,7 @@ from operator import attrgetter
 from typing import Final
 
 from synsift.mail.links import as_followed, links_in, with_links_unwrapped
-from synsift.mail.styles import Appearance, Look, StyleSheet, declared, effect, inside, may_hide
+from synsift.mail.styles import PLAIN, Appearance, Look, StyleSheet, declared, effect, inside, may_hide
 
 MAX_TAGS: Final = 20_000
 MAX_ANCHORS: Final = 100
@@ -56,7 +57,8 @@ _REFRESH = re.compile(r"""(?i)\s*+[\d.]++\s*+[;,]\s*+(?:url\s*+=\s*+)?['"]?([^'"
 _WORD_PART = re.compile(r"[^\s&;]++")
 _NAME = re.compile(r"/?[^\s/>]*+")
 _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(["']|\S*+)))?""")
-_LONG_NUMBER = re.compile(r"&#(?=\d{9})0*+(\d{1,8})?\d*+")
+_REFERENCE_IN_TEXT = re.compile(r"(&#?[0-9A-Za-z]{1,40}+;?)")
+_LONG_NUMBER = re.compile(r"&#(?=[0-9]{9}|[xX]0{9})([xX]?)0*+(\d{1,8})?\d*+")
 
 _BLOCKS = {
     "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "div", "dl", "dt",
@@ -172,11 +174,10 @@ def read_html(source: str, runs_scripts: bool = False, depth: int = 0) -> Page:
         sheet = StyleSheet(css, {"html", "body"}.union(*map(_selectors, distinct)))
         looks += sheet.looks()
         asides += _GENERATED_TEXT.findall(css)
+    pieces[1::2] = map(_gap, tags)
     veiled, on_show = "", distinct
     if looks and (may_hide(looks) or any(map(_joins_words, distinct))):
-        pieces, veiled, on_show = _walk(tags, pieces[::2], sheet or None)
-    else:
-        pieces[1::2] = map(_gap, tags)
+        pieces, veiled, on_show = _walk(tags, distinct, pieces, sheet or None)
     page = Page(
         _flowed("".join(pieces)),
         veiled and _flowed(veiled),
@@ -222,7 +223,6 @@ def _read_tag(source: str) -> _Tag:
     bare = _tag_for(head[0])
     if not bare.element:
         return bare
-    content = ""
     if bare.element in _RAW_TEXT or (bare.element in _LITERAL and ">" in source):
         source, _, content = source.partition(">")
         before, end_tag, name = content.rpartition("</")
@@ -256,11 +256,8 @@ def _read_tag(source: str) -> _Tag:
             if name != "value" or (bare.element == "input" and "hidden" not in source.lower()):
                 aside = f"{value}\n{aside}" if aside else value.strip()
         elif name == "content":
-            link = (
-                as_followed(found[1])
-                if (found := _REFRESH.match(value)) and "refresh" in source.lower()
-                else link
-            )
+            if (found := _REFRESH.match(value)) and "refresh" in source.lower():
+                link = as_followed(found[1])
         elif name == "class":
             classes = value.lower()
         elif name == "id":
@@ -314,94 +311,92 @@ def _bare_tag(name: str) -> _Tag:
 
 
 def _flowed(text: str) -> str:
-    return "\n".join(filter(None, map(str.strip, (_unescaped(text) if "&" in text else text).split("\n"))))
+    if "&" in text:
+        text = _unescaped(text)
+    return "\n".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text.strip()
 
 
 def _unescaped(text: str) -> str:
     text = text.replace("&nbsp;", " ")
     if "#" in text:  # int() refuses thousands of digits, and browsers skip leading zeros
-        text = _LONG_NUMBER.sub(r"&#\1", text)
-    return html.unescape(text)
+        text = _LONG_NUMBER.sub(r"&#\1\2", text)
+    pieces = _REFERENCE_IN_TEXT.split(text)
+    pieces[1::2] = map(_referred_to, pieces[1::2])
+    return "".join(pieces)
+
+
+_referred_to = functools.lru_cache(1024)(html.unescape)
 
 
 def _walk(
-    tags: list[_Tag], texts: list[str], sheet: StyleSheet | None
+    tags: list[_Tag], distinct: dict[_Tag, None], whole: list[str], sheet: StyleSheet | None
 ) -> tuple[list[str], str, dict[_Tag, None]]:
-    """The text that can be seen, the text that cannot, and the links and pictures that are on show."""
-    appearance = inside(Appearance(), sheet.look_of(("html", "body"))) if sheet else Appearance()
-    shown = [texts[0] if appearance.readable else ""]
-    hidden = [] if appearance.readable else [0]  # places in `texts`
-    joined: set[int] = set()  # the depths of the open blocks that are shown inline
+    """What can be seen of the pieces in `whole`, the text that cannot, and the tags of links on show."""
+    looks = {tag: tag.look | sheet.look_of(tag.selectors) | tag.inline for tag in distinct} if sheet else {}
+    settings = {tag: frozenset(looks.get(tag, tag.look).items()) for tag in distinct}
+    appearance = inside(PLAIN, frozenset(sheet.look_of(("html", "body")).items() if sheet else ()))
+    shown = whole.copy()
+    hidden: list[int] = []  # places in `whole`
+    if not appearance.readable:
+        shown[0], hidden = "", [0]
     on_show: dict[_Tag, None] = {}
-    stack: list[
-        tuple[list[int], Appearance]
-    ] = []  # for each open element, its name's depths and what is outside it
+    # For each open element: the depths of its name, what is outside it, and its tag.
+    stack: list[tuple[list[int], Appearance, _Tag]] = []
     depths: defaultdict[str, list[int]] = defaultdict(list)
     tables = depths["table"]
-    known: dict[tuple[_Tag, Appearance], Appearance] = {}
 
-    def closed(depth: int) -> Appearance:
-        outside = appearance
+    def closed(depth: int, outside: Appearance) -> Appearance:
         if not tables or depth >= tables[-1]:  # an end tag cannot reach out of a table
             while len(stack) > depth:
-                open_at, outside = stack.pop()
+                open_at, outside, _ = stack.pop()
                 open_at.pop()
         return outside
 
-    for tag, text in zip(tags, islice(texts, 1, None), strict=True):
+    at = 0  # the place of the text after the tag
+    for tag in tags:
+        at += 2
         if tag.closes:
-            open_at = depths[tag.closes]
-            if joined and open_at and open_at[-1] in joined:
-                joined.remove(open_at[-1])
-                shown.append("")
-            else:
-                shown.append("" if appearance.removed else tag.gap)
-            if open_at:
-                if open_at[-1] == len(stack) - 1:
+            if appearance.removed:
+                shown[at - 1] = ""
+            if open_at := depths[tag.closes]:
+                if stack[-1][0] is open_at:
                     open_at.pop()
-                    appearance = stack.pop()[1]
+                    _, appearance, opener = stack.pop()
+                    if opener.joins_words:
+                        shown[at - 1] = whole[at - 1] = ""
                 else:
-                    appearance = closed(open_at[-1])
+                    appearance = closed(open_at[-1], appearance)
         else:
             for name in tag.ends_first:
                 if open_at := depths[name]:
-                    appearance = closed(open_at[-1])
-            inner = appearance
-            if tag.look or sheet:
-                if (key := (tag, appearance)) not in known:
-                    look = tag.look | sheet.look_of(tag.selectors) | tag.inline if sheet else tag.look
-                    known[key] = inside(appearance, look) if look else appearance
-                inner = known[key]
-            shown.append("" if inner.removed else tag.gap)
-            if tag.link and not inner.removed:
+                    appearance = closed(open_at[-1], appearance)
+            inner = inside(appearance, look) if (look := settings[tag]) else appearance
+            if inner.removed:
+                shown[at - 1] = ""
+            elif tag.link:
                 on_show[tag] = None
             if tag.opens:
                 open_at = depths[tag.opens]
                 open_at.append(len(stack))
-                if tag.joins_words:
-                    joined.add(len(stack))
-                stack.append((open_at, appearance))
+                stack.append((open_at, appearance, tag))
                 appearance = inner
-        if appearance.readable or not text:
-            shown.append(text)
-        else:
+        if not appearance.readable and (text := whole[at]):
             if not text.isspace():
-                hidden.append(len(shown) // 2)
+                hidden.append(at)
             # Text in the paper's colour leaves a gap, and senders use it for one.
-            shown.append("" if appearance.removed or appearance.tiny else " ")
-    return shown, _veiled_text(tags, texts, hidden) if hidden else "", on_show
+            shown[at] = "" if appearance.removed or appearance.tiny else " "
+    return shown, _veiled_text(whole, hidden) if hidden else "", on_show
 
 
-def _veiled_text(tags: list[_Tag], texts: list[str], places: list[int]) -> str:
+def _veiled_text(whole: list[str], places: list[int]) -> str:
     """The texts at these places as they would read if shown, so with the rest of any word that they split."""
-    whole = [""] * (2 * len(texts) - 1)
-    whole[::2], whole[1::2] = texts, map(_gap, tags)
     pieces: list[str] = []
-    for before, after in pairwise([-1, *[2 * place for place in places], len(whole)]):
+    for before, after in pairwise([-1, *places, len(whole)]):
         between = "".join(whole[before + 1 : after])
-        ending = _WORD_PART.match(between[:_LONGEST_WORD]) if before >= 0 else None
-        opening = _WORD_PART.match(between[: -_LONGEST_WORD - 1 : -1]) if after < len(whole) else None
-        if between.strip() and not (ending and opening and ending[0] == between):
-            between = f"{ending[0] if ending else ''}\n{opening[0][::-1] if opening else ''}"
-        pieces += between, "".join(whole[after : after + 1])
+        if between and not between.isspace():
+            ending = _WORD_PART.match(between, 0, _LONGEST_WORD) if before >= 0 else None
+            opening = _WORD_PART.match(between[: -_LONGEST_WORD - 1 : -1]) if after < len(whole) else None
+            if not (ending and opening and ending[0] == between):
+                between = f"{ending[0] if ending else ''}\n{opening[0][::-1] if opening else ''}"
+        pieces += between, whole[after] if after < len(whole) else ""
     return "".join(pieces)

@@ -68,12 +68,10 @@ def parse(raw: bytes, arriving: bool = False) -> Message:
     hidden = joined_ends(body.hidden) if any(body.hidden) else ""
     hidden_links = body.hidden_links + links_in(hidden) if hidden else body.hidden_links
     if hidden_links:
-        known = {*shown.links, *links}
-        hidden_links = [
-            link
-            for link in tidy_links([link for link in hidden_links if link not in known])
-            if link not in known
-        ]
+        unknown = dict.fromkeys(hidden_links)
+        for link in shown.links + links:
+            unknown.pop(link, None)
+        hidden_links = tidy_links(list(unknown))
     values = root.fields.values
     lines, verified = without_claims(root.fields.evidence)
     return Message(

@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from synsift.mail.disguises import undisguised
-from synsift.mail.links import with_links_unwrapped, without_links
+from synsift.mail.links import with_links_unwrapped
 
 MAX_TEXT_CHARACTERS: Final = 32_000
 
@@ -14,6 +14,7 @@ _ARMOUR = re.compile(
     re.M,
 )
 _CIPHER_LINE = re.compile(r"[A-Za-z0-9+/]{60,}")
+_LINK = re.compile(rb"://[!-~]++")
 _WORD_BYTES = bytes(b if b > 127 or b == 10 or chr(b).isalpha() else 32 for b in range(256)).lower()
 
 
@@ -59,16 +60,12 @@ def lines_missing_from(known: str, text: str) -> str:
     """The lines of `text` that have a word which `known` lacks. Links and numbers are not words."""
     if not known or not text:
         return text
-    words = _words(without_links(text))
-    new = set(words.split()).difference(_words(known).split(), (b"http", b"https"))
+    words = _LINK.sub(b"", text.encode()).translate(_WORD_BYTES)
+    new = set(words.split()).difference(known.encode().translate(_WORD_BYTES).split(), (b"http", b"https"))
     if not new:
         return ""
     lines = zip(text.split("\n"), words.split(b"\n"), strict=True)
     return "\n".join([line for line, its_words in lines if not new.isdisjoint(its_words.split())])
-
-
-def _words(text: str) -> bytes:
-    return text.encode().translate(_WORD_BYTES)
 
 
 def _squeezed(text: str) -> str:

@@ -7,8 +7,8 @@ it wrongly takes for hidden still counts against a message.
 
 import functools
 import re
+from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
 
 import webcolors
 
@@ -22,8 +22,10 @@ _SAME_COLOUR_DISTANCE = 48  # summed over red, green and blue
 _PIXELS = {"pt": 1.33, "em": 16.0, "rem": 16.0, "%": 0.16, "in": 96.0, "cm": 38.0, "mm": 3.8, "vw": 8.0}
 _MAX_RULES_A_NAME = 8
 _MAX_SELECTORS = 5000
+_LONGEST_REMEMBERED = 600
 _WHITE: Colour = (255, 255, 255)
 _BLACK: Colour = (0, 0, 0)
+_COLOUR_NAMES = frozenset(webcolors.names())
 _NO_INK: Colour = (-1, -1, -1)
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
@@ -50,13 +52,18 @@ _DECLARATION = re.compile(rf";\s*+({'|'.join(sorted(_PROPERTIES))})\s*+:\s*+([^;
 _HIDING = frozenset((key, True) for key in ("gone", "faint", "away", "invisible", "tiny"))
 
 
-class Appearance(NamedTuple):
-    removed: bool = False  # for good: no descendant can undo it
-    invisible: bool = False
-    tiny: bool = False
-    ink: Colour | None = _BLACK
-    paper: Colour | None = _WHITE  # None over a picture
-    readable: bool = True
+@dataclass(frozen=True, slots=True, eq=False)  # made by `_appearance`, so equal ones are mostly one object
+class Appearance:
+    removed: bool  # for good: no descendant can undo it
+    invisible: bool
+    tiny: bool
+    ink: Colour | None
+    paper: Colour | None  # None over a picture
+    readable: bool
+
+
+_appearance = functools.lru_cache(1024)(Appearance)
+PLAIN = _appearance(False, False, False, _BLACK, _WHITE, True)
 
 
 class StyleSheet:
@@ -100,12 +107,9 @@ class StyleSheet:
         return look
 
 
-def inside(outer: Appearance, look: Look) -> Appearance:
-    return _inside(outer, tuple(look.items()))
-
-
-@functools.lru_cache(2048)
-def _inside(outer: Appearance, settings: tuple[tuple[str, bool | Colour | None], ...]) -> Appearance:
+@functools.lru_cache(4096)
+def inside(outer: Appearance, settings: frozenset[tuple[str, bool | Colour | None]]) -> Appearance:
+    """The appearance within an element, given the items of its look."""
     look = dict(settings)
     clipped = look.get("flat") and look.get("clips")
     removed = bool(outer.removed or clipped or any(map(look.get, ("gone", "faint", "away"))))
@@ -113,7 +117,7 @@ def _inside(outer: Appearance, settings: tuple[tuple[str, bool | Colour | None],
     ink, paper = look.get("ink", outer.ink), look.get("paper", outer.paper)
     assert not isinstance(ink, bool) and not isinstance(paper, bool)
     readable = not (removed or invisible or tiny or _blends(ink, paper))
-    return Appearance(removed, invisible, tiny, ink, paper, readable)
+    return _appearance(removed, invisible, tiny, ink, paper, readable)
 
 
 def may_hide(looks: list[Look]) -> bool:
@@ -137,12 +141,19 @@ def _blends(ink: Colour | None, paper: Colour | None) -> bool:
 
 def declared(declarations: str) -> Look:
     """The look that a list of lower-case CSS declarations gives."""
+    return (_remembered if len(declarations) <= _LONGEST_REMEMBERED else _declared)(declarations)
+
+
+def _declared(declarations: str) -> Look:
     if "/*" in declarations:
         declarations = _COMMENT.sub("", declarations)
     look: Look = {}
     for name, value in _DECLARATION.findall(";" + declarations):
         look |= effect(name, value)
     return look
+
+
+_remembered = functools.lru_cache(4096)(_declared)  # a page gives its many links one style
 
 
 @functools.lru_cache(4096)
@@ -193,7 +204,7 @@ def _colour(value: str) -> Colour | None:
             return webcolors.hex_to_rgb("#" + digits)
         if word == "transparent":
             return _NO_INK
-        if word in webcolors.names():
+        if word in _COLOUR_NAMES:
             return webcolors.name_to_rgb(word)
         numbers = _LENGTH.findall(rgb or hsl)
         if len(numbers) > 3 and float(numbers[3][0]) / (100 if numbers[3][1] else 1) <= _FAINT_OPACITY:
