@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 
+from support.documents import attached, pdf
 from support.serving import SPAM, Daemon
 from support.smtp import MESSAGE, Client, send, without_ours
 from support.teaching import outdate
@@ -51,6 +52,12 @@ def test_neither_a_queue_nor_a_busy_host_counts_against_a_message(serve, hop):
 def test_a_scanner_that_is_killed_costs_no_verdict(daemon, hop):
     daemon.hanging.unlink(missing_ok=True)
     send(daemon.address, b"X-Fault: killed once\r\n" + SPAM + PADDING)
+    assert daemon.hanging.exists() and list(reasons(hop).values()) == [b"model"]
+
+
+def test_a_small_message_with_a_pdf_is_not_read_in_the_worker(daemon, hop):
+    daemon.hanging.unlink(missing_ok=True)
+    send(daemon.address, b"X-Fault: killed once\r\n" + attached(pdf()).replace(b"\n", b"\r\n"))
     assert daemon.hanging.exists() and list(reasons(hop).values()) == [b"model"]
 
 

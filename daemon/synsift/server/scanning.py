@@ -2,7 +2,8 @@
 
 Small messages are judged in the worker itself. Several together cost little more than one, so in a
 busy worker a message waits a moment for those of the other clients. If anything goes wrong with such a
-batch, each of its messages goes alone to a scanner process, as large ones and lessons always do.
+batch, each of its messages goes alone to a scanner process, as lessons, large messages and those
+with a PDF or winmail.dat always do.
 
 Only what a message does there can leave it `unscanned`. For any other cause it waits, and is then deferred.
 """
@@ -17,6 +18,7 @@ import time
 import msgspec
 
 from synsift.filtering.judge import Judge
+from synsift.mail.documents import may_be_costly
 from synsift.mail.envelope import Envelope
 from synsift.server.failures import Failed, Failure
 from synsift.server.scanner_process import BEGUN, JOB, Action, Overrun, Scan, Task, scans, stuck_seconds
@@ -69,7 +71,8 @@ class Scanner:
 
         Raises `Failed` if the message cannot be judged in time, which `spare_seconds` prolongs.
         """
-        if spool.size <= MAX_IN_WORKER and self._loop.time() >= self._shun_until:
+        is_cheap = spool.size <= MAX_IN_WORKER and not may_be_costly(spool.head)
+        if is_cheap and self._loop.time() >= self._shun_until:
             mail = spool.head, envelope
             if scan := self._here([mail], True)[0] if explained else await self._batched(mail, clients):
                 return scan
