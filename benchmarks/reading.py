@@ -25,6 +25,8 @@ CRAFTED = {
     "unclosed elements": (HTML, b"<b id=1><p>x"),
     "character references": (HTML, b"&a"),
     "style rules": (HTML + b"<a><style>", b"a{color:white}"),
+    "wrapped links": (b"\n", b"https://urldefense.com/v3/__http://a*__;QA!! "),
+    "invitations": (b"Content-Type: text/calendar\n\n", b"SUMMARY:a\n"),
     "combining marks": (b"\n", "\u0301\u0316".encode()),
 }
 BATCH = 100

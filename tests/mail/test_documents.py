@@ -78,6 +78,10 @@ def test_an_invitation_is_shown_once_beside_the_text():
     assert parse(raw).text == "Grüße\nClaim, now\nyour prize\nKöln"
 
 
+def test_many_properties_do_not_crowd_out_the_last():
+    assert WORDS in parse(part(invitation(*["COMMENT:"] * 500, f"SUMMARY:{WORDS}"), "text/calendar")).text
+
+
 def test_winmail_has_its_own_code_page_and_files():
     records = (
         (0x69007, b"\xe3\4\0\0"),

@@ -30,6 +30,7 @@ def words(text):
         "<style>@media (min-width:1px){.a{display:none}}</style><p class=a>Cheap pills",
         "<style>p::after{content:'Cheap pills'}</style>",
         "<!--[if mso]><p>Cheap <b>pills</b></p><![endif]-->",
+        "<!--[if mso]><xml><o:A>96</o:A></xml>Cheap pills<![endif]-->",
         "<!-- Cheap pills",
         "<title/>Cheap pills",
         "<svg><style><p>Cheap pills</style></svg>",

@@ -91,6 +91,17 @@ def test_a_link_is_spelt_as_a_browser_follows_it(spelling):
     assert linked(spelling).links == ["http://a.test/b?c&copy=1"]
 
 
+def test_a_long_user_name_does_not_cut_off_the_host():
+    message = linked(f"https://bank.test:{'0' * 400}@thief.test/a")
+    assert message.links[0] == message.anchors[0].link
+    assert message.links[0].endswith("@thief.test/a")
+
+
+def test_a_wrapper_that_could_end_at_two_places_stays():
+    link = "https://urldefense.com/v3/__https://thief.test__;@bank.test/__;!!a!b$"
+    assert linked(link).anchors == [(link, "go")]
+
+
 def test_many_links_to_one_host_do_not_crowd_out_another():
     links = parse(part(" ".join(f"http://a.test/{n}" for n in range(500)) + " http://b.test/")).links
     assert len(links) == MAX_LINKS

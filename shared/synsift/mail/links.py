@@ -16,16 +16,19 @@ MAX_LINKS: Final = 100
 MAX_LINK_CHARACTERS: Final = 300
 _MAX_LINKS_WEIGHED = 5000
 _MAX_WRAPPER_CHARACTERS = 8000
+_MAX_AUTHORITY_CHARACTERS = 260
 _MAX_WRAPPINGS = 5
 
 _URL_TAIL = r"[!#-&(-;=?-Z\\^-~]+(?<![.,;:!?)])"  # printable ASCII but quotes and <>[]
 _URL = re.compile(rf"://(?i:(?<=(http)://)|(?<=(https)://)|(?<=(ftp)://))({_URL_TAIL})")
 _BARE_HOST = re.compile(rf"www\.(?<![\w/.]www\.){_URL_TAIL}")
 _WEB_ADDRESS = re.compile(r"(?is)(https?:)[/\\]*+([^?#]*+)(.*)")
+_LONG_AUTHORITY = re.compile(rf"((?:\w++:)?//)([^/?#]{{{_MAX_AUTHORITY_CHARACTERS},}}+)")
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
 _CARRIED = re.compile(
     r"[=/?](?:(https?(?::|%3[Aa])(?:/|%2[Ff])[^&]++)|(aHR0c[\w%-]++))|[?&]domain=([\w-]++\.[\w.-]++)", re.A
 )
+_STARS = re.compile(r"\*(?:\*([A-Za-z0-9_-]))?")
 _RUN_LENGTHS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "-_"
 
 
@@ -51,7 +54,7 @@ def _url_defense(rest: str) -> str:
         return _parameter("u")(rest)
     if rest.startswith("/v2/"):
         return _parameter("u", lambda value: unquote(value.replace("-", "%").replace("_", "/")))(rest)
-    link, found, tail = rest.removeprefix("/v3/__").rpartition("__;")
+    link, found, tail = rest.removeprefix("/v3/__").partition("__;")
     # A star stands for the next of the bytes listed after the link, and two stars and a digit for a run.
     listed = iter(_from_base64(tail.partition("!")[0]).encode())
 
@@ -59,10 +62,14 @@ def _url_defense(rest: str) -> str:
         length = sum(_RUN_LENGTHS.index(run) + 2 if run else 1 for run in _STARS.findall(stars[0]))
         return bytes(islice(listed, length)).decode(errors="replace")
 
-    return re.sub(f"(?:{_STARS.pattern})+", restored, link) if found else ""
+    return re.sub(f"(?:{_STARS.pattern})+", restored, link) if found and "__;" not in tail else ""
 
 
-_STARS = re.compile(r"\*(?:\*([A-Za-z0-9_-]))?")
+def _between_underscores(rest: str) -> str:
+    sections = rest.split("___")
+    return sections[1] if len(sections) == 3 else ""
+
+
 _REGION = r"(?:[a-z0-9-]++\.)"
 # By host, how the rest of a wrapper gives its destination.
 _GATEWAYS: dict[str, Callable[[str], str]] = {
@@ -73,9 +80,7 @@ _GATEWAYS: dict[str, Callable[[str], str]] = {
     rf"{_REGION}protection\.sophos\.com": _parameter("u", _from_base64),
     rf"{_REGION}{{1,3}}trendmicro\.com(?=(?::443)?/wis/clicktime/)": _parameter("url"),
     r"clicktime\.symantec\.com|protect2\.fireeye\.com": _parameter("u"),
-    r"protect\.checkpoint\.com|url\.avanan\.click": lambda rest: rest.partition("/___")[2].rpartition("___.")[
-        0
-    ],
+    r"protect\.checkpoint\.com|url\.avanan\.click": _between_underscores,
 }
 _GATEWAY_HOST = "https://(?:{})(?::443)?(?=[/?])".format("|".join(f"({host})" for host in _GATEWAYS))
 _WRAPPER = re.compile(_GATEWAY_HOST)
@@ -110,7 +115,7 @@ def tidy_links(links: list[str]) -> list[str]:
     ]
     # A picture inside the message has a random name, or is itself the link.
     tidy = [
-        link[:MAX_LINK_CHARACTERS] if link[:5] != "data:" else link[:50].partition(",")[0]
+        shortened(link) if link[:5] != "data:" else link[:50].partition(",")[0]
         for link in dict.fromkeys(chain(distinct, *carried))
         if link[:4] != "cid:"
     ]
@@ -118,6 +123,13 @@ def tidy_links(links: list[str]) -> list[str]:
         first_by_host = {"/".join(link.split("/", 3)[:3]): link for link in reversed(tidy)}
         tidy = list(dict.fromkeys([*reversed(first_by_host.values()), *tidy]))
     return tidy[:MAX_LINKS]
+
+
+def shortened(link: str) -> str:
+    """The link within its limit. It keeps the end of its host, which says whose it is."""
+    if len(link) > MAX_LINK_CHARACTERS and (address := _LONG_AUTHORITY.match(link)):
+        link = address[1] + address[2][-_MAX_AUTHORITY_CHARACTERS:] + link[address.end() :]
+    return link[:MAX_LINK_CHARACTERS]
 
 
 def _respelt(link: str) -> str:

@@ -15,7 +15,7 @@ from synsift.mail.body import Body
 from synsift.mail.decoding import encoded_word_charset, extends_ascii, header_text
 from synsift.mail.disguises import undisguised
 from synsift.mail.files import File
-from synsift.mail.links import MAX_LINK_CHARACTERS, MAX_LINKS, links_in, tidy_links
+from synsift.mail.links import MAX_LINK_CHARACTERS, MAX_LINKS, links_in, shortened, tidy_links
 from synsift.mail.mime import Part, Splitter
 from synsift.mail.passages import joined_ends, readable
 
@@ -130,6 +130,6 @@ class _Headers:
 
 def _tidy_anchors(anchors: list[tuple[str, str]]) -> list[Anchor]:
     return [
-        Anchor(link[:MAX_LINK_CHARACTERS], " ".join(undisguised(text[:MAX_LINK_CHARACTERS], []).split()))
+        Anchor(shortened(link), " ".join(undisguised(text[:MAX_LINK_CHARACTERS], []).split()))
         for link, text in islice(dict.fromkeys(anchors), MAX_LINKS)
     ]

@@ -21,7 +21,8 @@ _MARKUP = re.compile(r"(?i)<(?:a\s++href|br|p|b|div|html)[\s/>=]")
 def pieces(data: bytes, charset: bytes) -> Iterator[Piece]:
     # A line may be folded inside a character.
     source = as_text(_FOLD.sub(b"", data), charset)
-    for found in islice(_PROPERTY.finditer(source), _MAX_PROPERTIES):
+    properties = _PROPERTY.finditer(source)
+    for found in islice(properties, _MAX_PROPERTIES):
         name, parameters, value = found[1].upper(), found[2], found[3]
         if "QUOTED-PRINTABLE" in parameters.upper():
             value = as_text(transfer_decoded(value.encode(), b"quoted-printable"), charset)
@@ -33,3 +34,5 @@ def pieces(data: bytes, charset: bytes) -> Iterator[Piece]:
         else:
             text = _ESCAPE.sub(lambda escape: "\n" if escape[1] in "nN" else escape[1], value)
             yield Piece("text/html" if _MARKUP.search(text) else "text/plain", text.encode())
+    if rest := "\n".join([found[3] for found in properties]):
+        yield Piece("text/plain", rest.encode())
