@@ -36,6 +36,7 @@ def words(text):
         "<svg><style><p>Cheap pills</style></svg>",
         "<noscript><!--</noscript>Cheap pills-->",
         "<iframe>Cheap pills</iframe>",
+        "<ul><li hidden><ul><li>Cheap pills</ul></ul>",
         "<video>Cheap pills</video>",
         '<img src="a" alt="Cheap pills">',
         '<input type=submit value="Cheap pills">',

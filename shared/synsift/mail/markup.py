@@ -159,6 +159,9 @@ def _walk(
                 open_at.pop()
         return outside
 
+    def is_in_inner_list(depth: int) -> bool:
+        return max(depths["ul"][-1:] + depths["ol"][-1:], default=-1) > depth
+
     at = 0  # the place of the text after the tag
     for tag in tags:
         at += 2
@@ -175,7 +178,7 @@ def _walk(
                     appearance = closed(open_at[-1], appearance)
         else:
             for name in tag.ends_first:
-                if open_at := depths[name]:
+                if (open_at := depths[name]) and not (name == "li" and is_in_inner_list(open_at[-1])):
                     appearance = closed(open_at[-1], appearance)
             inner = inside(appearance, look) if (look := settings[tag]) else appearance
             if inner.removed:
