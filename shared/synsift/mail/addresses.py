@@ -39,3 +39,8 @@ def ascii_domain(domain: str) -> str:
     return ".".join(
         label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels
     )
+
+
+def vouches_for(voucher: str, domain: str) -> bool:
+    """A domain vouches for its subdomains but not for its parent, which strangers may share."""
+    return domain == voucher or ("." in voucher and domain.endswith(f".{voucher}"))
