@@ -78,6 +78,12 @@ def test_an_invitation_is_shown_once_beside_the_text():
     assert parse(raw).text == "Grüße\nClaim, now\nyour prize\nKöln"
 
 
+@pytest.mark.parametrize("line_end", [b"\n", b"\r"])
+def test_an_invitation_may_have_any_line_ends(line_end):
+    calendar = invitation("SUMMARY:Your pr", " ize").replace(b"\r\n", line_end)
+    assert parse(attached(calendar, text="")).text == "Your prize"
+
+
 def test_many_properties_do_not_crowd_out_the_last():
     assert WORDS in parse(part(invitation(*["COMMENT:"] * 500, f"SUMMARY:{WORDS}"), "text/calendar")).text
 

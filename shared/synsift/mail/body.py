@@ -227,7 +227,9 @@ class Body:
             self.hidden.append(readable(read_html(end).text if is_page else end, [], self.hidden))
         if is_page:
             return self._page(text, is_page_file)
-        if ">From " in text:  # an mbox adds these marks, and cannot always take just its own off again
+        if (
+            ">" in text and ">From " in text
+        ):  # an mbox adds these marks, and cannot always take just its own off again
             text = _QUOTED_FROM.sub("", text)
         if part.parameters.get(b"delsp", b"").lower() == b"yes":  # RFC 3676
             text = text.replace(" \r\n", "").replace(" \n", "")

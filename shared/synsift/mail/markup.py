@@ -139,8 +139,11 @@ def _walk(
     tags: list[Tag], distinct: dict[Tag, None], whole: list[str], sheet: StyleSheet | None
 ) -> tuple[list[str], str, dict[Tag, None]]:
     """What can be seen of the pieces in `whole`, the text that cannot, and the tags of links on show."""
-    looks = {tag: tag.look | sheet.look_of(tag.selectors) | tag.inline for tag in distinct} if sheet else {}
-    settings = {tag: frozenset(looks.get(tag, tag.look).items()) for tag in distinct}
+    settings = {tag: frozenset(tag.look.items()) for tag in filter(_look, distinct)}
+    if sheet:
+        for tag in distinct:
+            if given := sheet.look_of(tag.selectors):
+                settings[tag] = frozenset((tag.look | given | tag.inline).items())
     appearance = inside(PLAIN, frozenset(sheet.look_of(("html", "body")).items() if sheet else ()))
     shown = whole.copy()
     hidden: list[int] = []  # places in `whole`
@@ -180,7 +183,7 @@ def _walk(
             for name in tag.ends_first:
                 if (open_at := depths[name]) and not (name == "li" and is_in_inner_list(open_at[-1])):
                     appearance = closed(open_at[-1], appearance)
-            inner = inside(appearance, look) if (look := settings[tag]) else appearance
+            inner = inside(appearance, look) if (look := settings.get(tag)) else appearance
             if inner.removed:
                 shown[at - 1] = ""
             elif tag.link:

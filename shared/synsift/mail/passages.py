@@ -61,7 +61,8 @@ def lines_missing_from(known: str, text: str) -> str:
     if not known or not text:
         return text
     words = _LINK.sub(b"", text.encode()).translate(_WORD_BYTES)
-    new = set(words.split()).difference(known.encode().translate(_WORD_BYTES).split(), (b"http", b"https"))
+    ours, theirs = words.split(), known.encode().translate(_WORD_BYTES).split()
+    new = set(ours).difference(theirs, (b"http", b"https")) if ours != theirs else None
     if not new:
         return ""
     lines = zip(text.split("\n"), words.split(b"\n"), strict=True)

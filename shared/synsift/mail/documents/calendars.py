@@ -8,10 +8,10 @@ from synsift.mail.decoding import as_text, file_decoded, transfer_decoded
 from synsift.mail.documents import Piece
 
 _MAX_PROPERTIES = 200
-_FOLD = re.compile(rb"\r?\n[ \t]")
+_FOLD = re.compile(rb"(?:\r\n?|\n)[ \t]")
 _PROPERTY = re.compile(
     r"(?im)^(?:[\w-]++\.)?(SUMMARY|DESCRIPTION|LOCATION|COMMENT|CONTACT|X-ALT-DESC|URL|CONFERENCE|ATTACH)"
-    r'((?:;(?:[^":\n]++|"[^"\n]*+")*+)?):((?:.*=\r?\n(?![A-Z-]++[:;]))*+[^\r\n]*+)'
+    r'((?:;(?:[^":\n]++|"[^"\n]*+")*+)?):((?:.*=\n(?![A-Z-]++[:;]))*+.*+)'
 )
 _ESCAPE = re.compile(r"\\([\\;,nN])")
 _FILE_NAME = re.compile(r'(?i)FILENAME="?([^";]++)')
@@ -20,7 +20,7 @@ _MARKUP = re.compile(r"(?i)<(?:a\s++href|br|p|b|div|html)[\s/>=]")
 
 def pieces(data: bytes, charset: bytes) -> Iterator[Piece]:
     # A line may be folded inside a character.
-    source = as_text(_FOLD.sub(b"", data), charset)
+    source = as_text(_FOLD.sub(b"", data), charset).replace("\r\n", "\n").replace("\r", "\n")
     properties = _PROPERTY.finditer(source)
     for found in islice(properties, _MAX_PROPERTIES):
         name, parameters, value = found[1].upper(), found[2], found[3]
