@@ -15,6 +15,7 @@ import pytest
 from support.site import FORGED, SYNSIFT, invoke, mail_in, maildir, open_folder, program, run, synsift_as
 from support.teaching import outdate, sample
 from synsift.admin.history import search_history
+from synsift.cli.filter import upgrade
 from synsift.filtering import piping
 from synsift.filtering.judge import Judge
 from synsift.mail.headers import header_values, our_verdict, without_verdicts
@@ -35,7 +36,9 @@ def sharing_outdated_models(trained, folder):
 def filtered(home, raw, **overrides):
     sink = io.BytesIO()
     settings = {key.replace("__", "."): value for key, value in overrides.items()}
-    done = piping.filter_message(io.BytesIO(raw), sink, lambda: (home, load_settings(home, settings)))
+    done = piping.filter_message(
+        io.BytesIO(raw), sink, lambda: (home, load_settings(home, settings)), upgrade
+    )
     return "deferred" if done.is_deferred else done.verdict, sink.getvalue()
 
 

@@ -10,6 +10,7 @@ from synsift.admin.site import Site
 from synsift.cli.options import with_site
 from synsift.common.errors import SettingsError
 from synsift.filtering.piping import Opener, filter_message, warn
+from synsift.settings import Home, Settings
 
 EXIT_CODES = {
     "filter": {"ham": 0, "unsure": 0, "spam": 0, "unscanned": 0},
@@ -57,6 +58,12 @@ def filter(site: Site, exit_codes: str) -> None:
     _run(lambda: (site.home, site.settings), exit_codes)
 
 
+def upgrade(home: Home, settings: Settings) -> None:
+    from synsift.learning.upgrade import rebuild_if_outdated  # slow to import, and seldom needed
+
+    rebuild_if_outdated(home, settings)
+
+
 def _pass_unscanned(complaint: str, exit_codes: str) -> NoReturn:
     def refuse() -> NoReturn:
         raise SettingsError(complaint)
@@ -67,7 +74,7 @@ def _pass_unscanned(complaint: str, exit_codes: str) -> NoReturn:
 def _run(open_site: Opener, exit_codes: str) -> NoReturn:
     try:
         with os.fdopen(0, "rb", closefd=False) as source, os.fdopen(1, "wb", closefd=False) as sink:
-            filtered = filter_message(source, sink, open_site)
+            filtered = filter_message(source, sink, open_site, upgrade)
     except (OSError, MemoryError) as error:
         warn(f"The message could not be passed on: {getattr(error, 'strerror', None) or 'out of memory'}.")
         sys.exit(os.EX_TEMPFAIL)

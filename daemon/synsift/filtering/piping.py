@@ -30,6 +30,8 @@ STUCK_SECONDS = 240
 _RECORDING_SECONDS = 30
 
 Opener = Callable[[], tuple[Home, Settings]]
+Upgrader = Callable[[Home, Settings], None]
+"""Replaces a model that another release wrote."""
 
 
 class Filtered(NamedTuple):
@@ -44,7 +46,7 @@ _DEFERRED = _UNSCANNED._replace(is_deferred=True)
 _OVERRUN = Filtered(Verdict("unscanned", 0.0, VerdictSettings().threshold, "timeout"))
 
 
-def filter_message(source: BinaryIO, sink: BinaryIO, open_site: Opener) -> Filtered:
+def filter_message(source: BinaryIO, sink: BinaryIO, open_site: Opener, upgrade: Upgrader) -> Filtered:
     """Raises `OSError` only if the message cannot be read or written.
 
     A deferred message is written too, so that a caller who ignores the exit code loses nothing.
@@ -56,7 +58,7 @@ def filter_message(source: BinaryIO, sink: BinaryIO, open_site: Opener) -> Filte
     try:
         answers, answers_in = os.pipe()
         if not (child := os.fork()):
-            _judge_and_end(raw, open_site, answers_in)
+            _judge_and_end(raw, open_site, upgrade, answers_in)
     except OSError as error:  # too many processes or files
         warn(f"Scoring could not be started: {error.strerror}.")
         filtered = _DEFERRED
@@ -101,14 +103,14 @@ def _ending(child: int) -> int:
         return 0
 
 
-def _judge_and_end(raw: bytes, open_site: Opener, answers: int) -> NoReturn:
+def _judge_and_end(raw: bytes, open_site: Opener, upgrade: Upgrader, answers: int) -> NoReturn:
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # nothing that a library prints may enter the message
         # Their default action ends the process, even inside a C library.
         for number in (signal.SIGALRM, signal.SIGPROF):
             signal.signal(number, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, STUCK_SECONDS)
-        _judge(raw, *open_site(), answers)
+        _judge(raw, *open_site(), upgrade, answers)
     except SynsiftError as error:
         warn(f"The message is not scanned. {error}")
     except BaseException as error:
@@ -117,7 +119,7 @@ def _judge_and_end(raw: bytes, open_site: Opener, answers: int) -> NoReturn:
         os._exit(0)
 
 
-def _judge(raw: bytes, home: Home, settings: Settings, answers: int) -> None:
+def _judge(raw: bytes, home: Home, settings: Settings, upgrade: Upgrader, answers: int) -> None:
     from synsift.filtering.judge import Judge
 
     def say(filtered: Filtered) -> None:
@@ -127,9 +129,7 @@ def _judge(raw: bytes, home: Home, settings: Settings, answers: int) -> None:
     if judge.must_wait:
         say(_DEFERRED)
         signal.alarm(0)  # a rebuild that is always cut short would defer mail for ever
-        from synsift.learning.upgrade import rebuild_if_outdated
-
-        rebuild_if_outdated(home, settings)
+        upgrade(home, settings)
         judge.refresh()
         if judge.must_wait:
             raise SynsiftError(judge.problem)
