@@ -10,7 +10,8 @@ import re
 from typing import cast
 
 from synsift.server.failures import Failed, Failure
-from synsift.server.greeting import own_hostname, relay_tls_context, relay_tls_name
+from synsift.server.greeting import own_hostname
+from synsift.server.tls import relay_tls_context, relay_tls_name
 from synsift.settings.addresses import parse_address
 from synsift.settings.proxy import ProxySettings
 

@@ -8,10 +8,8 @@ import asyncio
 import functools
 import itertools
 import re
-import ssl
 import time
 
-from synsift.common.errors import SynsiftError
 from synsift.proxy.connection import Connection
 from synsift.proxy.envelopes import address_in, attributes_in, envelope_of
 from synsift.proxy.nexthop import Pool
@@ -24,7 +22,7 @@ from synsift.server.policy import refusal
 from synsift.server.scanner_process import Scan
 from synsift.server.spool import Spool
 from synsift.server.tagging import tagged
-from synsift.settings.proxy import ProxySettings
+from synsift.server.tls import server_tls_context
 
 HEADER_ALLOWANCE = 1024
 """What our own headers may add to a message."""
@@ -231,20 +229,6 @@ class Session(Connection):
     def _noted(self, failed: Failed) -> bytes:
         self.context.note_failure(failed, self.client)
         return failed.failure.smtp_reply
-
-
-def server_tls_context(proxy: ProxySettings) -> ssl.SSLContext | None:
-    if not proxy.tls_certificate:
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(proxy.tls_certificate, proxy.tls_key or None, password="")
-    except OSError as error:
-        raise SynsiftError(
-            f"Cannot use proxy.tls_certificate, {proxy.tls_certificate}, and its key: {error.strerror}. "
-            "Both must be readable PEM, and the key must have no passphrase."
-        ) from error
-    return context
 
 
 @functools.lru_cache(8)

@@ -3,12 +3,12 @@
 import contextlib
 import smtplib
 import socket
-import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from synsift.common.errors import SynsiftError
 from synsift.common.text import printable
+from synsift.server.tls import relay_tls_context, relay_tls_name
 from synsift.settings import Settings
 from synsift.settings.addresses import Address, parse_address
 from synsift.settings.proxy import ProxySettings
@@ -57,21 +57,6 @@ def send_test_message(
             return _reply_text(code, text)
     except OSError as error:
         raise SynsiftError(f"{address} did not take the message: {_described(error)}") from error
-
-
-def relay_tls_context(proxy: ProxySettings) -> ssl.SSLContext | None:
-    if not proxy.relay_tls:
-        return None
-    try:
-        return ssl.create_default_context(cafile=proxy.relay_tls_ca or None)
-    except OSError as error:
-        raise SynsiftError(
-            f"Cannot use proxy.relay_tls_ca, {proxy.relay_tls_ca}: {error.strerror}. Name a PEM file."
-        ) from error
-
-
-def relay_tls_name(proxy: ProxySettings) -> str:
-    return proxy.relay_tls_name or parse_address(proxy.relay).host
 
 
 def own_hostname(proxy: ProxySettings) -> str:

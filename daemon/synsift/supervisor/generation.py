@@ -7,12 +7,11 @@ from collections.abc import Callable
 
 from synsift.common.cores import usable_cores
 from synsift.common.errors import SynsiftError
-from synsift.proxy.session import server_tls_context
 from synsift.server.counters import Counters
-from synsift.server.greeting import relay_tls_context
 from synsift.server.log import Log
 from synsift.server.scanner_process import run_scanner
 from synsift.server.scanning import SCANNERS
+from synsift.server.tls import relay_tls_context, server_tls_context
 from synsift.settings import Home, Settings
 from synsift.supervisor.children import Child, unblock
 from synsift.supervisor.listeners import Listeners, bound_address, open_listeners

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 import msgspec
 
 from synsift.common.errors import SynsiftError
-from synsift.proxy.session import server_tls_context
-from synsift.server.greeting import probe_next_hop, relay_tls_context
+from synsift.server.greeting import probe_next_hop
 from synsift.server.state import daemon_state
+from synsift.server.tls import relay_tls_context, server_tls_context
 from synsift.settings import Home, Settings
 from synsift.settings.addresses import Address, parse_address
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
