@@ -53,7 +53,15 @@ def test_a_known_tag_changes_nothing(subject):
 
 
 @pytest.mark.parametrize(
-    "subject", ["Spam is up", "[spamassassin-talk] Rules", "[Bulk order] Nails", "[Text] A"]
+    "subject",
+    [
+        "Spam is up",
+        "[spamassassin-talk] Rules",
+        "[Bulk order] Nails",
+        "[Text] A",
+        "[" + "spam" * 40,
+        "[spam" + "suspected" * 40,
+    ],
 )
 def test_a_subject_that_only_speaks_of_spam_stays(subject):
     assert parse(mail("text", subject)).subject == subject
@@ -111,11 +119,30 @@ def test_a_new_server_speaks_for_neither_class_and_a_milter_scores_the_same(home
     assert len(set(Judge(home, load_settings(home)).model.points(list(map(parse, copies))))) == 1
 
 
+def test_a_new_servers_line_is_no_evidence_from_the_first_lesson():
+    marks = found(
+        *([received(raw, "mx.old.example") for raw in samples(label, 40)] for label in ("ham", "spam"))
+    )
+    below = received(sample("ham", 1), "out.example.net", 2)
+    read = marks.without(parse(received(below, "in.new.example")))
+    assert read.headers == client_line("mta1.example.net", "203.0.113.1") + parse(below).headers
+
+
+def test_headers_are_not_compared_if_one_class_lost_them():
+    quoted = [b"From: a@example.net\n" + raw[raw.index(b"\n\n") + 1 :] for raw in samples("spam", 40)]
+    assert found(samples("ham", 40), quoted).without(parse(sample("ham", 1))).headers == b""
+
+
 def test_the_later_lesson_on_a_forward_ends_the_earlier(home):
     report = enclosing(*samples("spam", 2))
     for action, counts in (("spam", (0, 2)), ("ham", (1, 0)), ("spam", (0, 2)), ("forget", (0, 0))):
         teach(home, action, [report])
         assert stored_counts(home) == counts
+
+
+def test_learn_says_what_it_unwrapped(home, run):
+    output = run(home, "learn", "--spam", "-", stdin=enclosing(sample("spam", 1)))
+    assert "1 added, 1 taken out of a wrapper or forward" in output
 
 
 def test_a_wanted_forward_leaves_what_was_taught_of_its_content(home):

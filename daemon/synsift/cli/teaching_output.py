@@ -32,6 +32,8 @@ def summary(report: Report) -> str:
         parts.append(f"{left_out:,} left out")
     if report.unreadable:
         parts.append(f"{len(report.unreadable):,} unreadable")
+    if report.unwrapped:
+        parts.append(f"{report.unwrapped:,} taken out of a wrapper or forward")
     return ", ".join(parts) or "no messages found"
 
 

@@ -138,7 +138,7 @@ def _record(
         try:
             for label, reading in readings.items():
                 spam = {item.identity for item in reports["spam"].taught}
-                for batch in batches(unwrapped(reading, label == "spam")):
+                for batch in batches(unwrapped(reading, label == "spam", reports[label].note_unwrapped)):
                     with store.writing():
                         for message in batch:
                             if spam and (name := identity(message.raw)) in spam:

@@ -214,7 +214,7 @@ class _Reader:
         def messages() -> Iterator[RawMessage]:
             for file in files:
                 found = self.mailboxes[file.root].messages(file.path)
-                for message in unwrapped(found, file.root.label == "spam"):
+                for message in unwrapped(found, file.root.label == "spam", self.found.note_unwrapped):
                     owners.append(file)
                     yield message
 

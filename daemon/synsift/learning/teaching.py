@@ -57,6 +57,11 @@ class Report:
     account: Account = field(default_factory=Account)
     dropped: int = 0
     """Older messages that the store's limits pushed out."""
+    unwrapped: int = 0
+    """Wrappers and forwards that gave way to the messages inside them."""
+
+    def note_unwrapped(self) -> None:
+        self.unwrapped += 1
 
     @property
     def counts(self) -> Counter[Outcome]:
@@ -82,7 +87,7 @@ def learn(
     judge = _judging(home, settings) if scored else None
     with open_store(home.path, create=True) as store:
         unwrap_stored(store)
-        messages = _meant(store, action, messages)
+        messages = _meant(store, action, messages, report)
         first = list(itertools.islice(messages, PICKED_OUT + 1))
         try:
             for batch in batches(itertools.chain(first, messages)):
@@ -204,11 +209,13 @@ def settle(store: Store, home: Home, settings: Settings, report: Report) -> dict
     return limits
 
 
-def _meant(store: Store, action: Action, messages: Iterable[RawMessage]) -> Iterator[RawMessage]:
+def _meant(
+    store: Store, action: Action, messages: Iterable[RawMessage], report: Report
+) -> Iterator[RawMessage]:
     """What is inside wrappers and reports. To forget a forward is to forget whatever it taught."""
     for message in messages:
         is_report = action == "spam" or (action == "forget" and not store.has(identity(message.raw)))
-        yield from unwrapped([message], is_report)
+        yield from unwrapped([message], is_report, report.note_unwrapped)
 
 
 def _retract_other_reading(store: Store, raw: bytes, label: Label, channel: Channel, teacher: str) -> None:

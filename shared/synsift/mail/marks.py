@@ -13,7 +13,7 @@ from typing import Final
 import msgspec
 
 from synsift.mail.message import Message
-from synsift.mail.route import client_in, writer_of
+from synsift.mail.route import client_in, entry, writer_of
 
 EDGE_CHARACTERS: Final = 1200
 """A banner lies this near to the start or the end of the text."""
@@ -47,8 +47,10 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
     """Lines of text, with single spaces."""
     relays: tuple[str, ...] = ()
     """The domains of the site's own servers, whose Received lines give way to a `client_line`."""
-    only_author: bool = False
-    """One class has lost its headers, as an inline forward does. Only From and Subject can be compared."""
+    mailboxes: tuple[str, ...] = ()
+    """Other sites that received a steady part of the mail, such as a second account's. They are no marks."""
+    no_headers: bool = False
+    """One class has lost its headers, as an inline forward does, so none can be compared."""
 
     def without(self, message: Message) -> Message:
         if not message.headers:  # plain text was never delivered
@@ -65,7 +67,7 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
     def described(self) -> list[str]:
         """Each in a few words, for a person."""
         return [
-            *(["all headers but From and Subject, since one class has no others"] * self.only_author),
+            *(["all headers, since one class has lost them"] * self.no_headers),
             *(f"header {name.title()}" for name in self.headers),
             *(f"subject tag “{tag}”" for tag in self.tags),
             *(f"banner “{line if len(line) <= 60 else line[:59] + '…'}”" for line in self.banners),
@@ -82,18 +84,19 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
         return subject
 
     def _headers(self, block: bytes) -> bytes:
-        if self.only_author:
-            return b"".join(re.findall(rb"(?im)^(?:from|subject):.*\n", block))
+        if self.no_headers:
+            return b""
         if self.headers:
             block = _fields_named(self.headers).sub(b"", b"\n" + block)[1:]
-        if not self.relays:
-            return block
         client, kept, at, lower = b"", [], 0, b"\n" + block.lower()
+        is_inside = True  # the lines down to the first outside client are the site's, even on a new server
         while (start := lower.find(b"\nreceived:", at)) >= 0:
             end = block.index(b"\n", start)
             value = block[start + len(b"received:") : end]
-            if (site := writer_of(value)) and site not in self.relays:
+            site = writer_of(value)
+            if site and site not in self.relays and (not is_inside or site in self.mailboxes):
                 break
+            is_inside = is_inside and entry([value])[0] == "local"
             client = client_in(value) or client
             kept.append(block[at:start])
             at = end + 1

@@ -25,6 +25,7 @@ _MUCH, _MOST, _NEARLY_ALL = 0.3, 0.5, 0.8
 _NEARLY_NONE = 0.05
 _FEWEST = 5
 _FEWEST_SENDERS = 3
+_STEADY = 15
 _MOST_ROUNDS = 8
 _MOST_BANNERS = 40
 
@@ -69,7 +70,14 @@ def survey(
     whole = [
         sum(bool(_values(one, "message-id")) for one in messages) / len(messages) for messages in classes
     ]
-    marks = Marks(only_author=min(whole) < 1 - _NEARLY_ALL and max(whole) > _NEARLY_ALL)
+    tops = Counter(site for messages in classes for site in map(_top_site, messages) if site)
+    # To begin with other sites' lines are left in, so that the rounds can see them.
+    usual = tuple(site for site, count in tops.items() if count >= _FEWEST and count > _MOST * tops.total())
+    marks = Marks(
+        relays=usual,
+        mailboxes=tuple(tops),
+        no_headers=min(whole) < 1 - _NEARLY_ALL and max(whole) > _NEARLY_ALL,
+    )
     # One tag or relay can stand in front of another.
     for round_ in range(_MOST_ROUNDS):
         bare = [list(map(marks.without, messages)) for messages in classes]
@@ -82,7 +90,9 @@ def survey(
         for kind in {sign.kind for sign in found}:
             names = {sign.name for sign in found if sign.kind == kind}.union(getattr(marks, kind))
             marks = replace(marks, **{kind: tuple(sorted(names))})
-    return replace(marks, relays=()) if "received" in marks.headers else marks
+    relays = () if "received" in marks.headers else marks.relays
+    mailboxes = sorted(site for site, count in tops.items() if count >= _STEADY and site not in relays)
+    return replace(marks, relays=relays, mailboxes=tuple(mailboxes))
 
 
 def _marks_among(messages: list[Message], own: list[set[_Sign]], other: list[set[_Sign]]) -> Iterator[_Sign]:
@@ -118,8 +128,12 @@ def _shares(signs: list[set[_Sign]]) -> Iterator[tuple[_Sign, float]]:
 
 def _outermost(message: Message) -> Iterator[_Sign]:
     yield from (_Sign("tags", tag) for tag in tags_of(message.subject) if tag not in _REPLY)
-    if site := next(filter(None, map(writer_of, _values(message, "received"))), None):
+    if site := _top_site(message):
         yield _Sign("relays", site)
+
+
+def _top_site(message: Message) -> str:
+    return next(filter(None, map(writer_of, _values(message, "received"))), "")
 
 
 def _add_headers_and_lines(classes: list[list[Message]], signs: list[list[set[_Sign]]]) -> None:

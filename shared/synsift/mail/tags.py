@@ -9,7 +9,7 @@ from synsift.mail.decoding import header_text
 
 _MAX_SUBJECT_BYTES = 4000
 _VERDICT = (
-    r"spam\w{0,12}|junk|bulk|phish(?:ing)?|suspicious|suspect(?:ed)?|unsolicited|gr[ae]ymail|virus|infected"
+    r"spam(?:my|verdacht)?|junk|bulk|phish(?:ing)?|suspicious|suspect(?:ed)?|unsolicited|gr[ae]ymail|virus|infected"
     r"|disarmed|extern(?:al|e|o)?|ext|pourriel|ind[ée]sirable|no deseado|indesiderata|ongewenst|спам"
     r"|垃圾[邮郵]件|迷惑メール|스팸"
 )
@@ -17,8 +17,9 @@ _REMARK = (
     r"possibl[ey]|probabl[ey]|potential|likely|suspected|maybe|detected|warning|caution|e-?mail|mail|message"
     r"|sender|high|medium|low|score|verdacht|m[öo]glicher?|posible|possível|probabile|mogelijke?"
 )
-_FILLER = rf"(?:[\d\s.,:;/=%?!*+#_()-]|{_REMARK})"
-_PHRASE = rf"{_FILLER}{{0,24}}?(?:{_VERDICT})(?:{_FILLER}|{_VERDICT}){{0,24}}?"
+# Each word is atomic: one that could be split in two ways would make a run of them take exponential time.
+_FILLER = rf"(?>[\d\s.,:;/=%?!*+#_()-]|{_REMARK})"
+_PHRASE = rf"{_FILLER}{{0,24}}?(?>{_VERDICT})(?>{_VERDICT}|{_FILLER}){{0,24}}?"
 _BRACKETED = rf"[\[{{(<【]{{1,3}}+{_PHRASE}[\]}})>】]{{1,3}}+"
 _STARRED = rf"(?P<rule>[*#+=!~-])(?P=rule){{0,9}}+{_PHRASE}(?P=rule){{1,10}}+(?: ?\([\d.]++\))?"
 _BARE = rf"(?:(?:{_REMARK}) )?(?:spam|junk|спам)(?:[ -](?:{_REMARK}))?[ \d.?()]{{0,9}}(?::|- )"
