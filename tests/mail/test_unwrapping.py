@@ -171,6 +171,12 @@ def test_a_sender_gains_nothing_by_dressing_up(message):
     assert originals(bytes(message), True) == [bytes(message)]
 
 
+def test_a_wrapped_bounce_is_unwrapped_once():
+    bounce = mail("MAILER-DAEMON@example.net", "Undeliverable", "No user.", [OUTSIDE], enclosing=[wanted()])
+    outer = wrapper(bounce)
+    assert [parse(raw).subject for raw in originals(bytes(outer), True)] == ["Undeliverable"]
+
+
 def test_any_start_of_a_report_teaches_something():
     raw = bytes(mail("anna@example.org", "Fwd: You won", INLINE["Fwd"], enclosing=[wrapper(spam())]))
     assert all(originals(raw[:size], True) for size in range(0, len(raw), 7))

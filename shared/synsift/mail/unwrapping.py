@@ -155,11 +155,13 @@ class _Mail:
 
 def _wrapped(outer: _Mail) -> list[bytes]:
     """The message in a filter's report."""
-    if len(outer.enclosed) != 1 or _is_bounce(outer):
+    if len(outer.enclosed) != 1:
         return []
     part, inner = outer.enclosed[0]
     is_declared = b"x-spam-type" in part.parameters
     subject, inner_subject = outer.field(b"subject"), inner.field(b"subject")
+    if outer.root.kind == "multipart/report":
+        return []
     is_forward = bool(_FORWARD.match(subject)) and subject != inner_subject
     stands_in = (
         outer.author == inner.author
@@ -169,7 +171,8 @@ def _wrapped(outer: _Mail) -> list[bytes]:
     is_from_filter = (
         _FILTER.match(outer.author) and _site(outer.author) in outer.sites and outer.arrival == "local"
     )
-    if not (stands_in or is_from_filter) or not _made_after_arrival(outer, inner, is_declared):
+    is_wrapper = stands_in or (is_from_filter and not _is_bounce(outer))
+    if not is_wrapper or not _made_after_arrival(outer, inner, is_declared):
         return []
     # Watched folders must still know that this filter sent it there.
     mark = outer.root.fields.mark
