@@ -6,8 +6,11 @@ import time
 
 from synsift.filtering.judge import Judge
 from synsift.learning import build, teaching
+from synsift.mail import parse
 from synsift.mail.mailboxes import RawMessage
+from synsift.mail.verdict import Verdict
 from synsift.settings import Home, load_settings
+from synsift.store.history import HistoryEntry, open_history
 from synsift.store.messages import open_store
 
 WORDS = {
@@ -87,3 +90,11 @@ def outdate(home):
     content = path.read_bytes()
     path.with_name("other").write_bytes(content[:8] + b"\x63" + content[9:])
     path.with_name("other").replace(path)
+
+
+def scanned(home, raws, to=("user@example.org",), label="ham", age=60, reason="model"):
+    """Put them in the history."""
+    verdict, when = Verdict(label, 0, 5, reason, "1"), time.time() - age
+    entries = [HistoryEntry(when, "", to, "Q", parse(r).subject, verdict, r, parse(r).sender) for r in raws]
+    with open_history(home.path, create=True) as history:
+        history.add(entries, load_settings(home).history)

@@ -7,6 +7,7 @@ from typing import Self
 
 from synsift.common.errors import SynsiftError
 from synsift.common.files import hand_to_folder_owner
+from synsift.common.swapping import finish_swap
 
 SYSTEM_HOME = Path("/var/lib/synsift")
 
@@ -25,6 +26,7 @@ class Home:
                 "synsift ...), ask the administrator to let you teach through the spamd socket, "
                 "or name a home of your own with --home."
             )
+        finish_swap(home.path)  # of a restore that was killed
         try:
             for folder in (home.path, home.models, home.ham, home.spam):
                 if not folder.is_dir():

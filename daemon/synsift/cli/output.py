@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
+import click
 import msgspec
 
 from synsift.common.text import printable
@@ -32,6 +33,13 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title:
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 160).print(table)
+
+
+def confirmed(question: str) -> bool:
+    """Returns only on a yes. With nobody to ask, the command ends and says how to go on."""
+    if not sys.stdin.isatty():
+        raise click.ClickException(printable(f"{question} Nothing was changed: add --yes to go on."))
+    return click.confirm(printable(question), abort=True, err=True)
 
 
 @contextlib.contextmanager

@@ -24,6 +24,7 @@ from synsift.mail.unwrapping import unwrapped
 from synsift.settings import Home, Settings
 from synsift.store import history
 from synsift.store.database import StoreError
+from synsift.store.erased import is_erased
 from synsift.store.locks import locked
 from synsift.store.messages import Label, Store, open_store
 from synsift.store.seen_files import SeenFiles
@@ -159,6 +160,10 @@ def _mail_files(root: Root, covered: Iterable[str], account: Account) -> list[st
     return [file for file in files if not ((inner and f"{file}/".startswith(inner)) or mailbox.skips(file))]
 
 
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+
+
 def _changed_files(
     root: Root, files: list[str], known: dict[str, str], found: Pass, settle_seconds: float
 ) -> Iterator[_File]:
@@ -172,7 +177,7 @@ def _changed_files(
         except OSError as error:
             found.account.note_unreadable(path, error.strerror or str(error))
             continue
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"
+        stamp = stamp_of(status)
         if known.pop(path, None) == stamp:
             continue
         # A Maildir's files are whole before they get their names.
@@ -238,6 +243,8 @@ class _Reader:
         root = file.root
         holders = self.seen.holders(root.path, root.label, name)
         self.seen.sight(root.path, root.label, file.path, name)
+        if is_erased(self.store, name, message.raw):
+            return False
         if not holders:
             return True
         self.store.complete(name, message.raw)

@@ -19,6 +19,7 @@ from synsift.server.counters import OUTCOMES, SECONDS_BUCKETS, VERDICTS, Counter
 from synsift.server.failures import Failure
 from synsift.server.greeting import probe_next_hop
 from synsift.settings import Home, Settings
+from synsift.upkeep.metrics import HomeReadings
 
 _CLIENT_SECONDS = 5
 _MAX_CLIENTS = 16
@@ -80,6 +81,7 @@ class _Readings(Collector):
 def run_monitor(home: Home, settings: Settings, listener: socket.socket, counters: Counters) -> None:
     readings, registry = _Readings(home, settings, counters), CollectorRegistry()
     registry.register(readings)
+    registry.register(HomeReadings(home))
     allowed, places = allowed_clients(settings.proxy), threading.Semaphore(_MAX_CLIENTS)
 
     class Handler(http.server.BaseHTTPRequestHandler):

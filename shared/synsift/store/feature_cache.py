@@ -5,7 +5,7 @@ It is a cache: it is not synced to disk, and deleting it loses nothing.
 
 import contextlib
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from synsift.store.database import opened, transaction
@@ -62,3 +62,10 @@ class FeatureCache:
                 "DELETE FROM features WHERE signature = ? AND identity = ? AND size = ?",
                 [(self.signature, *key) for key in self.held().difference(keys)],
             )
+
+    def keep_messages(self, identities: Container[bytes]) -> None:
+        """Drop the rows of other messages, whatever settings they were made under."""
+        with transaction(self.db):
+            rows = self.db.execute("SELECT rowid, identity FROM features").fetchall()
+            gone = [(row,) for row, identity in rows if identity not in identities]
+            self.db.executemany("DELETE FROM features WHERE rowid = ?", gone)

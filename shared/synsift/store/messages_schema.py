@@ -97,6 +97,7 @@ MIGRATIONS = (
         root BLOB, label TEXT, looked_after INTEGER NOT NULL, unwatched REAL, PRIMARY KEY (root, label)
     );
     INSERT INTO roots SELECT DISTINCT root, label, 0, NULL FROM files;
+    CREATE TABLE erased (mark BLOB PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
     CREATE TABLE unexamined (id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE);
     INSERT INTO unexamined SELECT id FROM messages;
     CREATE TABLE wrappers (id INTEGER REFERENCES messages ON DELETE CASCADE, raw BLOB, replaced INTEGER);

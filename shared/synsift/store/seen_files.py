@@ -65,6 +65,10 @@ class SeenFiles:
                 [(file, identity) for identity in before.difference(identities)],
             )
 
+    def restamp(self, path: str, stamp: str) -> None:
+        """Note that the file was rewritten, and gained nothing."""
+        self.db.execute("UPDATE files SET stamp = ? WHERE path = ?", (stamp, self._short(path)))
+
     def last_in(self, root: str, label: Label, path: str) -> bytes | None:
         """The message that the file ended with when it was last read."""
         row = self.db.execute(

@@ -1,0 +1,58 @@
+"""Replacing the models that learned erased mail.
+
+The active one is built again from what remains of its own messages, under its own settings and labels. So
+nothing gets in that the quality gate refused or that a rollback shut out.
+"""
+
+import time
+from collections.abc import Collection
+
+from synsift.learning import quality_gate
+from synsift.learning.fitting import fit, lacking, still_taught
+from synsift.progress import Progress
+from synsift.settings import Home, settings_from
+from synsift.settings.catalogue import catalogue
+from synsift.store.messages import open_store
+from synsift.store.versions import Rebuild, Version, Versions
+
+
+def tainted_versions(home: Home, erased: Collection[bytes], stored: Collection[bytes] | None) -> list[int]:
+    """With `stored`, also those that learned messages beyond these, since whose they were cannot be told."""
+    versions, tainted = Versions(home.models), []
+    for number in versions.numbers():
+        learned = quality_gate.load_scores(versions.scores_file(number))["identity"].tolist()
+        is_unknown = stored is not None and not (learned and all(name in stored for name in learned))
+        if is_unknown or any(name in erased for name in learned):
+            tainted.append(number)
+    return tainted
+
+
+def replace_versions(home: Home, tainted: Collection[int], progress: Progress) -> None:
+    """Needs the `rebuilding` block. If the new model cannot be built, the old one goes on for now."""
+    versions = Versions(home.models)
+    active = versions.get(versions.active_number())
+    clean = [version for version in versions.all() if version.number not in tainted]
+    successor = _refit(home, versions, active, progress) if active and active.number in tainted else None
+    with versions.switching():
+        if (number := versions.active_number()) in tainted:
+            earlier = (one for one in clean if not one.refusal and one.number < (number or 0))
+            chosen = successor or next(earlier, None)
+            versions.activate(chosen.number if chosen else None, versions.pinned)
+        versions.keep_only({one.number for one in (*clean, successor) if one})
+
+
+def _refit(home: Home, versions: Versions, version: Version, progress: Progress) -> Version | None:
+    started = time.monotonic()
+    labels = still_taught(home, quality_gate.load_scores(versions.scores_file(version.number)))
+    if lacking(labels):
+        return None
+    settings = settings_from({key: value for key, value in version.pipeline.items() if key in catalogue()})
+    new = fit(home, settings, progress, labels).save(versions, versions.next_number())
+    with open_store(home.path) as store:
+        revision, listed = store.listing()
+    if revision.latest == new.revision and labels == {one.identity: one.label for one in listed}:
+        seconds = time.monotonic() - started  # It has all that is taught, so no other rebuild is due.
+        versions.record_rebuild(
+            Rebuild("activated", "", time.time(), seconds, new.revision, new.pipeline, new.number)
+        )
+    return new
