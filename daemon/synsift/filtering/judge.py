@@ -8,10 +8,10 @@ import errno
 import logging
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from synsift.common.errors import OutdatedModel
+from synsift.common.files import stamp
 from synsift.filtering import rules
 from synsift.filtering.rules import Case, Rule
 from synsift.mail import Message, parse
@@ -66,13 +66,13 @@ class Judge:
 
     def refresh(self) -> None:
         """Pick up a new model or new corrections. Two `stat` calls if there are none."""
-        if (stamp := _stamp(self._versions.active_link)) != self._model_stamp:
-            self._model_stamp = stamp
-            self._load_model(present=stamp is not None)
-        if (stamp := _stamp(self._table)) != self._table_stamp:
-            self._table_stamp = stamp
+        if (found := stamp(self._versions.active_link)) != self._model_stamp:
+            self._model_stamp = found
+            self._load_model(present=found is not None)
+        if (found := stamp(self._table)) != self._table_stamp:
+            self._table_stamp = found
             try:
-                self.corrections = Corrections.load(self._table) if stamp else Corrections()
+                self.corrections = Corrections.load(self._table) if found else Corrections()
             except (OSError, ValueError) as error:
                 log.error("%s cannot be used: %s. The next `learn` or `train` mends it.", self._table, error)
 
@@ -175,14 +175,3 @@ class Judge:
 
 def _is_shortage(error: Exception) -> bool:
     return isinstance(error, MemoryError) or getattr(error.__cause__, "errno", None) in _SHORTAGES
-
-
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    """What changes when the file does. A file that is there but cannot be reached has an empty one."""
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return () if path.is_symlink() else None
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_ctime_ns
