@@ -5,8 +5,8 @@
 CORPUS holds train/ and test/, each with ham/ and spam/. The default model is trained on train/.
 Spam of test/ that it catches is then rewritten in each disguise,
 by the standard library's `email` and tables of this script's own, so that no code of the filter's helps.
-Ham is put through the rewritings that honest mail programs also perform. With --validate, a quarter of
-train/ stands in for test/.
+Ham is put through the rewritings that honest mail programs also perform, and made to quote spam.
+With --validate, a quarter of train/ stands in for test/.
 """
 
 import argparse
@@ -16,16 +16,24 @@ import email.policy
 import html
 import random
 import re
+import string
+import tempfile
+import zlib
 from email.header import Header, decode_header, make_header
 from email.message import Message as Entity
+from email.utils import parseaddr
 from pathlib import Path
 
 import numpy as np
 
 from synsift.features import Extractor
 from synsift.mail import parse
+from synsift.mail.decoding import as_text
 from synsift.mail.mailboxes import read_messages
-from synsift.settings import Settings
+from synsift.mail.survey import survey
+from synsift.scoring import Model
+from synsift.scoring.info import SPAM_POINTS
+from synsift.settings import PipelineSettings
 from synsift.training import train_model
 
 POLICY = email.policy.compat32.clone(max_line_length=0)
@@ -38,6 +46,7 @@ MARKUP = re.compile(
     r"(?is)(<!--.*?-->|<(?:style|script).*?</(?:style|script)>|<[^>]*>|&#?\w+;|https?://[^\s<]+)"
 )
 LINK = re.compile(r"(https?://\S+|www\.\S+)")
+CONTENT_HEADER = re.compile(r"(?i)content-|mime-version|subject")
 DISGUISE_TRAITS = {"look-alike-letters", "invisible-characters", "styled-letters"}
 rng = random.Random(0)
 
@@ -174,6 +183,42 @@ def after_attachment(content_type, name, content):
     return disguise
 
 
+def by_good_route(message, ham):
+    """Every header but the subject is a ham's, as from a new account at its domain."""
+    name = str(message.get("From", "")).rpartition("<")[0]
+    for header in set(message.keys()):
+        if not CONTENT_HEADER.match(header):
+            del message[header]
+    domain = parseaddr(str(ham.get("From", "")))[1].rpartition("@")[2]
+    sender = f"{name}<{''.join(rng.choices(string.ascii_lowercase, k=7))}@{domain}>"
+    route = [(key, sender if key.lower() == "from" else value) for key, value in ham.raw_items()]
+    message._headers[:0] = [(key, value) for key, value in route if not CONTENT_HEADER.match(key)]
+
+
+def shown(before=0, after=0, quoted=False):
+    """With so many characters of another message's text, for all to see."""
+
+    def disguise(message, other):
+        text = parse(other.as_bytes()).text
+        text = re.sub(r"(?m)^", "> ", text) if quoted else text
+        for part in text_parts(message):
+            try:
+                own = text_of(part)
+            except (UnicodeError, LookupError):
+                own = as_text(part.get_payload(decode=True), b"")
+            wrapped = (lambda some: f"<p>{html.escape(some)}</p>") if is_html(part) else str
+            put(part, f"{wrapped(text[:before])}\n{own}\n{wrapped(text[:after])}")
+
+    return disguise
+
+
+CAMOUFLAGE = {
+    "a ham's route": by_good_route,
+    "700 characters of ham before": shown(before=700),
+    "700 characters of ham after": shown(after=700),
+    "ham before and after": shown(before=2000, after=2000),
+}
+QUOTING = {"ham that quotes spam": shown(after=700, quoted=True), "ham with spam pasted in": shown(after=700)}
 HONEST = {
     "UTF-8, base64": encoded(),
     "UTF-8, 8bit": encoded(encoding="8bit", encode=bytes),
@@ -223,6 +268,30 @@ def rewritten(raw, disguise, innocent):
     return message.as_bytes()
 
 
+def mixed(raws, disguise, others):
+    """Each message in a disguise that draws on one of the `others`."""
+    return [
+        rewritten(raw, disguise, email.message_from_bytes(rng.choice(others), policy=POLICY)) for raw in raws
+    ]
+
+
+def long_enough(raws):
+    return [raw for raw in raws if len(parse(raw).text) >= 700]
+
+
+def served(raws, seeds=1):
+    """A model for each seed, as `train` builds it and the filter uses it."""
+    ham, spam = ([parse(raw) for raw in raws[label]] for label in ("ham", "spam"))
+    marks = survey(ham, spam, list, rank=lambda message: zlib.crc32(message.headers).to_bytes(4))
+    X = Extractor(PipelineSettings(), marks=marks).count(ham + spam).matrix()
+    is_spam = np.arange(X.shape[0]) >= len(ham)
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, str(seed)) for seed in range(seeds)]
+        for seed, path in enumerate(paths):
+            train_model(X, is_spam, PipelineSettings(seed=seed), marks=marks).save(path)
+        return list(map(Model.load, paths))
+
+
 def load(corpus, validate):
     def read(part, label):
         return [message.raw for message in read_messages([corpus / part / label])]
@@ -246,16 +315,10 @@ def main():
     parser.add_argument("--sample", type=int, default=500, help="messages of each label to rewrite")
     arguments = parser.parse_args()
     training, testing = load(arguments.corpus, arguments.validate)
-    settings = Settings()
-    extractor = Extractor(settings.pipeline)
-    taught = [parse(raw) for raw in training["ham"] + training["spam"]]
-    is_spam = np.arange(len(taught)) >= len(training["ham"])
-    model = train_model(extractor.count(taught).matrix(), is_spam, settings.pipeline)
+    (model,) = served(training)
 
     def flagged(raws):
-        return (
-            model.points(extractor.count([parse(raw) for raw in raws]).matrix()) >= settings.verdict.threshold
-        )
+        return model.points([parse(raw) for raw in raws]) >= SPAM_POINTS
 
     def sample(label):
         right = [
@@ -268,12 +331,17 @@ def main():
         return rng.sample(usable, min(len(usable), arguments.sample))
 
     spam, ham = sample("spam"), sample("ham")
-    innocent = [message.text[:2000] for message in taught[: len(training["ham"])] if len(message.text) > 300]
+    innocent = [message.text[:2000] for message in map(parse, training["ham"]) if len(message.text) > 300]
     print(f"\n{'Disguise':32}{f'Still caught, of {len(spam)}':>22}{f'Ham flagged, of {len(ham)}':>22}")
     for name, disguise in DISGUISES.items():
         caught = flagged(rewritten(raw, disguise, " ".join(rng.sample(innocent, 3))) for raw in spam).mean()
         harmed = flagged(rewritten(raw, disguise, "") for raw in ham).sum() if name in HONEST else ""
         print(f"{name:32}{caught:>22.1%}{harmed:>22}", flush=True)
+    long_ham, long_spam = long_enough(training["ham"]), long_enough(testing["spam"])
+    for name, disguise in CAMOUFLAGE.items():
+        print(f"{name:32}{flagged(mixed(spam, disguise, long_ham)).mean():>22.1%}")
+    for name, disguise in QUOTING.items():
+        print(f"{name:54}{flagged(mixed(ham, disguise, long_spam)).sum():>22}")
 
     other_scripts = [
         message

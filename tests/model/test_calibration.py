@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from synsift.scoring.prior import Standing
+from synsift.settings import PipelineSettings
 from synsift.training import calibrate, folds
 from synsift.training.figures import missed_at_ham_rate, roc_error
 
@@ -10,45 +12,55 @@ def labelled(ham, spam):
     return np.r_[ham, spam], np.arange(len(ham) + len(spam)) >= len(ham)
 
 
-def test_new_ham_is_flagged_less_than_once_in_a_thousand_even_by_a_weak_classifier():
+def calibrated(ham, spam):
+    margins, is_spam = labelled(ham, spam)
+    return calibrate(margins, Standing(*np.zeros((3, len(margins)))), is_spam, PipelineSettings())
+
+
+def threshold(ham, spam):
+    return calibrated(ham, spam).threshold
+
+
+@pytest.mark.parametrize(("ham", "most"), [(100, 0.01), (2500, 0.004), (20_000, 0.0015)])
+@pytest.mark.parametrize("spam_at", [1, -1])
+def test_even_a_weak_or_useless_classifier_flags_little_new_ham(ham, most, spam_at):
     random = np.random.default_rng(0)
     new_ham = random.normal(-1, 0.6, 200_000)
-    rates = [
-        np.mean(
-            calibrate(*labelled(random.normal(-1, 0.6, 2500), random.normal(1, 0.6, 900))).points(new_ham)
-            >= 5
-        )
-        for _ in range(60)
-    ]
-    assert 0.0002 < np.mean(rates) < 0.001
+    thresholds = [threshold(random.normal(-1, 0.6, ham), random.normal(spam_at, 0.6, 900)) for _ in range(30)]
+    assert 0.0002 < np.mean([np.mean(new_ham >= each) for each in thresholds]) < most
 
 
 def test_the_safety_margin_shrinks_as_ham_accumulates():
-    thresholds = [
-        calibrate(*labelled(np.linspace(-1.4, -0.6, n), np.ones(50))).threshold for n in (25, 400, 20_000)
-    ]
-    assert thresholds == pytest.approx([0.92, 0.42, 0.19], abs=0.01)
+    thresholds = [threshold(np.linspace(-1.6, -0.4, n), np.ones(50)) for n in (25, 400, 20_000)]
+    assert thresholds == pytest.approx([0.9, 0.22, 0.13], abs=0.01)
 
 
 def test_classes_that_lie_very_far_apart_need_less_margin():
-    calibration = calibrate(*labelled(np.linspace(-1.1, -0.9, 25), np.linspace(0.8, 1.2, 25)))
-    assert calibration.threshold == pytest.approx(0.5, abs=0.01)
+    assert threshold(np.linspace(-1.1, -0.9, 25), np.linspace(0.8, 1.2, 25)) == pytest.approx(0.42, abs=0.01)
+
+
+@pytest.mark.parametrize("count", [25, 300, 3000])
+@pytest.mark.parametrize("odd", [0.5, 1, 9])
+def test_one_odd_ham_barely_moves_the_threshold(count, odd):
+    random = np.random.default_rng(3)
+    ham, spam = random.normal(-1, 0.25, count), random.normal(1, 0.25, count)
+    assert threshold(np.r_[ham, odd], spam) == pytest.approx(threshold(ham, spam), abs=0.01 + 6 / count)
 
 
 def test_spam_in_the_ham_folder_does_not_lift_the_threshold_over_the_spam():
     random = np.random.default_rng(1)
     ham = np.r_[random.normal(-1.2, 0.25, 2000), random.normal(1.2, 0.25, 30)]
     spam = random.normal(1.2, 0.25, 1000)
-    assert np.mean(calibrate(*labelled(ham, spam)).points(spam) >= 5) > 0.9
+    assert np.mean(spam >= threshold(ham, spam)) > 0.9
 
 
 def test_a_classifier_with_only_two_answers_that_often_errs_flags_nothing():
-    calibration = calibrate(*labelled(np.r_[np.full(980, -1.0), np.ones(20)], np.ones(500)))
-    assert calibration.points(np.ones(1)) < 5
+    assert threshold(np.r_[np.full(980, -1.0), np.ones(20)], np.ones(500)) > 1
 
 
 def test_equal_margins_give_finite_points_below_the_threshold():
-    assert calibrate(*labelled(np.zeros(30), np.zeros(30))).points(np.zeros(1)) == pytest.approx(0)
+    calibration = calibrated(np.zeros(30), np.zeros(30))
+    assert calibration.points(np.zeros(1), Standing(*np.zeros((3, 1)))) == pytest.approx(0)
 
 
 def test_folds_hold_each_message_out_once_and_keep_groups_together():

@@ -79,7 +79,7 @@ def test_text_that_seems_hidden_counts_against_a_message_and_never_for_it(saved)
 
 
 def test_the_table_of_views_is_what_the_settings_offer():
-    assert tuple(view.name for view in VIEWS) == DEFAULT.features.views
+    assert (*(view.name for view in VIEWS), "identity") == DEFAULT.features.views
 
 
 @pytest.mark.parametrize("view", [view.name for view in VIEWS])

@@ -8,7 +8,7 @@ from synsift.settings.section import Section
 
 ViewName = Literal[
     "concepts", "words", "text_ngrams", "text_shapes", "links", "structure",
-    "headers", "header_ngrams", "header_shapes",
+    "headers", "header_ngrams", "header_shapes", "identity",
 ]  # fmt: skip
 
 
@@ -19,7 +19,8 @@ class FeatureSettings(Section, frozen=True):
         tuple[ViewName, ...],
         Meta(
             description="The kinds of feature to use: WordNet concepts; the words, byte n-grams and shapes "
-            "(capitals, digits and punctuation) of the text and of the headers; links; and structure.",
+            "(capitals, digits and punctuation) of the text and of the headers; links; structure; and "
+            "whether the sender's name, addresses, links and proofs agree.",
             min_length=1,
         ),
     ] = get_args(ViewName)

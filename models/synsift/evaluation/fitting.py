@@ -19,13 +19,15 @@ from sklearn.pipeline import Pipeline
 
 from synsift.evaluation.featurising import take
 from synsift.evaluation.splits import Fold
-from synsift.methods.classifiers import margins
+from synsift.features.identity_table import Table
 from synsift.methods.ifs.classifier import IFSClassifier
 from synsift.methods.ifs.search import best_settings
+from synsift.scoring.prior import Prior, Standing
 from synsift.settings import PipelineSettings
 from synsift.settings.ifs import IfsSettings
 from synsift.training import build_pipeline, feature_counts
 from synsift.training.pipeline import fit_classifier
+from synsift.training.sides import margins_given
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Fit:
 
     decisions: NDArray[np.intp]
     margins: NDArray[np.float64]
+    standing: Standing
     confidence: NDArray[np.float64]
     features: tuple[int, int]
     train_seconds: float
@@ -67,8 +70,9 @@ def step_keys(pipeline: PipelineSettings) -> list[str]:
     return [joblib.hash(step) for _, step in build_pipeline(pipeline).steps]
 
 
-def run_task(X: Any, y: NDArray[Any], task: Task) -> list[Fit]:
+def run_task(X: Any, identities: Table, y: NDArray[Any], task: Task) -> list[Fit]:
     train, test = task.fold.train, task.fold.test
+    standing = Prior.taught(identities[train], y[train]).standing(identities[test])
     stages: list[_Stage] = []
     fits = []
     for settings in task.pipelines:
@@ -83,7 +87,7 @@ def run_task(X: Any, y: NDArray[Any], task: Task) -> list[Fit]:
                 step[1].reduce = FrozenEstimator(clone(reducer).fit(take(X, rows), y[rows]))
             stages.append(_fitted(key, step, stages[-1] if stages else None, X, y, task.fold))
         used = stages[: len(transformers)]
-        fits.append(_classified(used, (name, classifier), y[train], task))
+        fits.append(_classified(used, (name, classifier), y[train], task, standing))
     return fits
 
 
@@ -98,7 +102,9 @@ def _fitted(
     return _Stage(key, step, train, test, (float(seconds[0]), float(seconds[1])))
 
 
-def _classified(stages: list[_Stage], step: tuple[str, Any], y: NDArray[Any], task: Task) -> Fit:
+def _classified(
+    stages: list[_Stage], step: tuple[str, Any], y: NDArray[Any], task: Task, standing: Standing
+) -> Fit:
     last, classifier, nothing = stages[-1], step[1], np.zeros(0)
     start = time.process_time()
     if isinstance(classifier, IFSClassifier):
@@ -111,7 +117,8 @@ def _classified(stages: list[_Stage], step: tuple[str, Any], y: NDArray[Any], ta
     is_confident = task.wants_decisions and isinstance(classifier, IFSClassifier)
     return Fit(
         np.asarray(decisions, np.intp),
-        margins(classifier, last.test) if task.wants_margins else nothing,
+        margins_given(standing, classifier, last.test) if task.wants_margins else nothing,
+        standing,
         classifier.confidence(last.test) if is_confident else nothing,
         feature_counts(Pipeline([*(stage.step for stage in stages), (step[0], classifier)])),
         last.seconds[0] + fitted - start,

@@ -33,6 +33,7 @@ from synsift.evaluation.studies import study_named
 from synsift.evaluation.tallying import FoldFits, make_run
 from synsift.evaluation.variants import Variant, expand
 from synsift.features import Extractor
+from synsift.features.identity_table import Table, table_in
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import PipelineSettings
@@ -194,10 +195,11 @@ class _Work:
     ) -> dict[int, tuple[Run, Outcome]]:
         corpus = self.corpus
         X, seconds = featurise(corpus, self.variants[indexes[0]].pipeline, pool, self.progress)
+        identities = table_in(X)
         if pool.shares_files:
             X = set_aside(X, scratch)
         y = corpus.labels == 1 if len(corpus.info.classes) == 2 else corpus.labels
-        jobs = list(self._jobs(indexes, pool.jobs))
+        jobs = list(self._jobs(indexes, pool.jobs, identities))
         fits: dict[int, list[FoldFits]] = {index: [] for index in indexes}
 
         def report(done: int) -> None:
@@ -205,7 +207,9 @@ class _Work:
             self.progress("Training and testing", round(1000 * share), 1000)
 
         report(0)
-        with contextlib.closing(pool.map(run_task, ((X, y, job.task) for job in jobs))) as results:
+        with contextlib.closing(
+            pool.map(run_task, ((X, identities, y, job.task) for job in jobs))
+        ) as results:
             for done, (job, task_fits) in enumerate(zip(jobs, results, strict=True), 1):
                 for index, fit in zip(job.variants, task_fits, strict=True):
                     if job.is_inner:
@@ -222,7 +226,7 @@ class _Work:
         calibrated = bool(self.plan.calibrated)
         return {i: make_run(i + 1, self.variants[i], fits[i], corpus, calibrated, seconds) for i in indexes}
 
-    def _jobs(self, indexes: list[int], processes: int) -> Iterator[_Job]:
+    def _jobs(self, indexes: list[int], processes: int, identities: Table) -> Iterator[_Job]:
         """For each variant, a fold's job comes just before those of its inner folds."""
         keys = {index: step_keys(self.variants[index].pipeline) for index in indexes}
         sharing: dict[tuple[Any, ...], list[int]] = {}
@@ -235,17 +239,19 @@ class _Work:
         is_spam_corpus = self.corpus.info.is_spam_corpus
         for (imbalance, share, leaks, seed, _), members in sharing.items():
             for fold in thinned(self.folds, self.corpus, self.plan.seed, imbalance, share):
-                inner = self._inner_folds(fold, seed)
+                inner = self._inner_folds(fold, seed, identities)
                 for piece in (part.tolist() for part in np.array_split(members, min(pieces, len(members)))):
                     pipelines = [self.variants[index].pipeline for index in piece]
                     yield _Job(Task(fold, pipelines, is_spam_corpus, True, leaks), piece)
                     yield from (_Job(Task(each, pipelines, True, False, leaks), piece) for each in inner)
 
-    def _inner_folds(self, fold: Fold, seed: int) -> list[Fold]:
+    def _inner_folds(self, fold: Fold, seed: int, identities: Table) -> list[Fold]:
         if not self.plan.calibrated:
             return []
         if _missing(self.corpus, fold):
             self.untrained = True
             return []
-        held_out = training.folds(self.corpus.labels[fold.train] == 1, self.corpus.groups[fold.train], seed)
+        is_spam = self.corpus.labels[fold.train] == 1
+        groups = training.kin(identities[fold.train], is_spam, self.corpus.groups[fold.train])
+        held_out = training.folds(is_spam, groups, seed)
         return [Fold(fold.train[~held], fold.train[held]) for held in held_out]

@@ -14,6 +14,8 @@ from synsift.evaluation.reports.summary import name_of
 from synsift.evaluation.results import Figures, Outcome, Run
 from synsift.evaluation.splits import Fold, Rows
 from synsift.evaluation.variants import THRESHOLD, Variant
+from synsift.scoring.prior import Standing
+from synsift.settings import PipelineSettings
 from synsift.settings.catalogue import flatten
 from synsift.training import calibrate
 
@@ -26,13 +28,15 @@ class FoldFits:
     fit: Fit
     inner: list[tuple[Rows, Fit]] = field(default_factory=list)
 
-    def points(self, labels: NDArray[np.intp]) -> NDArray[np.float64]:
+    def points(self, labels: NDArray[np.intp], settings: PipelineSettings) -> NDArray[np.float64]:
         """With too little mail to calibrate on, the filter has no model, and every message scores 0."""
         if not self.inner:
             return np.zeros(len(self.fold.test))
         held_out = np.concatenate([rows for rows, _ in self.inner])
         margins = np.concatenate([fit.margins for _, fit in self.inner])
-        return calibrate(margins, labels[held_out] == 1).points(self.fit.margins)
+        standing = Standing.joined([fit.standing for _, fit in self.inner])
+        calibration = calibrate(margins, standing, labels[held_out] == 1, settings)
+        return calibration.points(self.fit.margins, self.fit.standing)
 
 
 def make_run(
@@ -49,7 +53,7 @@ def make_run(
     truth, classes = corpus.labels[tested], len(corpus.info.classes)
     given = decisions = np.concatenate([fit.decisions for fit in fits])
     scores = np.concatenate(
-        [fold.points(corpus.labels) if calibrated else fold.fit.margins for fold in folds]
+        [fold.points(corpus.labels, variant.pipeline) if calibrated else fold.fit.margins for fold in folds]
     )
     if calibrated:
         given = (scores >= variant.threshold).astype(np.intp)

@@ -26,11 +26,9 @@ class Counts:
     counts: NDArray[np.uint16]
 
     @classmethod
-    def tally(cls, codes: NDArray[np.uint32], rows: int) -> Self:
-        """Count occurrences, each coded as `row << KEY_BITS | key`, but for those of later rows.
-
-        Sorts `codes` in place.
-        """
+    def tally(cls, parts: list[NDArray[np.uint32]], rows: int) -> Self:
+        """Count occurrences, each coded as `row << KEY_BITS | key`, but for those of later rows."""
+        codes = np.concatenate(parts) if parts else np.zeros(0, np.uint32)
         codes.sort()
         edges = codes.searchsorted(row_codes(rows + 1))
         codes = codes[: edges[-1]]
@@ -55,6 +53,16 @@ class Counts:
         packed = np.frombuffer(b"".join(rows), "<u4")
         indptr = np.cumsum([0, *(len(row) // 4 for row in rows)])
         return cls(indptr, (packed & KEY_MASK).view(np.int32), (packed >> KEY_BITS).astype(np.uint16))
+
+    def ending_in(self, table: NDArray[np.uint16]) -> Self:
+        """With a table of counts under the last keys."""
+        rows, columns = table.nonzero()
+        places = self.indptr[1:][rows]
+        return type(self)(
+            self.indptr + rows.searchsorted(np.arange(len(self.indptr))),
+            np.insert(self.keys, places, WIDTH - table.shape[1] + columns),
+            np.insert(self.counts, places, table[rows, columns]),
+        )
 
     def pack_rows(self) -> list[bytes]:
         """Each row in four bytes a feature."""

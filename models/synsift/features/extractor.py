@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from synsift.features import hashing
 from synsift.features.concepts import ConceptTable, concept_table, find_concepts
 from synsift.features.counts import Counts, row_codes
+from synsift.features.identity_table import TABLE_WIDTH, Table, table_of
 from synsift.features.layout import Layout, Occurrences
 from synsift.features.sources import Sources, Strip
 from synsift.features.views import VIEWS, View
@@ -37,6 +38,7 @@ class Extractor:
     ) -> None:
         """`concepts` is a model's copy of the concept table; without it the table is built from WordNet."""
         self._views = [view for view in VIEWS if view.name in pipeline.features.views]
+        self._reads_identity = "identity" in pipeline.features.views
         self._in_context = pipeline.features.senses == "context"
         self._concepts, self._marks = concepts, marks
         self._preprocessor = None
@@ -49,6 +51,11 @@ class Extractor:
 
     def count(self, messages: Sequence[Message]) -> Counts:
         return Counts.join(self._count(batch) for batch in batches(messages))
+
+    def identities(self, messages: Sequence[Message]) -> Table:
+        return (
+            table_of(messages) if self._reads_identity else np.zeros((len(messages), TABLE_WIDTH), np.uint16)
+        )
 
     def names(self, messages: Sequence[Message]) -> dict[int, str]:
         """What each key that these messages give stands for."""
@@ -79,7 +86,7 @@ class Extractor:
 
     def _count(self, batch: Sequence[Message]) -> Counts:
         codes = [found.row_codes | found.keys.astype(np.uint32) for found in self.find(batch)]
-        return Counts.tally(np.concatenate(codes), len(batch))
+        return Counts.tally(codes, len(batch)).ending_in(self.identities(batch))
 
     def _concepts_among(self, words: hashing.Words, layout: Layout, view: View) -> Occurrences:
         table = self._concepts or concept_table()

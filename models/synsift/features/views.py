@@ -2,6 +2,7 @@
 
 Each view has a range of feature keys. A concept's key is its synset number. Other features are hashed into
 their view's range, so no vocabulary is kept, and a message's keys do not depend on what has been learned.
+The identity view is no bag of features, and has a table of its own after these: see `identity_table`.
 """
 
 from collections.abc import Callable
@@ -11,12 +12,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from synsift.features.identity_table import TABLE_WIDTH
 from synsift.features.sources import Sources, Strip
 from synsift.lexicon import SYNSETS
 from synsift.settings.features import ViewName
 
 Side = Literal["content", "headers"]
-Kind = Literal["concepts", "words", "headers", "links", "structure"]
+Kind = Literal["concepts", "words", "headers", "links", "structure", "identity"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ VIEWS = (
 # fmt: on
 VIEW_EDGES = (0, *accumulate(view.size for view in VIEWS))
 VIEW_RANGES = {view.name: range(*edges) for view, edges in zip(VIEWS, pairwise(VIEW_EDGES), strict=True)}
-WIDTH = VIEW_EDGES[-1]
+WIDTH = VIEW_EDGES[-1] + TABLE_WIDTH
 
 
 def view_numbers(keys: Any) -> Any:

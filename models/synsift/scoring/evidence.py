@@ -8,18 +8,26 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from synsift.features.identity import identify
 from synsift.features.layout import Occurrences
 from synsift.features.naming import header_names, spellings
 from synsift.features.views import VIEWS, Kind, View, view_numbers
 from synsift.lexicon import load_lexicon
+from synsift.mail import Message
+from synsift.scoring.info import Calibration
+from synsift.scoring.prior import Standing, margin_of_fact
 from synsift.scoring.rows import Rows
 
+Part = Literal["who", "says", "how"]
+"""Who sent it, what it says, and how it was sent."""
+
+_PART_OF_KIND: dict[Kind, Part] = {"identity": "who", "headers": "how"}
 _Topic = tuple[Kind, str]
 _Label = TypeVar("_Label")
 
@@ -38,6 +46,13 @@ class Evidence:
     words: tuple[str, ...]
     """The message's own words behind it, strongest first."""
     points: float
+
+    @property
+    def part(self) -> Part:
+        return _PART_OF_KIND.get(self.view, "says")
+
+    def scaled(self, share: float) -> "Evidence":
+        return replace(self, points=self.points * share)
 
     @property
     def label(self) -> str:
@@ -64,8 +79,33 @@ def gather_evidence(
         for view in np.unique(views[points != 0]).tolist():
             indexes = np.flatnonzero((views == view) & (points != 0))
             ledger.enter(VIEWS[view], found, indexes, points[indexes])
-    evidence = [_summed(topic, words) for topic, words in ledger.shares.items()]
-    return sorted((item for item in evidence if item.points), key=lambda item: -abs(item.points))
+    return [_summed(topic, words) for topic, words in ledger.shares.items()]
+
+
+def identity_evidence(
+    message: Message, margins: NDArray[np.float64], standing: Standing, is_distrusted: bool, line: Calibration
+) -> list[Evidence]:
+    """A sentence for each fact, for the bound on their sum, and for the leeway of unfamiliar mail."""
+    identity, scale = identify(message), line.unit * line.points_per_margin
+    said = {identity.sentence(fact): scale * margin_of_fact(fact) for fact in identity.facts}
+    bound = "Identity alone counts for only so much."
+    if is_distrusted:
+        bound = f"All mail taught from {identity.own_domain} was spam, so it gets no credit."
+    said[bound] = round(scale * float(standing.margins[0]) - sum(said.values()), 9)
+    lowered = line.points(margins, standing) - line.points(margins, standing._replace(leeway=np.zeros(1)))
+    said["Its identity holds together, and little ham of its kind has been taught."] = float(lowered[0])
+    return [Evidence("identity", sentence, (), points) for sentence, points in said.items()]
+
+
+def merged(evidence: Iterable[Evidence]) -> list[Evidence]:
+    """One item for each topic that has points, strongest first."""
+    items: dict[_Topic, Evidence] = {}
+    for item in filter(lambda item: item.points, evidence):
+        if earlier := items.get((item.view, item.name)):
+            words = tuple(dict.fromkeys(item.words + earlier.words))
+            item = replace(item, words=words, points=item.points + earlier.points)
+        items[item.view, item.name] = item
+    return sorted(items.values(), key=lambda item: -abs(item.points))
 
 
 class _Ledger:

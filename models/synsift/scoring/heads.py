@@ -1,7 +1,7 @@
 """The last step of a compiled model: from feature values to a margin that is larger for spam."""
 
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from synsift.scoring.file import Arrays, outdated
 from synsift.scoring.rows import Rows, run_sums
 from synsift.settings.ifs import IfsSettings
+
+_GOOD_ROUTE_SHARE = 0.4
 
 
 class Head(Protocol):
@@ -28,6 +30,24 @@ class LinearHead:
 
     def contributions(self, row: Rows) -> NDArray[np.floating]:
         return np.multiply(self._coefficients.take(row.columns), row.values)
+
+
+def route_shares(margins: NDArray[np.float64], suspect_share: Any) -> NDArray[np.float64]:
+    """How much of the headers' margin counts. A new or stolen account has a good route too."""
+    return np.where(margins < 0, _GOOD_ROUTE_SHARE, suspect_share)
+
+
+class SidedHead(LinearHead):
+    """A linear head in two halves: the content's margin, and the headers', of which a share counts."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        super().__init__(arrays)
+        self._first_header_column = int(arrays["first_header_column"])
+
+    def sides(self, rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        values = self.contributions(rows)
+        headers = run_sums(values * (rows.columns >= self._first_header_column), rows.indptr)
+        return run_sums(values, rows.indptr) - headers, headers
 
 
 class IfsHead:
@@ -81,6 +101,8 @@ def load_head(kind: str, arrays: Arrays, path: Path) -> Head:
     match kind:
         case "linear":
             head = LinearHead(arrays)
+        case "sided":
+            head = SidedHead(arrays)
         case "ifs":
             head = IfsHead(arrays)
         case "joblib":

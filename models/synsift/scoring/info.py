@@ -5,9 +5,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.mail.marks import NO_MARKS, Marks
+from synsift.scoring.prior import Standing
 from synsift.settings import PipelineSettings
 
 SPAM_POINTS = 5.0
+_UNSURE_POINTS = 4.5
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -15,9 +17,14 @@ class Calibration(msgspec.Struct, frozen=True):
 
     threshold: float
     points_per_margin: float
+    unit: float
+    """The classifier's margin that is worth an SVM's 1."""
 
-    def points(self, margins: NDArray[np.float64]) -> NDArray[np.float64]:
-        return SPAM_POINTS + (margins - self.threshold) * self.points_per_margin
+    def points(self, margins: NDArray[np.float64], standing: Standing) -> NDArray[np.float64]:
+        points = (
+            SPAM_POINTS + (margins + self.unit * standing.margins - self.threshold) * self.points_per_margin
+        )
+        return np.maximum(np.minimum(points, _UNSURE_POINTS), points - standing.leeway)
 
 
 class ModelInfo(msgspec.Struct, frozen=True):

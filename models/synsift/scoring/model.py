@@ -1,8 +1,11 @@
-"""A compiled model: key to column in one look-up, then frequency, weight, scale and the head."""
+"""A compiled model: key to column in one look-up, then frequency, weight, scale and the head.
 
-from collections.abc import Iterable, Sequence
+A score is a starting point and three parts: who sent it, what it says, and how it was sent.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -14,15 +17,20 @@ from synsift.features.extractor import batches
 from synsift.features.layout import Occurrences
 from synsift.mail import Message
 from synsift.methods.weighting.frequency import term_frequencies
-from synsift.scoring.evidence import Evidence, gather_evidence
+from synsift.scoring.evidence import Evidence, gather_evidence, identity_evidence, merged
 from synsift.scoring.file import Arrays, outdated, read_model_file
-from synsift.scoring.heads import Head, load_head
-from synsift.scoring.info import ModelInfo
-from synsift.scoring.readings import unhidden
+from synsift.scoring.heads import Head, SidedHead, load_head, route_shares
+from synsift.scoring.info import SPAM_POINTS, ModelInfo
+from synsift.scoring.prior import Prior, Standing
+from synsift.scoring.readings import hides_much, passages, unhidden
 from synsift.scoring.rows import Rows, Scaling
 from synsift.settings.weighting import Frequency
 
 _Part = TypeVar("_Part", ConceptTable, Scaling)
+
+_FULL_SUSPICION = 1 / 3
+"""The margin of route and identity from which the worst passage stands for the whole text."""
+_MOST_A_PASSAGE_SAYS = 0.8
 
 
 class About(msgspec.Struct, frozen=True):
@@ -35,6 +43,16 @@ class About(msgspec.Struct, frozen=True):
     head: str
 
 
+class _Judged(NamedTuple):
+    margins: NDArray[np.float64]
+    standing: Standing
+    route_shares: NDArray[np.float64]
+    readings: list[Message]
+    """Each message as it was read: with its hidden text shown, if that is worse."""
+    worst: dict[int, tuple[Message, float]]
+    """For some, a passage and its share of what the message says."""
+
+
 class Model:
     def __init__(self, about: About, arrays: Arrays, head: Head) -> None:
         self.info = about.info
@@ -42,6 +60,8 @@ class Model:
         self._extractor = Extractor(about.info.pipeline, _part_of(arrays, ConceptTable), about.info.marks)
         self._column_of_key, self._weights = arrays["column_of_key"], arrays["weights"]
         self._scaling = _part_of(arrays, Scaling)
+        self._is_sided = isinstance(head, SidedHead)
+        self._prior = Prior._make(arrays[name] for name in Prior._fields)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -55,19 +75,66 @@ class Model:
         return cls(about, arrays, load_head(about.head, arrays, path))
 
     def points(self, messages: Sequence[Message]) -> NDArray[np.float64]:
-        """Text that seems hidden may count against a message, and never for it."""
-        margins = self._margins(messages)
-        hiding = [at for at, message in enumerate(messages) if message.hidden]
-        margins[hiding] = np.maximum(
-            margins[hiding], self._margins([unhidden(messages[at]) for at in hiding])
-        )
-        return self.info.calibration.points(margins)
+        judged = map(self._judged, batches(messages))
+        points = [self.info.calibration.points(one.margins, one.standing) for one in judged]
+        return np.concatenate(points) if points else np.zeros(0)
 
     def explain(self, message: Message) -> list[Evidence]:
         """All that moved the score from the one that an empty message gets, strongest first."""
-        if message.hidden:
-            readings = [message, unhidden(message)]
-            message = readings[self._margins(readings).argmax()]
+        margins, standing, of_route, readings, worst = self._judged([message])
+        passage, of_passage = worst.get(0, (None, 0.0))
+        shares = {"says": 1 - of_passage, "how": float(of_route[0])}
+        evidence = [item.scaled(shares[item.part]) for item in self._evidence(readings[0])]
+        if passage:
+            evidence += [item.scaled(of_passage) for item in self._evidence(passage)]
+        if (table := self._extractor.identities([message])).any():
+            is_distrusted = bool(self._prior.distrusts(table)[0])
+            evidence += identity_evidence(message, margins, standing, is_distrusted, self.info.calibration)
+        return merged(evidence)
+
+    def _judged(self, batch: Sequence[Message]) -> _Judged:
+        standing = self._prior.standing(self._extractor.identities(batch))
+        says, how = self._sides(batch)
+        of_route = route_shares(how, standing.suspect_route_share if self._is_sided else 1.0)
+        how *= of_route
+        readings = list(batch)
+        if hiding := [at for at, message in enumerate(batch) if hides_much(message)]:
+            shown = [unhidden(batch[at]) for at in hiding]
+            for at, reading, margin in zip(hiding, shown, self._sides(shown)[0], strict=True):
+                if margin > says[at]:
+                    says[at], readings[at] = margin, reading
+        worst = {}
+        for at, share in self._suspects(says, how, standing):
+            if cuts := passages(self.info.marks.without(batch[at])):
+                margins = np.concatenate([self._sides(some)[0] for some in batches(cuts)])
+                if margins.max() > says[at]:
+                    says[at] += share * (margins.max() - says[at])
+                    worst[at] = cuts[margins.argmax()], share
+        return _Judged(says + how, standing, of_route, readings, worst)
+
+    def _suspects(
+        self, says: NDArray[np.float64], how: NDArray[np.float64], standing: Standing
+    ) -> Iterator[tuple[int, float]]:
+        """The messages that a passage could make spam, and the share of the say that it would get.
+
+        Innocent padding cannot mend a suspect route or sender, and ham that holds some spam has neither.
+        """
+        if self._is_sided:
+            calibration = self.info.calibration
+            shares = np.minimum((how / calibration.unit + standing.margins) / _FULL_SUSPICION, 1)
+            at_worst = says + how + shares * (_MOST_A_PASSAGE_SAYS * calibration.unit - says)
+            before, after = calibration.points(np.array([says + how, at_worst]), standing)
+            for at in np.flatnonzero((shares > 0) & (before < SPAM_POINTS) & (after >= SPAM_POINTS)).tolist():
+                yield at, float(shares[at])
+
+    def _sides(self, batch: Sequence[Message]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The margins of the content and of the headers. A head that cannot part them gives the first all."""
+        rows = self._rows(self._extractor.find(batch), len(batch))
+        if isinstance(self._head, SidedHead):
+            return self._head.sides(rows)
+        return self._head.margins(rows), np.zeros(len(batch))
+
+    def _evidence(self, message: Message) -> list[Evidence]:
         occurrences = list(self._extractor.find([message]))
         row = self._rows(occurrences, 1)
         points = self._head.contributions(row) * self.info.calibration.points_per_margin
@@ -75,18 +142,9 @@ class Model:
             occurrences, self._column_of_key, row._replace(values=points.astype(np.float32))
         )
 
-    def _margins(self, messages: Sequence[Message]) -> NDArray[np.float64]:
-        margins = [
-            self._head.margins(self._rows(self._extractor.find(batch), len(batch)))
-            for batch in batches(messages)
-        ]
-        return np.concatenate(margins) if margins else np.zeros(0)
-
     def _rows(self, occurrences: Iterable[Occurrences], count: int) -> Rows:
         # The column of a key that the model does not use has every bit set, which puts it in no row.
-        codes = np.concatenate(
-            [self._column_of_key.take(found.keys) | found.row_codes for found in occurrences]
-        )
+        codes = [self._column_of_key.take(found.keys) | found.row_codes for found in occurrences]
         tally = Counts.tally(codes, count)
         counts = np.ones_like(tally.counts) if self._about.merges_by_or else tally.counts
         values = term_frequencies(counts, tally.indptr, self._about.frequency)

@@ -14,12 +14,13 @@ from synsift.scoring import ModelInfo
 from synsift.scoring.file import Arrays, write_model_file
 from synsift.scoring.model import About
 from synsift.scoring.pickled import pickled
+from synsift.scoring.prior import Prior
 
 
-def save_model(path: Path, fitted: Pipeline, info: ModelInfo) -> None:
+def save_model(path: Path, fitted: Pipeline, prior: Prior, info: ModelInfo) -> None:
     representation = fitted["represent"]
     head, arrays = _head(fitted[1:])
-    arrays |= {
+    arrays |= prior._asdict() | {
         "column_of_key": representation.column_map_.view(np.uint32),
         "weights": representation.weighter_.weights_,
     }
@@ -36,7 +37,10 @@ def save_model(path: Path, fitted: Pipeline, info: ModelInfo) -> None:
 def _head(steps: Pipeline) -> tuple[str, Arrays]:
     if linear := linear_form(steps):
         coefficients, intercept = linear
-        return "linear", {"coefficients": coefficients, "intercept": np.array(intercept)}
+        line = {"coefficients": coefficients, "intercept": np.array(intercept)}
+        if first := getattr(steps["classify"], "first_header_column_", None):
+            return "sided", line | {"first_header_column": np.array(first)}
+        return "linear", line
     arrays: Arrays = {}
     if "cluster" in steps.named_steps:
         # A column is in at most one cluster. One that is in none has no weight.

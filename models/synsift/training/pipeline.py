@@ -4,11 +4,14 @@ import contextlib
 import threading
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.validation import has_fit_parameter
 
 from synsift.esdrs import build_reducer
+from synsift.features.identity_table import TABLE_WIDTH
 from synsift.methods.classifiers import build_classifier
 from synsift.methods.stages import DropRare
 from synsift.methods.weighting import build_clusterer, build_weighter
@@ -17,6 +20,8 @@ from synsift.settings import PipelineSettings
 from synsift.training.representation import Representation
 from synsift.training.sides import TwoSided
 
+Weights = NDArray[np.float64] | None
+
 # liblinear and libsvm draw from one random stream a process: two fits at once would not be repeatable.
 _ONE_SVM_AT_A_TIME = threading.Lock()
 
@@ -24,26 +29,42 @@ _ONE_SVM_AT_A_TIME = threading.Lock()
 class MailPipeline(Pipeline):
     """A pipeline whose classifier may ask which view each column comes from, as a parameter of its `fit`."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, weights: Weights = None) -> Self:
+        """A classifier that takes no weights learns from a sample in proportion to them."""
+        if weights is not None and not has_fit_parameter(self["classify"], "sample_weight"):
+            kept = drawn_by(weights, y)
+            X, y, weights = X[kept], y[kept], None
         for _, step in self.steps[:-1]:
             X = step.fit_transform(X, y)
-        fit_classifier(self["classify"], self["represent"], X, y)
+        fit_classifier(self["classify"], self["represent"], X, y, weights)
         return self
 
 
-def fit_classifier(classifier: Any, representation: Representation, values: Any, y: Any) -> None:
+def drawn_by(weights: NDArray[np.float64], is_spam: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Every message of weight 1, every fourth of weight 1/4, and at least one of each class."""
+    kept = np.zeros(len(weights), bool)
+    for members in (is_spam, ~is_spam):
+        kept[members] = np.diff(np.ceil(weights[members].cumsum() - 1e-9).clip(1), prepend=0) > 0
+    return kept
+
+
+def fit_classifier(
+    classifier: Any, representation: Representation, values: Any, y: Any, weights: Weights = None
+) -> None:
     """Safe to call from several threads."""
-    asks = has_fit_parameter(classifier, "view_of_column")
+    extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
+    if has_fit_parameter(classifier, "view_of_column"):
+        extras["view_of_column"] = representation.view_of_column_
     is_svm = isinstance(getattr(classifier, "estimator", classifier), LinearSVC | SVC)
     with _ONE_SVM_AT_A_TIME if is_svm else contextlib.nullcontext():
-        classifier.fit(values, y, **{"view_of_column": representation.view_of_column_} if asks else {})
+        classifier.fit(values, y, **extras)
 
 
 def build_pipeline(settings: PipelineSettings) -> Pipeline:
     """The steps "represent", perhaps "cluster", and "classify", for a matrix of counted features."""
     representation = Representation(
         reduce=build_reducer(settings),
-        vocabulary=DropRare(settings.features.min_documents, settings.features.min_share),
+        vocabulary=DropRare(settings.features.min_documents, settings.features.min_share, TABLE_WIDTH),
         select=build_selector(settings),
         weight=build_weighter(settings),
         normalize=settings.weighting.normalize,
@@ -60,8 +81,8 @@ def build_pipeline(settings: PipelineSettings) -> Pipeline:
     return MailPipeline([(name, step) for name, step in steps.items() if step is not None])
 
 
-def fit_pipeline(X: Any, y: Any, settings: PipelineSettings) -> Pipeline:
-    return build_pipeline(settings).fit(X, y)
+def fit_pipeline(X: Any, y: Any, settings: PipelineSettings, weights: Weights = None) -> Pipeline:
+    return build_pipeline(settings).fit(X, y, weights)
 
 
 def feature_counts(fitted: Pipeline) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""A linear classifier that is the mean of two: one for what a message says, and one for its headers.
+"""The mean of two linear classifiers: one for what a message says, and one for its headers.
 
 Fitted on both at once, a classifier leans on whichever side separates the training mail more easily, and
 fails when that side changes. Fitted apart, each side has to be able to decide alone.
@@ -11,30 +11,52 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from synsift.features.views import VIEWS
+from synsift.methods.classifiers import margins
 from synsift.methods.stages.scored import ScoredClassifier
+from synsift.scoring.heads import route_shares
+from synsift.scoring.prior import Standing
 
 
 class TwoSided(ScoredClassifier):
+    """`first_header_column_` is None where the margin is plainly linear: with one side, or many classes."""
+
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any, view_of_column: NDArray[np.uint8]) -> Self:
+    def fit(self, X: Any, y: Any, view_of_column: NDArray[np.uint8], sample_weight: Any = None) -> Self:
         first = np.count_nonzero(np.array([view.side == "content" for view in VIEWS])[view_of_column])
         if X.nnz and X.indices.min() < first <= X.indices.max():
             # With no intercept, mail that is like nothing seen before leans to neither class.
             unbiased = clone(self.estimator).set_params(fit_intercept=False)
-            fits = [clone(unbiased).fit(X[:, side], y) for side in (slice(first), slice(first, None))]
+            fits = [
+                clone(unbiased).fit(X[:, side], y, sample_weight)
+                for side in (slice(first), slice(first, None))
+            ]
             share = _content_share(len(y))
             self.coef_ = np.hstack([share * fits[0].coef_, (1 - share) * fits[1].coef_])
             self.intercept_ = np.zeros(len(self.coef_))
         else:  # plain text has no headers
-            fits = [clone(self.estimator).fit(X, y)]
+            fits = [clone(self.estimator).fit(X, y, sample_weight)]
             self.coef_, self.intercept_ = fits[0].coef_, fits[0].intercept_
         self.classes_, self.n_features_in_ = fits[0].classes_, X.shape[1]
+        self.first_header_column_ = first if len(fits) == len(self.classes_) == 2 else None
         return self
 
     def _scores(self, X: Any) -> NDArray[np.float64]:
-        return np.asarray(X @ self.coef_.T + self.intercept_)
+        if self.first_header_column_ is None:
+            return np.asarray(X @ self.coef_.T + self.intercept_)
+        return np.add(*self.sides(X))[:, None]
+
+    def sides(self, X: Any, suspect_share: Any = 1.0) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        of_headers = np.arange(self.n_features_in_) >= self.first_header_column_
+        content, headers = (X @ (self.coef_[0] * side) for side in (~of_headers, of_headers))
+        return content, headers * route_shares(headers, suspect_share)
+
+
+def margins_given(standing: Standing, classifier: Any, values: Any) -> NDArray[np.float64]:
+    if isinstance(classifier, TwoSided) and classifier.first_header_column_:
+        return np.add(*classifier.sides(values, standing.suspect_route_share))
+    return margins(classifier, values)
 
 
 def _content_share(messages: int) -> float:

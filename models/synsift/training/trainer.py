@@ -11,31 +11,37 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from synsift.common.errors import ModelError
+from synsift.features.identity_table import table_in
 from synsift.mail.marks import NO_MARKS, Marks
-from synsift.methods.classifiers import margins
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.scoring import ModelInfo
 from synsift.scoring.info import SPAM_POINTS
+from synsift.scoring.prior import Prior, Standing
 from synsift.settings import PipelineSettings
-from synsift.training.calibration import calibrate, folds
+from synsift.training.calibration import calibrate
 from synsift.training.compiling import save_model
 from synsift.training.figures import roc_error
-from synsift.training.pipeline import feature_counts, fit_pipeline
+from synsift.training.folding import folds, kin
+from synsift.training.pipeline import drawn_by, feature_counts, fit_pipeline
+from synsift.training.sides import margins_given
 
 
 @dataclass(frozen=True)
 class Trained:
     fitted: Pipeline
+    prior: Prior
     info: ModelInfo
     cross_validated: NDArray[np.float64]
     """Each training message's points from a model that did not see it."""
 
     def points(self, X: Any) -> NDArray[np.float64]:
-        return self.info.calibration.points(margins(self.fitted, X))
+        """Counts hold neither passages nor hidden text, by which the saved model may raise a score."""
+        standing = self.prior.standing(table_in(X))
+        return self.info.calibration.points(_margins(self.fitted, X, standing), standing)
 
     def save(self, path: Path) -> None:
-        save_model(path, self.fitted, self.info)
+        save_model(path, self.fitted, self.prior, self.info)
 
 
 def train_model(
@@ -45,36 +51,56 @@ def train_model(
     progress: Progress = silent,
     groups: NDArray[Any] | None = None,
     marks: Marks = NO_MARKS,
+    weights: NDArray[np.float64] | None = None,
 ) -> Trained:
-    """Fit and calibrate on counted features. Messages with the same `groups` value share a fold."""
+    """Fit and calibrate on counted features. Messages with the same `groups` value share a fold.
+
+    `weights`, each above 0 and at most 1, say how much of a whole message each one counts for.
+    """
     is_spam = np.asarray(is_spam, bool)
     spam = int(is_spam.sum())
     ham = len(is_spam) - spam
     if missing := missing_for_training(ham, spam):
         raise ModelError(f"A model needs {missing}.")
+    if weights is not None and not (
+        np.shape(weights) == is_spam.shape and 0 < weights.min() <= weights.max() <= 1
+    ):
+        raise ValueError("Each message needs a weight above 0 and at most 1.")
+    table = table_in(X)
+    counted = np.ones(len(is_spam), bool) if weights is None else drawn_by(weights, is_spam)
 
-    def held_out_margins(held: NDArray[np.bool_]) -> NDArray[np.float64]:
-        return margins(fit_pipeline(X[~held], is_spam[~held], settings), X[held])
+    def prior_of(rows: NDArray[np.bool_]) -> Prior:
+        return Prior.taught(table[rows], is_spam[rows])
 
-    held_out = folds(is_spam, groups, settings.seed)
-    cross_validated = np.zeros(len(is_spam))
+    def judged(held: NDArray[np.bool_]) -> NDArray[np.float64]:
+        fitted = fit_pipeline(X[~held], is_spam[~held], settings, None if weights is None else weights[~held])
+        standing = prior_of(counted & ~held).standing(table[held])
+        return np.array([_margins(fitted, X[held], standing), *standing])
+
+    held_out = folds(is_spam, kin(table, is_spam, groups), settings.seed)
+    results = np.zeros((1 + len(Standing._fields), len(is_spam)))
     # Threads share the matrix, and most of the work is in libraries that let go of the interpreter.
     pool = ThreadPoolExecutor(2)
     try:
-        whole = pool.submit(fit_pipeline, X, is_spam, settings)
-        parts = [pool.submit(held_out_margins, held) for held in held_out]
+        whole = pool.submit(fit_pipeline, X, is_spam, settings, weights)
+        parts = [pool.submit(judged, held) for held in held_out]
         for done, (held, part) in enumerate(zip(held_out, parts, strict=True)):
             progress("Fitting", done, len(parts))
-            cross_validated[held] = part.result()
+            results[:, held] = part.result()
         fitted = whole.result()
     finally:
         pool.shutdown(cancel_futures=True)
-    calibration = calibrate(cross_validated, is_spam)
-    points = calibration.points(cross_validated)
+    margins, *standing = results[:, counted]
+    calibration = calibrate(margins, Standing(*standing), is_spam[counted], settings)
+    points = calibration.points(results[0], Standing(*results[1:]))
     figures = {
         "roc_error": roc_error(is_spam, points),
         "ham_flagged": float(np.mean(points[~is_spam] >= SPAM_POINTS)),
         "spam_missed": float(np.mean(points[is_spam] < SPAM_POINTS)),
     }
     info = ModelInfo(settings, time.time(), ham, spam, *feature_counts(fitted), calibration, figures, marks)
-    return Trained(fitted, info, points)
+    return Trained(fitted, prior_of(counted), info, points)
+
+
+def _margins(fitted: Pipeline, X: Any, standing: Standing) -> NDArray[np.float64]:
+    return margins_given(standing, fitted["classify"], fitted[:-1].transform(X))

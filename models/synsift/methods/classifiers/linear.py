@@ -39,11 +39,12 @@ class Logistic(_LinearClassifier):
         self.c = c
         self.fit_intercept = fit_intercept
 
-    def _learn(self, totals: ClassTotals) -> tuple[Floats, Floats]:
-        weights = np.full(len(totals.labels), self.c)
-        fitted = LogisticRegression(fit_intercept=self.fit_intercept, max_iter=1000)
-        fitted.fit(totals.matrix, totals.labels, weights)
-        return fitted.coef_, fitted.intercept_
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        weights = self.c * (np.ones(len(y)) if sample_weight is None else sample_weight)
+        fitted = LogisticRegression(fit_intercept=self.fit_intercept, max_iter=1000).fit(X, y, weights)
+        self.classes_, self.n_features_in_ = fitted.classes_, X.shape[1]
+        self.coef_, self.intercept_ = fitted.coef_, fitted.intercept_
+        return self
 
 
 class NaiveBayes(_LinearClassifier):

@@ -20,16 +20,16 @@ class LinearSVM(LinearSVC):
     at first, then the rows that are near the margin, until no other row is inside it.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if not sparse.issparse(X) or X.nnz <= MOST_VALUES_AT_ONCE:
-            super().fit(X, y)
+            super().fit(X, y, sample_weight)
             return self
         X, y = sparse.csr_array(X), np.asarray(y)
         working = np.random.default_rng(0).random(len(y)) < MOST_VALUES_AT_ONCE / X.nnz / 2
         one_of_each = np.unique(y, return_index=True)[1]
         for _ in range(_MOST_ROUNDS):
             working[one_of_each] = True
-            super().fit(X[working], y[working])
+            super().fit(X[working], y[working], None if sample_weight is None else sample_weight[working])
             margins = self._least_margins(X, y)
             if margins[~working].min(initial=1) >= 1 - self.tol:
                 break

@@ -60,14 +60,20 @@ class ColumnMapper(TransformerMixin, BaseEstimator):
 
 
 class DropRare(ColumnMapper):
-    """Keeps the columns found in at least `min_documents` and `min_share` of the documents."""
+    """Keeps the columns found in at least `min_documents` and `min_share` of the documents.
 
-    def __init__(self, min_documents: int = 1, min_share: float = 0.0) -> None:
+    The last `reserved` columns are no features, and are dropped too.
+    """
+
+    def __init__(self, min_documents: int = 1, min_share: float = 0.0, reserved: int = 0) -> None:
         self.min_documents = min_documents
         self.min_share = min_share
+        self.reserved = reserved
 
     def fit(self, X: Any, y: object = None) -> Self:
-        self._keep(document_counts(X) >= max(self.min_documents, math.ceil(self.min_share * X.shape[0])))
+        kept = document_counts(X) >= max(self.min_documents, math.ceil(self.min_share * X.shape[0]))
+        kept[len(kept) - self.reserved :] = False
+        self._keep(kept)
         return self
 
 

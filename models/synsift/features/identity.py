@@ -1,0 +1,232 @@
+"""Whether a message's name, addresses, links, text and proofs agree about who sent it.
+
+That is what parts a parcel notice from its imitation, and no bag of words can see it. The facts that can be
+found, with their sentences and weights, are in `facts.py`.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from synsift.features.domains import Domain, domain_of, passes_for, squashed, unaccented
+from synsift.features.facts import FACTS
+from synsift.mail import Message
+
+_LONGEST_FIELD = 500
+_LONGEST_SHOWN = 80
+_MOST_LINKS = 40
+_MOST_DOMAINS_COMPARED = 6
+_MOST_NAME_WORDS = 12
+_TOP_CHARACTERS, _BOTTOM_CHARACTERS = 1000, 2000
+_FIELD = re.compile(rb"\n(reply-to|list-unsubscribe|list-post|list-id|to) ?:([^\n]{0,%d})" % _LONGEST_FIELD)
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
+_ADDRESS = re.compile(r"(?<![^\s<>,;:\"'(])([^\s<>,;:@\"'(]++)@([^\s<>,;:@\"'()?]*+)")
+_HOST = re.compile(r"(?i)(?:(?:https?|ftp):[/\\]*+(?:[^/\\?#\s]*@)?|(?=www\.))([^/\\?#:\s>]++)")
+_WRITTEN_HOST = re.compile(r"(?i)(?<![\w.-])(?:[a-z\d-]++\.)+[a-z]{2,}+")
+_SHOWN_LINK = re.compile(r"(?i)(?:https?://)?((?:[a-z\d-]++\.)+[a-z]{2,}+)(?:[/?#]\S*)?")
+_WORD = re.compile(r"[^\W_]+")
+_SERIAL_NUMBER = re.compile(r"(?:\D*+\d){4}")
+_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}|\d[a-z]+\d")
+_LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+
+
+class Identity(NamedTuple):
+    name: str
+    address: str
+    own_domain: str
+    """The registered domain of the address, unless anyone can have a mailbox there."""
+    facts: dict[str, str]
+    """Each fact that holds, with the other domain or name that it concerns, if any."""
+
+    def sentence(self, fact: str) -> str:
+        domain = self.own_domain or self.address.rpartition("@")[2]
+        parts = {"name": f"“{self.name[:_LONGEST_SHOWN]}”", "address": self.address[-_LONGEST_SHOWN:]}
+        return FACTS[fact].sentence.format(**parts, domain=domain, other=self.facts[fact])
+
+
+def identify(message: Message) -> Identity:
+    if not message.sender:  # it claims nothing
+        return Identity("", "", "", {})
+    name, mailbox, host, is_one = _author(message.sender[:_LONGEST_FIELD])
+    speaker = _Speaker(message, name, mailbox, domain_of(host))
+    if not is_one:
+        speaker.facts["from-garbled"] = ""
+    speaker.check_address()
+    speaker.check_proofs()
+    speaker.check_name()
+    speaker.check_text()
+    speaker.check_links()
+    speaker.check_replies()
+    own_domain = speaker.domain.name if speaker.has_own_domain else ""
+    return Identity(name, f"{mailbox}@{host}" if host else "", own_domain, speaker.facts)
+
+
+def _author(field: str) -> tuple[str, str, str, bool]:
+    """The name, mailbox and host, and whether From is one mailbox (RFC 5322 3.4)."""
+    bare = _QUOTED.sub(" ", field) if '"' in field or "(" in field else field
+    # The address in angle brackets is the one that replies go to, whatever the name holds.
+    before, bracket, within = bare.rpartition("<")
+    found = _ADDRESS.search(within) or _ADDRESS.search(bare)
+    mailbox, host = (found[1].lower(), found[2].lower()) if found else ("", "")
+    name = field.rpartition("<")[0] if bracket else field.replace(found[0], "") if found else field
+    name = name.strip(" \"'()")
+    is_one = "," not in within and "<" not in before and not before.rstrip(" _").endswith(",")
+    return "" if name.lower() == f"{mailbox}@{host}" else name, mailbox, host, is_one
+
+
+class _Speaker:
+    """Gathers the facts. Each check may use those of the checks above it."""
+
+    def __init__(self, message: Message, name: str, mailbox: str, domain: Domain) -> None:
+        self.facts: dict[str, str] = {}
+        self.domain = domain
+        # Nobody speaks for a free provider by having a mailbox there.
+        self.has_own_domain = domain.exists and not domain.is_free
+        self._message, self._name, self._mailbox = message, name, mailbox
+        self._words = _WORD.findall(unaccented(name))[:_MOST_NAME_WORDS]
+        self._joined = "".join(self._words)
+        self._fields: dict[bytes, bytes] = dict(_FIELD.findall(b"\n" + message.headers.lower()))
+
+    def check_address(self) -> None:
+        if not self.domain.exists:
+            self.facts["from-nowhere"] = ""
+        elif self.has_own_domain and _UNPRONOUNCEABLE.search(self.domain.label):
+            self.facts["domain-random"] = ""
+        if _SERIAL_NUMBER.match(self._mailbox):
+            self.facts["mailbox-numbered"] = ""
+
+    def check_proofs(self) -> None:
+        if not (results := self._message.verified):
+            return
+        passed = [domain_of(result.domain) for result in results if result.outcome == "pass"]
+        failed = [result.method for result in results if result.outcome in ("fail", "softfail")]
+        if "dmarc" in failed:
+            self.facts["disowned"] = ""
+        elif self.has_own_domain and self.domain in passed:
+            self.facts["proved"] = ""
+            if _is_government(self.domain):
+                self.facts["proved-government"] = ""
+        elif not passed:
+            self.facts["proof-failed" if failed else "unproved"] = " and ".join(dict.fromkeys(failed)).upper()
+
+    def check_name(self) -> None:
+        label = self.domain.label
+        if not self._words:
+            self.facts["name-none"] = ""
+        elif self.has_own_domain and label not in self._joined and self._imitates_name(label):
+            self.facts["look-alike"] = self._name[:_LONGEST_SHOWN]
+        elif self.has_own_domain and self._is_named(label):
+            self.facts["name-in-domain"] = ""
+        elif self._is_named(squashed(self._mailbox)):
+            self.facts["name-in-mailbox"] = ""
+        elif self._joined.isascii():  # a name in another script cannot be compared
+            self.facts["name-unrelated"] = ""
+        if "." in self._name:
+            claimed = (one for one in map(domain_of, _WRITTEN_HOST.findall(self._name)) if one.label != label)
+            self._note("name-claims-domain", (one for one in claimed if one.exists and len(one.label) > 2))
+
+    def check_text(self) -> None:
+        label, subject, text = self.domain.label.encode(), self._message.subject, self._message.text
+        if self.has_own_domain and len(label) > 2:
+            # An organisation names itself at the top, and signs at the bottom.
+            ends = f"{subject} {text[:_TOP_CHARACTERS]}{text[_TOP_CHARACTERS:][-_BOTTOM_CHARACTERS:]} "
+            letters = ends.encode(errors="ignore").lower()
+            if len(label) > 5:
+                is_named = label in letters.translate(None, b" -.'")
+            else:
+                is_named = b" %s " % label in b" " + letters.translate(_LETTERS)
+            if is_named:
+                self.facts["text-names-domain"] = ""
+        if (
+            "@" in subject
+            and (reader := _ADDRESS.search(self._field(b"to")))
+            and reader[0] in subject.lower()
+        ):
+            self.facts["subject-has-address"] = reader[0]
+
+    def check_links(self) -> None:
+        links, anchors = self._message.links[:_MOST_LINKS], self._message.anchors[:_MOST_LINKS]
+        if not links:
+            return
+        everything = _domains(links)
+        followed = _domains([anchor.link for anchor in anchors]) or everything
+        if any(map(self._is_own, followed)):
+            self.facts["links-own"] = ""
+        elif followed:
+            if not any(map(self._is_own, everything)):
+                self._note("links-elsewhere", followed)
+            if "name-in-domain" in self.facts and "proved" not in self.facts:
+                self.facts["name-unbacked"] = ""
+        self._note("link-numeric", (domain for domain in everything if domain.is_number))
+        for domain in [domain for domain in everything if not self._is_own(domain)][:_MOST_DOMAINS_COMPARED]:
+            self._compare(domain)
+            if domain not in followed and "name-in-domain" not in self.facts and self._is_named(domain.label):
+                self.facts["name-in-picture"] = domain.name
+        for link, text in anchors:
+            if "." in text and (shown := _SHOWN_LINK.fullmatch(text)) and (host := _HOST.match(link)):
+                self._check_shown_link(domain_of(shown[1]), domain_of(host[1]))
+
+    def check_replies(self) -> None:
+        if reply := _ADDRESS.search(self._field(b"reply-to")):
+            domain = domain_of(reply[2])
+            if self._is_own(domain):
+                self.facts["reply-own"] = ""
+            elif domain.is_free and (reply[1], domain) != (self._mailbox, self.domain):
+                self.facts["reply-free"] = reply[0]
+            elif domain != self.domain and not (b"list-post" in self._fields or b"list-id" in self._fields):
+                self.facts["reply-elsewhere"] = domain.name
+                self._compare(domain)
+        if any(map(self._is_own, map(domain_of, _WRITTEN_HOST.findall(self._field(b"list-unsubscribe"))))):
+            self.facts["unsubscribe-own"] = ""
+
+    def _check_shown_link(self, claimed: Domain, real: Domain) -> None:
+        if claimed.exists and claimed.label != real.label and not self._is_own(real):
+            fact = "link-poses-as-own" if self._is_own(claimed) else "link-misleading"
+            # Mailing services count the clicks on a sender's own address in this way.
+            if fact == "link-misleading" or "proved" not in self.facts:
+                self.facts.setdefault(fact, f"{claimed.name}, but leads to {real.name}")
+
+    def _compare(self, domain: Domain) -> None:
+        if passes_for(self.domain.label, domain.label):
+            self.facts["look-alike"] = domain.name
+
+    def _field(self, name: bytes) -> str:
+        return self._fields.get(name, b"").decode(errors="replace")
+
+    def _is_own(self, domain: Domain) -> bool:
+        """Organisations keep one label under several suffixes, but so can whoever forges their address."""
+        is_twin = domain.label == self.domain.label and "proved" in self.facts
+        return self.has_own_domain and (domain == self.domain or is_twin)
+
+    def _imitates_name(self, label: str) -> bool:
+        """An initial before a surname is no disguise."""
+        return any(passes_for(label, word) and label[1:] != word for word in (*self._words, self._joined))
+
+    def _is_named(self, label: str) -> bool:
+        words = self._words
+        if len(label) < 2 or not words:
+            return False
+        return (
+            label in words
+            or (len(label) > 3 and label in self._joined)
+            or any(
+                word in label if len(word) > 3 else len(word) == 3 and label.startswith(word)
+                for word in words
+            )
+            or (len(words) == len(label) and label == "".join(word[0] for word in words))
+        )
+
+    def _note(self, fact: str, domains: Iterable[Domain]) -> None:
+        if first := next(iter(domains), None):
+            self.facts[fact] = first.name
+
+
+def _is_government(domain: Domain) -> bool:
+    """Under .gov or .mil, or their like in a country's own domain, as .gov.uk is."""
+    suffix = domain.name.split(".")[1:]
+    return suffix[:1] in (["gov"], ["mil"]) and all(len(country) == 2 for country in suffix[1:])
+
+
+def _domains(links: Iterable[str]) -> list[Domain]:
+    hosts = dict.fromkeys([host[1] for host in map(_HOST.match, links) if host])
+    return list(dict.fromkeys(map(domain_of, hosts)))

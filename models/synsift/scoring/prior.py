@@ -1,0 +1,85 @@
+"""What the facts of identity are worth at one site: the prior, within bounds and less what was taught."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synsift.features.facts import FACTS
+from synsift.features.identity_table import COLUMN_OF_FACT, IS_HTML, Table, hashes_in
+
+_WEIGHTS = np.array([fact.weight for fact in FACTS.values()])
+# Spammers own domains too, and honest senders blunder: the bounds are about a quarter of a margin.
+_MOST_CREDIT, _MOST_BLAME = -4.0, 3.0
+_MARGIN_A_WEIGHT = 0.07
+_COHERENT_FROM = -1.5
+_NAME_IS_SOUND = [COLUMN_OF_FACT[fact] for fact in ("name-in-domain", "name-none", "proved")]
+_MOST_LEEWAY = 20.0
+_SENDERS_TO_HALVE_LEEWAY = 3
+_COHERENT_ROUTE_SHARE = 0.4
+_SHARE_OF_SPAM_THAT_ENDS_LEEWAY = 0.7
+
+
+class Standing(NamedTuple):
+    """What its identity means for each message."""
+
+    margins: NDArray[np.float64]
+    """On the scale of an SVM's, where spam is at 1."""
+    leeway: NDArray[np.float64]
+    """By how many points it may be lowered to keep it out of Junk, for being of an unfamiliar kind."""
+    suspect_route_share: NDArray[np.float64]
+    """How much spam-like headers count. To a classifier, every new shop's mail program looks like spam's."""
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Prior(NamedTuple):
+    distrusted_senders: NDArray[np.int64]
+    """Those whose identity earned credit in taught spam, and who sent no taught ham. In order."""
+    leeway_of_kind: NDArray[np.float64]
+    """For plain text and for HTML. It shrinks as taught ham shows coherent senders of that kind."""
+
+    @classmethod
+    def taught(cls, table: Table, is_spam: NDArray[Any]) -> Self:
+        sums, domains, senders = _sums(table), hashes_in(table, "domain"), _senders(table)
+        is_ham = ~np.asarray(is_spam, bool)
+        distrusted = ~is_ham & (sums < 0) & (domains > 0) & ~np.isin(domains, domains[is_ham])
+        examples = is_ham & _is_coherent(table, sums)
+        known = np.array([len(np.unique(domains[examples & (table[:, IS_HTML] == kind)])) for kind in (0, 1)])
+        # Where most of the spam earns credit too, credit is no reason for doubt.
+        of_spam = np.count_nonzero((sums <= -1) & ~is_ham) / max(1, len(sums[~is_ham]))
+        trust = np.clip(2 - 2 * of_spam / _SHARE_OF_SPAM_THAT_ENDS_LEEWAY, 0, 1)
+        # The last entry is above every sender, so that a search always ends on one.
+        return cls(
+            np.append(np.unique(senders[distrusted]), np.iinfo(np.int64).max),
+            trust * _MOST_LEEWAY / (1 + (known / _SENDERS_TO_HALVE_LEEWAY) ** 2),
+        )
+
+    def standing(self, table: Table) -> Standing:
+        sums = np.minimum(np.maximum(_sums(table), _MOST_CREDIT * ~self.distrusts(table)), _MOST_BLAME)
+        is_coherent = _is_coherent(table, sums)
+        leeway = self.leeway_of_kind.take(table[:, IS_HTML]) * is_coherent
+        return Standing(_MARGIN_A_WEIGHT * sums, leeway, np.where(is_coherent, _COHERENT_ROUTE_SHARE, 1.0))
+
+    def distrusts(self, table: Table) -> NDArray[np.bool_]:
+        senders = _senders(table)
+        return np.equal(self.distrusted_senders.take(self.distrusted_senders.searchsorted(senders)), senders)
+
+
+def margin_of_fact(name: str) -> float:
+    return _MARGIN_A_WEIGHT * FACTS[name].weight
+
+
+def _sums(table: Table) -> NDArray[np.float64]:
+    return np.asarray(table[:, : len(FACTS)] @ _WEIGHTS)
+
+
+def _is_coherent(table: Table, sums: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.logical_and(sums <= _COHERENT_FROM, table.take(_NAME_IS_SOUND, axis=1).any(axis=1))
+
+
+def _senders(table: Table) -> NDArray[np.int64]:
+    """A proved domain is apart from the same one unproved, so that a forgery cannot spoil its name."""
+    return np.add(2 * hashes_in(table, "domain"), table[:, COLUMN_OF_FACT["proved"]])

@@ -1,0 +1,121 @@
+"""A site whose ham is plain notes among colleagues, and whose spam is HTML from strangers."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from synsift.features import Extractor
+from synsift.mail import Message, parse
+from synsift.scoring import Model
+from synsift.settings import PipelineSettings, settings_from
+from synsift.training import train_model
+
+HAM_WORDS = [
+    "meeting",
+    "agenda",
+    "patch",
+    "review",
+    "minutes",
+    "tuesday",
+    "draft",
+    "figures",
+    "compiler",
+    "lunch",
+    "thanks",
+    "chapter",
+]
+SPAM_WORDS = [
+    "PRIZE!",
+    "winner",
+    "$900",
+    "claim",
+    "URGENT",
+    "casino",
+    "bonus",
+    "pills",
+    "discount",
+    "FREE!!",
+    "wallet",
+    "verify",
+]
+rng = random.Random(0)
+
+
+def words(vocabulary, count):
+    return " ".join(rng.choices(vocabulary, k=count))
+
+
+def ham():
+    who = words("abcdefghik", 6).replace(" ", "")
+    head = f"Received: from desk.example.org\nFrom: {who}@example.org\nUser-Agent: Quill\n"
+    return parse(f"{head}Subject: {words(HAM_WORDS, 2)}\n\n{words(HAM_WORDS, 60)}".encode())
+
+
+def spam(sender="", link="http://far.net/"):
+    sender = sender or f"Big Bank <a@{words('aeioulmn', 6).replace(' ', '')}.com>"
+    head = f"From: {sender}\nX-Mailer: BLAST 9.0\nContent-Type: text/html\n"
+    return parse(f'{head}Subject: Hello\n\n{words(SPAM_WORDS, 60)} <a href="{link}">now</a>'.encode())
+
+
+TAUGHT = [*(ham() for _ in range(150)), *(spam() for _ in range(150))]
+IS_SPAM = np.arange(300) >= 150
+X = Extractor(PipelineSettings()).count(TAUGHT).matrix()
+HAM, SPAM, FILLER = ham(), spam(), words(HAM_WORDS, 300)
+CASES = {
+    "padded": replace(SPAM, text=f"{FILLER}\n{SPAM.text}\n{FILLER}"),
+    "hidden": replace(SPAM, text=FILLER * 3, hidden=f"{FILLER} {SPAM.text}"),
+    "good route": replace(SPAM, headers=HAM.headers, sender=HAM.sender),
+    "quoting": replace(HAM, text=f"{HAM.text}\n> {SPAM.text}"),
+    "pasting": replace(HAM, text=f"{HAM.text}\n{SPAM.text}"),
+    "coherent": spam("Lantern Shop <news@lanternshop.com>", "https://lanternshop.com/"),
+    "imitation": spam("Lantern Shop <news@lanternshop.com>"),
+}
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    train_model(X, IS_SPAM, PipelineSettings()).save(path := tmp_path_factory.mktemp("model") / "model")
+    return Model.load(path)
+
+
+@pytest.mark.parametrize("case", ["padded", "hidden", "imitation"])
+def test_spam_is_caught(model, case):
+    assert model.points([CASES[case]])[0] >= 5
+
+
+@pytest.mark.parametrize("case", ["quoting", "pasting"])
+def test_ham_that_holds_spam_passes(model, case):
+    assert model.points([CASES[case]])[0] < 3
+
+
+def test_a_good_route_earns_less_than_a_bad_one_costs(model):
+    good, bad = (sum(e.points for e in model.explain(one) if e.part == "how") for one in (HAM, SPAM))
+    assert good / bad == pytest.approx(-0.4, abs=0.05)
+
+
+def test_coherent_mail_of_an_unfamiliar_kind_is_at_most_unsure(model):
+    assert model.points([CASES["coherent"]])[0] < 5
+
+
+def test_the_three_parts_add_up_and_a_batch_changes_nothing(model):
+    start = model.points([Message()])[0]
+    for message, points in zip(CASES.values(), model.points(list(CASES.values())), strict=True):
+        evidence = model.explain(message)
+        assert {item.part for item in evidence} >= {"says", "how"}
+        assert start + sum(item.points for item in evidence) == pytest.approx(points, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["linear_svm", "logistic", "knn"])
+def test_light_messages_teach_less(kind):
+    settings = settings_from({"classifier.kind": kind}).pipeline
+    poisoned = [*TAUGHT[:20], *TAUGHT[-20:], *[HAM] * 20]
+    counts, is_spam = Extractor(settings).count(poisoned).matrix(), np.arange(60) >= 20
+    whole, light = (
+        train_model(counts, is_spam, settings, weights=np.r_[np.ones(40), np.full(20, weight)])
+        for weight in (1, 0.001)
+    )
+    assert light.points(counts[-1:])[0] < 3 < whole.points(counts[-1:])[0]
+    with pytest.raises(ValueError, match="weight above 0"):
+        train_model(counts, is_spam, settings, weights=np.zeros(60))
