@@ -38,7 +38,8 @@ class _Memory:
     rebuilds: list[subprocess.Popen[bytes]] = field(default_factory=list)
 
     def rebuilds_running(self) -> int:
-        return sum(process.poll() is None for process in self.rebuilds)
+        self.rebuilds[:] = [process for process in self.rebuilds if process.poll() is None]
+        return len(self.rebuilds)
 
 
 @functools.cache

@@ -37,7 +37,7 @@ def classify(
     return classify_paths(judge, paths, progress)
 
 
-@call("reads")
+@call("reads", apart=True)
 def explain(home: Home, settings: Settings, paths: Paths) -> Iterator[Explained]:
     judge = current_judge(home, settings)
     for source, raw in read_messages(paths):

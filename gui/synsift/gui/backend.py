@@ -24,13 +24,15 @@ class CallError(NamedTuple):
     text: str
     trace: str = ""
     """Only for a fault of ours."""
+    cause: SynsiftError | None = None
+    """Its type and its `about` are what a screen may act on."""
 
     @classmethod
     def of(cls, error: BaseException) -> "CallError":
         if isinstance(error, Cancelled):
             return CANCELLED
         if isinstance(error, SynsiftError):
-            return cls(str(error), error.about.get("trace", ""))
+            return cls(str(error), error.about.get("trace", ""), error)
         if isinstance(error, OSError):
             return cls(f"{error.filename or 'Error'}: {error.strerror or error}.")
         return cls(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))

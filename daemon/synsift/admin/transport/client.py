@@ -145,13 +145,13 @@ class _Link:
         threading.Thread(target=self._receive, daemon=True).start()
 
     def close(self) -> None:
+        # A timer, since closing waits for a write that a stalled connection holds up.
+        ending = threading.Timer(CLOSE_SECONDS, self.process.kill)
+        ending.start()
         with contextlib.suppress(OSError):
             self._calls.close()
-        try:
-            self.process.wait(CLOSE_SECONDS)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
+        self.process.wait()
+        ending.cancel()
 
     def kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):

@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,7 @@ class _Job:
     upload: Upload | None = None
     thread: threading.Thread | None = None
     cancelled: bool = False
-    reported: tuple[tuple[str, int, int], float] = field(default=(("", 0, 0), 0.0))
+    reported: tuple[tuple[str, int, int], float] = ("", 0, 0), 0.0
 
     def packed(self, value: object) -> msgspec.Raw:
         return pack(value, self.upload.retell if self.upload and self.ask.places else None)
