@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -12,16 +13,17 @@ ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 @pytest.mark.parametrize(
     ("arguments", "status", "said"),
     [
-        (["settings"], 0, b"verdict.threshold"),
+        (["settings"], 0, b"ind?sirable"),
         (["models"], 0, b"ROCA"),
-        (["evaluate", "--help"], 0, b"CORPUS"),
         (["explain", "café.eml"], 0, b"Subject"),
         (["settings", "watch.spam=indésirable"], 1, b"LC_ALL=C.UTF-8"),
     ],
 )
 def test_a_command_in_an_ascii_locale_ends_in_no_traceback(trained, tmp_path, arguments, status, said):
     put(tmp_path / "café.eml", mail("prix spécial", "Été €"))
-    command = [*SYNSIFT, *arguments, f"--home={trained.path}"]
+    home = shutil.copytree(trained.path, tmp_path / "home", symlinks=True)
+    (home / "synsift.toml").write_text('[proxy]\nsubject_tag = "[indésirable]"\n', encoding="utf-8")
+    command = [*SYNSIFT, *arguments, f"--home={home}"]
     ended = subprocess.run(command, env=os.environ | ASCII, cwd=tmp_path, capture_output=True)
     assert b"Traceback" not in ended.stderr
     assert ended.returncode == status

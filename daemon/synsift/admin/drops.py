@@ -12,8 +12,7 @@ from pathlib import Path
 
 from synsift.admin.interface import Paths, call
 from synsift.admin.judging import current_judge
-from synsift.admin.teaching import lessons_of
-from synsift.admin.undoing import Done
+from synsift.admin.undoing import Done, lessons_of
 from synsift.common.errors import InputError
 from synsift.learning.teaching import learn
 from synsift.mail.batching import batches

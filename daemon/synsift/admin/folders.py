@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from synsift.admin.interface import call
 from synsift.admin.settings import Saved, change_settings
-from synsift.admin.teaching import lessons_of
-from synsift.admin.undoing import Done
+from synsift.admin.undoing import Done, lessons_of
 from synsift.common.errors import SettingsError
 from synsift.learning.folders import Root, reconcile, watched_roots
 from synsift.settings import Home, Settings, load_settings, settings_from

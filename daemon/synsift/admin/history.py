@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from synsift.admin.interface import call
-from synsift.admin.teaching import lessons_of
-from synsift.admin.undoing import Done
+from synsift.admin.undoing import Done, lessons_of
 from synsift.common.errors import InputError
 from synsift.learning.teaching import Action, Report, learn
 from synsift.mail.mailboxes import RawMessage

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from synsift.admin.interface import call
-from synsift.admin.teaching import lessons_of
-from synsift.admin.undoing import Done
+from synsift.admin.undoing import Done, lessons_of
 from synsift.learning.teaching import Report, learn
 from synsift.mail.batching import batches
 from synsift.mail.mailboxes import RawMessage

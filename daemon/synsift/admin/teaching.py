@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 from synsift.admin.interface import Paths, call
-from synsift.admin.undoing import Reversal
 from synsift.learning import teaching
 from synsift.learning.teaching import Action, Report
 from synsift.mail.mailboxes import RawMessage
@@ -33,7 +32,3 @@ def why_model_waits(home: Home, settings: Settings) -> Literal["pinned", "unatte
     if Versions(home.models).pinned:
         return "pinned"
     return "unattended" if not retrainer_runs(home) and why_due(home, settings) else ""
-
-
-def lessons_of(report: Report) -> Reversal:
-    return Reversal([one.lesson for one in report.taught if one.lesson])

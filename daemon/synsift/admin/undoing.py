@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from synsift.admin.interface import call
+from synsift.learning import teaching
 from synsift.settings import Home, Settings
 
 _Value = TypeVar("_Value")
@@ -33,12 +34,15 @@ class Done(Generic[_Value]):
     reversal: Reversal
 
 
+def lessons_of(report: teaching.Report) -> Reversal:
+    return Reversal([one.lesson for one in report.taught if one.lesson])
+
+
 @call("writes")
 def undo(home: Home, settings: Settings, reversal: Reversal) -> Reversal:
     """Undoing the result is redoing."""
     from synsift.admin import models
     from synsift.admin.settings import change_settings
-    from synsift.learning import teaching
 
     if chosen := reversal.model:
         before = models.chosen(home)
