@@ -98,6 +98,18 @@ def test_ordinary_mail_has_nothing_hidden():
     assert (message.text, message.hidden, message.hidden_links) == ("Hello, see", "", [])
 
 
+def test_a_newsletters_picture_names_and_its_source_as_plain_text_add_nothing():
+    caption = "Cheap pills " * 6 + "now"
+    source = f"<html><p>{'Minutes of the meeting. ' * 20}<img alt=Logo><img alt='{caption}'>"
+    assert parse(part(source, "text/html")).hidden == caption
+    source = "<html><b class=large>Hello</b>"
+    assert parse(multipart(part(source), part(source, "text/html"), kind="alternative")).hidden == ""
+
+
+def test_scripts_and_style_sheets_are_not_text():
+    assert page("<style><!-- b {} --></style><script>if (a<b) c()</script><noscript></noscript>").hidden == ""
+
+
 def test_the_root_of_related_parts_may_be_named():
     parts = part("Cheap pills"), b"Content-ID: <a>\n" + HELLO
     assert parse(multipart(*parts, kind='related; start="<a>"')).text == "Hello"

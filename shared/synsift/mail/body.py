@@ -105,6 +105,9 @@ class Body:
         traits, self._traits = self._traits, []
         unseen = self._together([self._show(part) for part in parts])
         self._traits = traits
+        if _LOOKS_LIKE_HTML.match(unseen.text):  # careless senders give the page's source as its plain form
+            page = read_html(unseen.text)
+            unseen.text = "\n".join((page.text, page.veiled, page.asides)).strip()
         self.hidden += lines_missing_from(shown.text, unseen.text), unseen.veiled
         self.hidden_links += unseen.links
 

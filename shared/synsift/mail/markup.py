@@ -20,6 +20,8 @@ MAX_TAGS: Final = 20_000
 MAX_ANCHORS: Final = 100
 _MAX_ASIDE_DEPTH = 2
 _LONGEST_WORD = 30
+_LITTLE_TEXT = 300
+_SHORTEST_CAPTION = 60
 
 # A comment, a style sheet, a script and a title each count as one tag, with their content.
 _ANY_TAG = (
@@ -44,8 +46,13 @@ _BLOCK_IN_THE_REST = re.compile(r"(?i)<(?=/?(?:p|br|div|t[dr]|li|h\d)\b)")
 _LINK_IN_THE_REST = re.compile(r"""(?i)href\s*+=\s*+["']?([^\s"'<>]++)""")
 _GENERATED_TEXT = re.compile(r"""content\s*+:\s*+["']([^"'\\]{2,}+)""")
 _WORD_PART = re.compile(r"[^\s&;]++")
-# Where one of these is, programs disagree on what is a comment, a title or a script.
-_DOUBTFUL = frozenset(("svg", "math", "noscript", "select"))
+# Inside these, programs disagree on what is a comment, a title or a script, and on what ends it.
+_DOUBTFUL = {
+    "svg": re.compile(r"</?[A-Za-z]"),
+    "math": re.compile(r"</?[A-Za-z]"),
+    "noscript": re.compile(r"(?i)</noscript"),
+    "select": re.compile(r"(?i)</select"),
+}
 
 
 @dataclass(slots=True)
@@ -84,9 +91,12 @@ def read_html(source: str, runs_scripts: bool = False, depth: int = 0) -> Page:
     if runs_scripts:
         scripts = "\n".join([tag.content for tag in distinct if tag.element == "script"])
         more_links += map(as_followed, links_in(scripts.replace("\\/", "/"))[:MAX_TAGS])
-    asides = list(filter(None, map(_aside, distinct)))
-    if not _DOUBTFUL.isdisjoint(elements):
-        asides += [tag.content for tag in distinct if "<" in tag.content and not tag.aside]
+    asides: list[str] = []
+    for element in sorted(elements.intersection(_DOUBTFUL)):
+        endings = (
+            _DOUBTFUL[element].search(tag.content) for tag in distinct if tag.content and not tag.aside
+        )
+        asides += [ending.string[ending.start() :] for ending in endings if ending]
     looks = list(filter(None, map(_look, distinct)))
     sheet = None
     if "style" in elements and (css := "".join(map(_css, distinct))):
@@ -106,6 +116,13 @@ def read_html(source: str, runs_scripts: bool = False, depth: int = 0) -> Page:
         _anchors(tags, distinct, pieces, on_show) if "a" in elements else [],
         elements,
     )
+    # Among a newsletter's text, the names of its pictures are noise that resembles spam.
+    shortest = _SHORTEST_CAPTION if len(page.text) > _LITTLE_TEXT else 0
+    asides += [
+        tag.aside
+        for tag in filter(_aside, distinct)
+        if tag.element not in ("img", "area") or len(tag.aside) >= shortest
+    ]
     if markup := "\n".join(dict.fromkeys(asides)):
         if "<" in markup and depth < _MAX_ASIDE_DEPTH:
             inner = read_html(markup.replace("<!--", ""), runs_scripts, depth + 1)
