@@ -13,6 +13,8 @@ def names(concept):
 
 
 def test_md_and_rs_are_previewed_and_only_then_applied(window):
+    window.session.save({"esdrs.max_breadth": 0}, lambda: None)
+    settle(window)
     page, home = window.go_to("model", "Concepts"), window.home
     groups, remaining = page.groups, {}
     for key in (Qt.Key.Key_Home, Qt.Key.Key_End):

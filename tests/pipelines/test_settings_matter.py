@@ -34,8 +34,10 @@ CHANGES = {
     f"{WORDS},headers": "classifier.two_sided=false",
     f"{WORDS} preprocessing.stop_words=true preprocessing.stemming=true": "preprocessing.language=tr "
     "preprocessing.stop_words_last=true",
-    CONCEPTS: "features.senses=context reduction.method=none esdrs.md=1 esdrs.rs=1 esdrs.min_documents=9",
-    f"{CONCEPTS} esdrs.min_documents=2": "esdrs.unseen=drop esdrs.unseen_distance=1",
+    CONCEPTS: "features.senses=context reduction.method=none esdrs.min_documents=9 esdrs.max_breadth=0 "
+    "esdrs.prune=0.6",
+    f"{CONCEPTS} esdrs.max_breadth=0": "esdrs.md=1 esdrs.rs=1 esdrs.unseen=ancestor",
+    f"{CONCEPTS} esdrs.max_breadth=0 esdrs.unseen=ancestor": "esdrs.unseen_distance=1",
     f"{CONCEPTS} weighting.frequency=count": "reduction.merge=or",
     f"{CONCEPTS} reduction.method=level": "reduction.level=6",
     SDRS: "sdrs.variant=lossy sdrs.max_steps=6 sdrs.population=30 sdrs.evaluations=160",

@@ -4,11 +4,15 @@ from typing import Literal
 
 PresetName = Literal["default", "esdrs", "ifs", "fuzzy", "coevolution"]
 
+PAPERS_ESDRS = {"esdrs.min_documents": 1, "esdrs.max_breadth": 0, "esdrs.prune": 0.0}
+"""e-SDRS without the default pipeline's safeguards."""
+
 PRESETS: dict[str, dict[str, object]] = {
     "default": {},
     "esdrs": {
         "features.views": ["concepts"],
         "features.min_documents": 1,
+        **PAPERS_ESDRS,
         "esdrs.unseen": "drop",
         "weighting.scheme": "tfidf3",
         "weighting.power": 0.2,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, get_args
 from synsift.common.errors import SettingsError
 from synsift.evaluation.plans import ProtocolName
 from synsift.settings.ifs import MeasureName
+from synsift.settings.presets import PAPERS_ESDRS
 
 
 class Choice(NamedTuple):
@@ -165,6 +166,7 @@ STUDIES = {
         _esdrs_axes,
         _PLAIN
         | _UNIT_LENGTH
+        | PAPERS_ESDRS
         | {
             "features.views": ["concepts"],
             "esdrs.unseen": "ancestor",

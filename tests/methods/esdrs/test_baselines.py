@@ -45,10 +45,10 @@ def test_settings_reach_the_reducer():
     lexicon = load_lexicon()
     drugs = [lexicon.senses(word)[0] for word in ("viagra", "cialis", "levitra")]
     X = sparse.csr_array(([1, 1], ([0, 1], drugs[:2])), shape=(2, SYNSETS))
-    reducer = built().fit(X, [True, True])
+    reducer = built(preset="esdrs", esdrs__unseen="ancestor").fit(X, [True, True])
     assert [lexicon.name(root) for root in reducer.group_roots_] == ["virility drug"]
     assert reducer.column_map_[drugs].tolist() == [0, 0, 0]
-    assert built(esdrs__md=1).fit(X, [True, True]).n_columns_ == 2
+    assert built(preset="esdrs", esdrs__md=1).fit(X, [True, True]).n_columns_ == 2
     assert built(reduction__method="sdrs", sdrs__variant="lossy").variant == "lossy"
     assert built(reduction__method="none") is None
     assert built(features__views=["words"]) is None

@@ -207,3 +207,17 @@ def test_agrees_with_the_plain_algorithm(seed, md, rs):
     X &= random.random(size) < random.choice([0.4, 0.7, 1])
     found = ESDRS(parents, md, float(rs)).fit(sparse.csr_array(X), y).members_
     assert found.tolist() == reference(parents.tolist(), X, y, md, Fraction(rs))
+
+
+def test_no_group_forms_under_a_broad_synset():
+    parents, X, y = corpus(FIGURE)
+    roots = ESDRS(parents, 3, 0.9, max_breadth=3).fit(X, y).members_
+    named = dict(zip(FIGURE, (list(FIGURE)[root] for root in roots), strict=True))
+    assert named["viagra"] == named["cialis"] == "virility_drug"
+    assert named["drug"] == "drug"
+
+
+def test_pruning_drops_the_groups_that_say_least():
+    tree = {"sale": (None, 9, 1), "be": (None, 20, 20), "patch": (None, 1, 9), "rare": (None, 0, 4)}
+    tree |= {"free": (None, 5, 1)}
+    assert (fitted(tree, 3, 0.8, prune=0.2).column_map_ >= 0).tolist() == [True, False, True, True, True]
