@@ -43,6 +43,7 @@ from synsift.filtering.judge import Judge
 from synsift.mail.mailboxes import write_mbox
 from synsift.progress import Cancelled
 from synsift.settings import Home
+from synsift.settings.loading import saved_values
 from synsift.store.locks import locked
 from synsift.store.versions import Versions
 
@@ -186,7 +187,7 @@ def test_a_worker_that_ignores_a_cancel_is_ended(home, tmp_path):
 def test_a_read_only_server_changes_nothing_and_leaves_nothing(home, desk, monkeypatch):
     (scratch := desk / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
-    before = stored_counts(home)
+    before = stored_counts(home), saved_values(home)
     with connected(home, "--read-only", before=["sh", "-c", 'echo Welcome; exec "$@"', "-"]) as admin:
         assert admin.call(drops.check_drop, ["big.mbox"]).counts.total() == 20
         assert not list(scratch.glob("*/upload*"))
@@ -194,7 +195,7 @@ def test_a_read_only_server_changes_nothing_and_leaves_nothing(home, desk, monke
             with pytest.raises(SynsiftError, match="read-only"):
                 admin.call(*arguments)
         children = psutil.Process(admin.link.process.pid).children()
-    assert (stored_counts(home), home.settings_file.exists()) == (before, False)
+    assert (stored_counts(home), saved_values(home)) == before
     assert list(scratch.iterdir()) == []
     assert [child.is_running() for child in children] == [False]
 

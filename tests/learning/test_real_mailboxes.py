@@ -48,7 +48,7 @@ def by_learn(home, ham, spam):
 
 def by_drop(home, ham, spam):
     teach_drop(home, load_settings(home), "spam", [str(spam)])
-    assert teach_drop(home, load_settings(home), "ham", [str(ham)]).counts["left out"] >= 6
+    assert teach_drop(home, load_settings(home), "ham", [str(ham)]).value.counts["left out"] >= 6
 
 
 def by_watching(home, ham, spam):
