@@ -15,7 +15,7 @@ import pytest
 
 from support.corpus import labelled_texts, write_table
 from support.site import SYNSIFT
-from support.teaching import put, sample, samples, stored_counts, wait_until
+from support.teaching import put, sample, samples, scanned, stored_counts, wait_until
 from synsift.admin import (
     attending,
     comparisons,
@@ -26,6 +26,7 @@ from synsift.admin import (
     reading,
     teaching,
     training,
+    upkeep,
 )
 from synsift.admin.homes import about
 from synsift.admin.interface import CALLS, Request
@@ -233,3 +234,14 @@ def test_looking_again_loads_no_model(home, monkeypatch):
     attending.look(home)
     monkeypatch.setattr(Judge, "_load_model", lambda *_, **__: pytest.fail("it was loaded again"))
     assert attending.look(home).status.model.number == 1
+
+
+def test_a_home_travels_as_a_backup_and_is_reported_on_and_erased_from_afar(far, tmp_path):
+    (tmp_path / "backup").write_bytes(b"".join(far.call(upkeep.backup_pieces)))
+    with connected(other := Home.open(tmp_path / "other")) as admin:
+        assert admin.call(upkeep.restore_would_replace) == ""
+        restored = admin.call(upkeep.restore_backup, [str(tmp_path / "backup")], False)
+        assert restored.ham and (restored.ham, restored.spam) == stored_counts(other)
+        scanned(other, [sample("ham", 1)], ["ann@example.net"])
+        assert admin.call(upkeep.live_report, 0).users[0].name == "ann@example.net"
+        assert admin.call(upkeep.erase_person, "ann@example.net").entries == 1

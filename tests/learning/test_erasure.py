@@ -108,7 +108,7 @@ def test_nothing_of_hers_can_be_read_afterwards_and_the_rest_stays(trained, run)
     build.train(trained)
 
     plan = run(trained, "erase", "--address", ANN, status=1)
-    assert "6 stored messages" in plan and "202 entries" in plan and "1 saved" in plan and "--yes" in plan
+    assert all(said in plan for said in ("on them: 6", "history: 202", "evaluations: 1", "--yes"))
     assert len(holders(trained)) > 5
     assert "Model 4 is active" in run(trained, "erase", "--address", "Ann+y@Example.org", "--yes")
 

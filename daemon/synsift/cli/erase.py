@@ -44,18 +44,18 @@ def erase(admin: Admin, address: str, yes: bool, as_json: bool) -> None:
 
 
 def _planned(plan: Erasure) -> Iterator[str]:
-    shared = f", {plan.messages_shared:,} of which others received too" if plan.messages_shared else ""
-    rebuilt = ", and the active one is built again without this mail" if plan.active in plan.models else ""
-    for count, what in (
-        (plan.messages, f"stored messages, with everyone's lessons on them{shared}"),
-        (plan.lessons, "lessons that they gave"),
-        (plan.entries, "entries of the history"),
-        (plan.entries_shared, "mentions in entries that stay for other recipients"),
-        (plan.dropped, "messages in the home's ham and spam folders"),
-        (plan.saved_runs, "saved evaluations"),
-        (plan.log_lines, "lines of the log"),
-        (len(plan.models), f"model versions{rebuilt}"),
-        (len(plan.old_homes), f"homes that a restore set aside, whole: {', '.join(plan.old_homes)}"),
+    shared = f", of which others received {plan.messages_shared:,} too" if plan.messages_shared else ""
+    rebuilt = ". The active one is built again without this mail" if plan.active in plan.models else ""
+    for what, count, more in (
+        ("Stored messages, with everyone's lessons on them", plan.messages, shared),
+        ("Lessons that they gave", plan.lessons, ""),
+        ("Entries of the history", plan.entries, ""),
+        ("Mentions in entries that stay for other recipients", plan.entries_shared, ""),
+        ("Messages in the home's ham and spam folders", plan.dropped, ""),
+        ("Saved evaluations", plan.saved_runs, ""),
+        ("Lines of the log", plan.log_lines, ""),
+        ("Model versions", len(plan.models), rebuilt),
+        ("Homes that a restore set aside, whole", len(plan.old_homes), f" ({', '.join(plan.old_homes)})"),
     ):
         if count:
-            yield f"{count:>9,} {what}"
+            yield f"  {what}: {count:,}{more}"

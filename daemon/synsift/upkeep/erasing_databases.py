@@ -6,12 +6,13 @@ others received too stays for those others, without the person's address.
 
 import functools
 import sqlite3
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from synsift.progress import Progress
-from synsift.store.database import StoreError, transaction
+from synsift.store.database import BUSY_SECONDS, StoreError, transaction
 from synsift.store.history import History
 from synsift.store.messages import Store
 from synsift.upkeep.person import Person
@@ -156,11 +157,15 @@ def _erase_teacher(store: Store, teacher: str) -> None:
 def scrub(db: sqlite3.Connection, path: Path) -> None:
     """Write the file anew and empty its log. `secure_delete` misses what rows leave behind as they move."""
     db.executescript("PRAGMA temp_store = FILE; VACUUM")
-    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise StoreError(
-            f"Another program has long been reading {path}, so erased mail may remain in its write-ahead "
-            "log. Run this again once that has ended."
-        )
+    deadline = time.monotonic() + BUSY_SECONDS
+    # SQLite waits for readers, but not for another process's checkpoint.
+    while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > deadline:
+            raise StoreError(
+                f"Another program has long been reading {path}, so erased mail may remain in its "
+                "write-ahead log. Run this again once that has ended."
+            )
+        time.sleep(0.05)
 
 
 def _steps(numbers: list[int]) -> Iterator[list[int]]:
