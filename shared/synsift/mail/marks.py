@@ -62,7 +62,13 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
         text, links = self._text(message.text), message.links
         if len(text) < len(message.text):
             links = [link for link in links if not any(link in banner for banner in self.banners)]
-        return dataclasses.replace(message, headers=headers, subject=subject, text=text, links=links)
+        traits = message.traits
+        if self.no_headers:  # a forward still names the author, but has the forwarder's MIME structure
+            text = f"{message.sender}\n{text}"
+            traits = [trait for trait in traits if not trait.startswith("type:")]
+        return dataclasses.replace(
+            message, headers=headers, subject=subject, text=text, links=links, traits=traits
+        )
 
     def described(self) -> list[str]:
         """Each in a few words, for a person."""
