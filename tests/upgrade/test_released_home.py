@@ -1,0 +1,86 @@
+"""A home that release 0.1.0 really wrote opens whole. `write_home.py` says what is in it."""
+
+import json
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.serving import Daemon
+from support.smtp import wait_until
+from support.teaching import sample, verdict_on
+from synsift.learning.upgrade import rebuild_if_outdated
+from synsift.settings import Home, load_settings
+from synsift.store.versions import Versions
+
+
+@pytest.fixture
+def home(tmp_path):
+    with tarfile.open(Path(__file__).with_name("home-0.1.0.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return Home(tmp_path / "home")
+
+
+def said(home, name):
+    return (home.path.parent / "said" / name).read_text()
+
+
+def run(home, *words, stdin=b""):
+    command = [sys.executable, "-m", "synsift.cli", "--home", home.path, *words]
+    return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout.decode()
+
+
+def holds(new, old):
+    """Whether all that the release said is still said. More may be."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("history", ["history"]), ("models", ["models"]), ("evaluation", ["evaluate", "--show", "last"])],
+)
+def test_listings_say_what_they_said(home, name, words):
+    new, old = (
+        list(map(json.loads, text.splitlines())) for text in (run(home, *words, "--json"), said(home, name))
+    )
+    assert old and holds(new, old)
+
+
+def test_messages_and_settings_are_whole(home):
+    def messages(mbox):
+        return [line for line in mbox.splitlines() if not line.startswith("From ")]
+
+    for label in ("ham", "spam"):
+        assert messages(run(home, "export", "--label", label)) == messages(said(home, label))
+    assert run(home, "history", "--show", "2") == said(home, "message")
+    assert load_settings(home).verdict.unsure == 2.5
+
+
+def test_the_pipe_filter_rebuilds_the_pinned_model_before_it_judges(home):
+    assert "X-Synsift-Verdict: spam" in run(home, "filter", stdin=sample("spam", 300))
+    versions = Versions(home.models)
+    assert (versions.active_number(), versions.pinned) == (1, True)
+    assert (versions.get(1).ham, versions.get(1).spam) == (29, 30)
+
+
+def test_corrections_still_overrule_the_model(home):
+    rebuild_if_outdated(home, load_settings(home))
+    verdicts = [verdict_on(home, sample(label, 100)) for label in ("ham", "spam")]
+    assert [(one.label, one.reason) for one in verdicts] == [("spam", "correction"), ("ham", "correction")]
+
+
+@pytest.mark.parametrize("words", [["models", "release"], ["models", "activate", "2"]])
+def test_another_old_version_can_be_chosen(home, words):
+    run(home, *words)
+    assert json.loads(run(home, "classify", "--json", "-", stdin=sample("spam", 300)))["reason"] == "model"
+
+
+def test_the_daemon_rebuilds_by_itself_even_with_retraining_off(home, tmp_path):
+    with Daemon(tmp_path):
+        wait_until(lambda: verdict_on(home, sample("spam", 300)).reason == "model")
