@@ -18,7 +18,8 @@ from pathlib import Path
 import uvloop
 from loopback import Receiver, port_of, send, serving, trained_home, unseen_mail, usage
 
-from synsift.learning.teaching import learn_one
+from synsift.learning.teaching import learn
+from synsift.mail.mailboxes import RawMessage
 from synsift.settings import load_settings
 from synsift.store.versions import Versions
 
@@ -60,9 +61,8 @@ async def run(home, options):
         await asyncio.sleep(1)
         await measure("at rest", lambda spent: spent < options.seconds)
         versions, taught = Versions(home.models), time.time()
-        learn_one(
-            home, load_settings(home), "spam", b"Subject: offer\r\n\r\nA lesson that starts a rebuild.\r\n"
-        )
+        lesson = RawMessage("-", b"Subject: offer\r\n\r\nA lesson that starts a rebuild.\r\n")
+        learn(home, load_settings(home), "spam", [lesson])
 
         def is_rebuilding(spent):
             """Until a second after the new model, so that taking it into use is timed too."""

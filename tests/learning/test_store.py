@@ -19,12 +19,14 @@ from synsift.store.messages import open_store
 LEARNER = """
 import sys
 from pathlib import Path
-from synsift.learning.teaching import learn_one
+from synsift.learning.teaching import learn
+from synsift.mail.mailboxes import RawMessage
 from synsift.settings import Home, Settings
 
 for number in range(int(sys.argv[3])):
     raw = f"Subject: {sys.argv[2]} {number}\\n\\nbody\\n".encode()
-    print(learn_one(Home(Path(sys.argv[1])), Settings(), "spam", raw).identity.hex(), flush=True)
+    (taught,) = learn(Home(Path(sys.argv[1])), Settings(), "spam", [RawMessage("-", raw)]).taught
+    print(taught.identity.hex(), flush=True)
 """
 
 

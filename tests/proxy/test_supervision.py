@@ -15,12 +15,11 @@ from support.smtp import HANG_UP, MESSAGE, PATIENCE, STALL, Client, free_port, s
 from support.teaching import put, sample, stored_counts, teach
 from synsift.admin.daemon import start_daemon, stop_daemon
 from synsift.common.errors import SettingsError, SynsiftError
-from synsift.learning.teaching import learn_one
 from synsift.mail.headers import header_values
 from synsift.server.counters import Counters
 from synsift.server.failures import Failure
 from synsift.server.state import MAX_OWN_LOG, daemon_state
-from synsift.settings import Home, load_settings, settings_from
+from synsift.settings import Home, settings_from
 from synsift.settings.addresses import parse_address
 from synsift.supervisor.generation import Generation
 from synsift.supervisor.listeners import close_listeners, open_listeners
@@ -266,7 +265,7 @@ def test_a_second_proxy_follows_the_trainers_models_folder(shared_daemon, tmp_pa
         assert verdict() == b"spam; reason=model; model=1"
         train(trainer)
         assert verdict() == b"spam; reason=model; model=2"
-        learn_one(trainer, load_settings(trainer), "ham", SPAM)
+        teach(trainer, "ham", [SPAM])
         assert verdict().startswith(b"ham; reason=correction")
         published = {path.name: path.read_bytes() for path in trainer.models.iterdir()}
         second.configure(relay=hop.address)

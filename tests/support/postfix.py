@@ -85,6 +85,7 @@ class Postfix:
             master += f"{self.smtp} inet n - n - - smtpd\n"
         else:
             master += text
+            main += "".join(re.findall(r"postconf -e (.*\n)", text))
         for name in ("etc", "queue"):
             (self.folder / name).mkdir()
         for name, content in (("main.cf", main), ("master.cf", master)):

@@ -11,4 +11,6 @@ if anyof (
 ) {
   stop;
 }
-pipe :copy "synsift-learn" ["ham"];
+if environment :matches "imap.user" "*" {
+  pipe :copy "synsift-learn" ["ham", "${1}"];
+}

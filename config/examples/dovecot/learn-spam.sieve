@@ -1,4 +1,6 @@
 # A user has moved a message into Junk.
-require ["vnd.dovecot.pipe", "copy", "imapsieve"];
+require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment", "variables"];
 
-pipe :copy "synsift-learn" ["spam"];
+if environment :matches "imap.user" "*" {
+  pipe :copy "synsift-learn" ["spam", "${1}"];
+}

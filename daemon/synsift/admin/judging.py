@@ -10,6 +10,7 @@ from typing import NamedTuple
 from synsift.admin.interface import Paths, call
 from synsift.filtering.batches import Classified, classify_paths
 from synsift.filtering.judge import Judge
+from synsift.mail.envelope import recorded_envelope
 from synsift.mail.mailboxes import read_messages
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
@@ -30,18 +31,18 @@ class Explained(NamedTuple):
 
 @call("reads", apart=True)
 def classify(
-    home: Home, settings: Settings, paths: Paths, progress: Progress = silent
+    home: Home, settings: Settings, paths: Paths, recipient: str = "", progress: Progress = silent
 ) -> Iterator[Classified]:
     judge = current_judge(home, settings, progress)
     gc.freeze()  # Else each forked worker's collector copies the pages of all that is loaded.
-    return classify_paths(judge, paths, progress)
+    return classify_paths(judge, paths, progress, recipient)
 
 
 @call("reads", apart=True)
-def explain(home: Home, settings: Settings, paths: Paths) -> Iterator[Explained]:
+def explain(home: Home, settings: Settings, paths: Paths, recipient: str = "") -> Iterator[Explained]:
     judge = current_judge(home, settings)
     for source, raw in read_messages(paths):
-        verdict, message, evidence, note = judge.explain(raw)
+        verdict, message, evidence, note = judge.explain(raw, False, recorded_envelope(raw).to(recipient))
         yield Explained(source, verdict, message.sender, message.subject, evidence, note)
 
 

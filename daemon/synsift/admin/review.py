@@ -59,7 +59,7 @@ def unsure_mail(home: Home, settings: Settings, limit: int = 20) -> list[Unsure]
             if match := seen.overruling(message, "unsure"):
                 queue[match.number].copies += 1
             else:
-                seen.add(message, "spam", scan.time)
+                seen.add(message, "spam", scan.id)
                 queue.append(Unsure(scan, verdict.score if verdict.label == "unsure" else None))
     return sorted(queue, key=lambda item: (-item.copies, -(item.score or 0)))[:limit]
 

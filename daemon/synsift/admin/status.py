@@ -12,6 +12,7 @@ import msgspec
 
 from synsift.admin.interface import call
 from synsift.admin.judging import kept_judge
+from synsift.admin.lessons import waiting_by_teacher
 from synsift.learning.folders import Root, watched_roots
 from synsift.learning.trigger import why_due
 from synsift.readiness import missing_for_training
@@ -32,7 +33,7 @@ class Problem:
     """Something that keeps the filter from doing its job."""
 
     kind: Literal[
-        "model", "history", "unreachable", "untrained", "held", "due", "refused", "failed", "folder"
+        "model", "history", "unreachable", "untrained", "held", "due", "refused", "failed", "folder", "review"
     ]
     cause: str
     remedy: str = ""
@@ -106,6 +107,11 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
         problems=problems,
     )
     problems += _problems(status, settings, has_model)
+    for teacher, count in waiting_by_teacher(home).items():
+        cause = f"{count:,} lessons of {teacher} contradict sure verdicts, and count for nobody else so far."
+        problems.append(
+            Problem("review", cause, "See `synsift lessons --waiting`, then --confirm or --undo.")
+        )
     return status
 
 

@@ -14,9 +14,15 @@ from synsift.store.versions import Versions
 
 @call("writes")
 def learn_paths(
-    home: Home, settings: Settings, action: Action, paths: Paths, scored: bool, progress: Progress = silent
+    home: Home,
+    settings: Settings,
+    action: Action,
+    paths: Paths,
+    scored: bool,
+    teacher: str = "",
+    progress: Progress = silent,
 ) -> Report:
-    return teaching.learn_paths(home, settings, action, paths, scored, progress)
+    return teaching.learn_paths(home, settings, action, paths, scored, progress, teacher)
 
 
 @call("writes")

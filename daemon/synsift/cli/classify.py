@@ -7,7 +7,7 @@ from collections import Counter
 import click
 
 from synsift.admin.interface import Admin
-from synsift.cli.options import json_option, with_site
+from synsift.cli.options import json_option, recipient_option, with_site
 from synsift.cli.output import print_json, progress_bar
 from synsift.common.text import printable
 from synsift.progress import silent
@@ -18,9 +18,10 @@ _SUBJECT_WIDTH = 50
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@recipient_option
 @json_option
 @with_site
-def classify(admin: Admin, paths: tuple[str, ...], as_json: bool) -> None:
+def classify(admin: Admin, paths: tuple[str, ...], recipient: str, as_json: bool) -> None:
     """Give a verdict on each message, and learn nothing.
 
     PATH is a message file, a folder tree, a Maildir, an mbox, or - for standard input. The exit status
@@ -34,7 +35,7 @@ def classify(admin: Admin, paths: tuple[str, ...], as_json: bool) -> None:
     # On a terminal the verdicts themselves show the progress.
     with contextlib.nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
         for source, verdict, score, reason, subject, why in admin.call(
-            judging.classify, paths, progress=progress
+            judging.classify, paths, recipient, progress=progress
         ):
             if reason == "untrained" and not is_untrained:
                 click.echo(NOTES[reason], err=True)

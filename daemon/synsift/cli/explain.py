@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from synsift.admin.interface import Admin
-from synsift.cli.options import json_option, with_site
+from synsift.cli.options import json_option, recipient_option, with_site
 from synsift.cli.output import print_json
 from synsift.common.errors import InputError
 from synsift.common.text import printable
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("path")
 @click.option("--top", type=click.IntRange(1), default=8, show_default=True, help="Reasons to show each way.")
+@recipient_option
 @json_option
 @with_site
-def explain(admin: Admin, path: str, top: int, as_json: bool) -> None:
+def explain(admin: Admin, path: str, top: int, recipient: str, as_json: bool) -> None:
     """Say why a message gets its verdict.
 
     PATH is a message file, or - for standard input. Of a mailbox, every message is explained. Points
@@ -28,7 +29,7 @@ def explain(admin: Admin, path: str, top: int, as_json: bool) -> None:
     from synsift.admin import judging
 
     source = None
-    for explanation in admin.call(judging.explain, [path]):
+    for explanation in admin.call(judging.explain, [path], recipient):
         source = explanation.source
         if as_json:
             verdict = explanation.verdict

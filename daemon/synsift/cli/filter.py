@@ -47,15 +47,16 @@ class _Forgiving(click.Command):
     help="filter, the default: 0 whatever the verdict. spamc: 1 for spam, else 0. "
     "bogofilter: 0 spam, 1 ham, 2 unsure, 3 unscanned.",
 )
+@click.option("--recipient", metavar="ADDRESS", default="", help="Give the verdict for that user.")
 @with_site
-def filter(site: Site, exit_codes: str) -> None:
+def filter(site: Site, exit_codes: str, recipient: str) -> None:
     """Copy a message from standard input to standard output, tagged.
 
     For procmail, maildrop, fdm and getmail. If anything keeps the message from being scored, it comes
     out marked as unscanned, and the cause goes to standard error. The exit code 75 means "try again
     later": the message could not be read or written, or must wait for the machine or for a new model.
     """
-    _run(lambda: (site.home, site.settings), exit_codes)
+    _run(lambda: (site.home, site.settings), exit_codes, recipient)
 
 
 def upgrade(home: Home, settings: Settings) -> None:
@@ -71,10 +72,10 @@ def _pass_unscanned(complaint: str, exit_codes: str) -> NoReturn:
     _run(refuse, exit_codes)
 
 
-def _run(open_site: Opener, exit_codes: str) -> NoReturn:
+def _run(open_site: Opener, exit_codes: str, recipient: str = "") -> NoReturn:
     try:
         with os.fdopen(0, "rb", closefd=False) as source, os.fdopen(1, "wb", closefd=False) as sink:
-            filtered = filter_message(source, sink, open_site, upgrade)
+            filtered = filter_message(source, sink, open_site, upgrade, recipient)
     except (OSError, MemoryError) as error:
         warn(f"The message could not be passed on: {getattr(error, 'strerror', None) or 'out of memory'}.")
         sys.exit(os.EX_TEMPFAIL)

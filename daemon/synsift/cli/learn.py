@@ -8,7 +8,7 @@ import click
 
 from synsift.admin.interface import Admin
 from synsift.admin.teaching import Action, learn_paths, why_model_waits
-from synsift.cli.options import json_option, with_site
+from synsift.cli.options import json_option, mailbox, with_site
 from synsift.cli.output import progress_bar
 from synsift.cli.teaching_output import report_learning
 from synsift.common.errors import InputError
@@ -20,11 +20,21 @@ from synsift.progress import silent
 @click.option("--ham", is_flag=True, help="These are wanted mail.")
 @click.option("--spam", is_flag=True, help="These are spam.")
 @click.option("--forget", is_flag=True, help="Remove these, as if they had never been learned.")
+@click.option(
+    "--user", metavar="ADDRESS", callback=mailbox, help="The lesson is that user's, not the site's."
+)
 @click.option("--scores", is_flag=True, help="Show each message's verdict before and after.")
 @json_option
 @with_site
 def learn(
-    admin: Admin, paths: tuple[str, ...], ham: bool, spam: bool, forget: bool, scores: bool, as_json: bool
+    admin: Admin,
+    paths: tuple[str, ...],
+    ham: bool,
+    spam: bool,
+    forget: bool,
+    user: str,
+    scores: bool,
+    as_json: bool,
 ) -> None:
     """Record a correction, which counts at once.
 
@@ -37,7 +47,7 @@ def learn(
     action: Action = "ham" if ham else "spam" if spam else "forget"
     is_bulk = any(Path(path).is_dir() for path in paths)
     with progress_bar() if is_bulk else contextlib.nullcontext(silent) as progress:
-        report = admin.call(learn_paths, action, paths or ["-"], scores, progress=progress)
+        report = admin.call(learn_paths, action, paths or ["-"], scores, user, progress=progress)
     if not (report.taught or report.unreadable or report.account.folders or report.account.hidden):
         places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
         raise InputError(f"There is no message in {places}, so nothing was learned.")

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from synsift.admin.site import Site
+from synsift.mail.addresses import typed_mailbox
 from synsift.settings import parse_assignments
 
 
@@ -29,3 +30,16 @@ def with_site(command: Callable[..., None]) -> Callable[..., None]:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+
+
+def mailbox(_context: object, _parameter: object, text: str | None) -> str:
+    """The callback of an option that names a user."""
+    return "" if text is None else typed_mailbox(text)
+
+
+recipient_option = click.option(
+    "--recipient",
+    metavar="ADDRESS",
+    callback=mailbox,
+    help="Give the verdict for that user. Default: for the one whom delivery noted in the message.",
+)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from synsift.common.parallel import parallel_map
 from synsift.filtering.judge import Judge
 from synsift.mail.batching import batches
+from synsift.mail.envelope import recorded_envelope
 from synsift.mail.mailboxes import STANDARD_INPUT, RawMessage, list_files, messages_in
 from synsift.mail.verdict import Reason, VerdictLabel
 from synsift.progress import Progress, silent
@@ -28,7 +29,9 @@ class Classified(NamedTuple):
 _Task = Sequence[str] | Sequence[RawMessage]
 
 
-def classify_paths(judge: Judge, paths: Iterable[str], progress: Progress = silent) -> Iterator[Classified]:
+def classify_paths(
+    judge: Judge, paths: Iterable[str], progress: Progress = silent, recipient: str = ""
+) -> Iterator[Classified]:
     files = list_files(paths)
     failures: list[Classified] = []
     tasks: Iterator[_Task]
@@ -40,17 +43,18 @@ def classify_paths(judge: Judge, paths: Iterable[str], progress: Progress = sile
     else:  # a few files may be large mboxes, whose messages are worth sharing out
         total, tasks = 0, batches(_read(files, failures), _BATCH_MESSAGES, _BATCH_BYTES)
     done = 0
-    for results in parallel_map(partial(_classify, judge), tasks):
+    for results in parallel_map(partial(_classify, judge, recipient), tasks):
         yield from results
         done += len(results)
         progress("Classifying", done, total and max(total, done))
     yield from failures
 
 
-def _classify(judge: Judge, task: _Task) -> list[Classified]:
+def _classify(judge: Judge, recipient: str, task: _Task) -> list[Classified]:
     results: list[Classified] = []
     for batch in batches(_read(task, results), _BATCH_MESSAGES, _BATCH_BYTES):
-        judgements = judge.judge([message.raw for message in batch])
+        raws = [message.raw for message in batch]
+        judgements = judge.judge(raws, False, [recorded_envelope(raw).to(recipient) for raw in raws])
         results += [
             Classified(read.source, verdict.label, verdict.score, verdict.reason, message.subject)
             for read, (verdict, message) in zip(batch, judgements, strict=True)

@@ -1,4 +1,4 @@
-"""The one way from a message and its envelope to a verdict: GTUBE, the lists, corrections, then the model.
+"""The one way from a message and its envelope to a verdict: the rules, in the order of `_rules`.
 
 Nothing in a message and nothing wrong in the home makes it raise: the verdict is then `unscanned`.
 It only reads the home's `models` folder, writes nothing, and needs no daemon.
@@ -13,9 +13,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from synsift.common.errors import OutdatedModel
 from synsift.common.files import stamp
 from synsift.filtering import rules
+from synsift.filtering.personal import People
 from synsift.filtering.rules import Case, Rule
 from synsift.mail import Message, parse
+from synsift.mail.addresses import mailbox_of
 from synsift.mail.envelope import Envelope, recorded_envelope
+from synsift.mail.proof import Proof
 from synsift.mail.verdict import Reason, Verdict, label_for
 from synsift.scoring import Evidence, Model
 from synsift.settings import Home, Settings
@@ -61,18 +64,20 @@ class Judge:
         self._table = home.models / corrections.FILE_NAME
         self._model_stamp: tuple[int, ...] | None = None
         self._table_stamp: tuple[int, ...] | None = None
+        self._people = People(home.models)
         self._lists: SenderLists | None = None
         self.refresh()
 
     def refresh(self) -> None:
-        """Pick up a new model or new corrections. Two `stat` calls if there are none."""
-        if (found := stamp(self._versions.active_link)) != self._model_stamp:
-            self._model_stamp = found
-            self._load_model(present=found is not None)
-        if (found := stamp(self._table)) != self._table_stamp:
-            self._table_stamp = found
+        """Pick up a new model or new lessons. A few `stat` calls if there are none."""
+        self._people.refresh()
+        if (now := stamp(self._versions.active_link)) != self._model_stamp:
+            self._model_stamp = now
+            self._load_model(present=now is not None)
+        if (now := stamp(self._table)) != self._table_stamp:
+            self._table_stamp = now
             try:
-                self.corrections = Corrections.load(self._table) if found else Corrections()
+                self.corrections = Corrections.decode(self._table.read_bytes()) if now else Corrections()
             except (OSError, ValueError) as error:
                 log.error("%s cannot be used: %s. The next `learn` or `train` mends it.", self._table, error)
 
@@ -102,7 +107,14 @@ class Judge:
         return Verdict("unscanned", 0.0, self.settings.verdict.threshold, reason, self.model_name)
 
     def _rules(self) -> list[Rule]:
-        return [rules.gtube, *self._list_rule(), partial(rules.corrected, self.corrections), rules.scored]
+        return [
+            rules.gtube,
+            *self._list_rule(),
+            partial(rules.personal, self._people),
+            rules.once(partial(rules.corrected, self.corrections)),
+            rules.once(partial(rules.reported, self._people)),
+            rules.scored,
+        ]
 
     def _list_rule(self) -> list[Rule]:
         settings = self.settings.lists
@@ -118,16 +130,32 @@ class Judge:
         self, raws: Sequence[bytes], arriving: bool, envelopes: Sequence[Envelope] | None
     ) -> list[Case]:
         messages = [parse(raw, arriving) for raw in raws]
+        lists = self.settings.lists
         known = map(recorded_envelope, raws) if envelopes is None else envelopes
         return [
-            Case(raw, message, envelope, arriving, verdict, self.settings.verdict)
+            Case(
+                raw,
+                message,
+                envelope,
+                arriving,
+                verdict,
+                self.settings.verdict,
+                Proof(raw, arriving, message.verified, lists.authserv_ids, lists.trusted_hops),
+            )
             for raw, message, envelope, verdict in zip(
                 raws, messages, known, self._by_model(messages), strict=True
             )
         ]
 
     def _decide(self, case: Case, in_order: list[Rule]) -> tuple[Verdict, list[str]]:
-        """The verdict, and the notes of the rules that were asked."""
+        """The mildest of the recipients' verdicts, and the notes of the rules that were asked for it."""
+        answers = []
+        for recipient in dict.fromkeys(map(mailbox_of, case.envelope.recipients or [""])):
+            case.recipient = recipient
+            answers.append(self._ask(case, in_order))
+        return min(answers, key=lambda answer: rules.harshness(answer[0]))
+
+    def _ask(self, case: Case, in_order: list[Rule]) -> tuple[Verdict, list[str]]:
         notes = []
         for rule in in_order:
             try:

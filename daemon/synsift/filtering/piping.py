@@ -46,7 +46,9 @@ _DEFERRED = _UNSCANNED._replace(is_deferred=True)
 _OVERRUN = Filtered(Verdict("unscanned", 0.0, VerdictSettings().threshold, "timeout"))
 
 
-def filter_message(source: BinaryIO, sink: BinaryIO, open_site: Opener, upgrade: Upgrader) -> Filtered:
+def filter_message(
+    source: BinaryIO, sink: BinaryIO, open_site: Opener, upgrade: Upgrader, recipient: str = ""
+) -> Filtered:
     """Raises `OSError` only if the message cannot be read or written.
 
     A deferred message is written too, so that a caller who ignores the exit code loses nothing.
@@ -58,7 +60,7 @@ def filter_message(source: BinaryIO, sink: BinaryIO, open_site: Opener, upgrade:
     try:
         answers, answers_in = os.pipe()
         if not (child := os.fork()):
-            _judge_and_end(raw, open_site, upgrade, answers_in)
+            _judge_and_end(raw, recipient, open_site, upgrade, answers_in)
     except OSError as error:  # too many processes or files
         warn(f"Scoring could not be started: {error.strerror}.")
         filtered = _DEFERRED
@@ -103,14 +105,16 @@ def _ending(child: int) -> int:
         return 0
 
 
-def _judge_and_end(raw: bytes, open_site: Opener, upgrade: Upgrader, answers: int) -> NoReturn:
+def _judge_and_end(
+    raw: bytes, recipient: str, open_site: Opener, upgrade: Upgrader, answers: int
+) -> NoReturn:
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # nothing that a library prints may enter the message
         # Their default action ends the process, even inside a C library.
         for number in (signal.SIGALRM, signal.SIGPROF):
             signal.signal(number, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, STUCK_SECONDS)
-        _judge(raw, *open_site(), upgrade, answers)
+        _judge(raw, recipient, *open_site(), upgrade, answers)
     except SynsiftError as error:
         warn(f"The message is not scanned. {error}")
     except BaseException as error:
@@ -119,7 +123,9 @@ def _judge_and_end(raw: bytes, open_site: Opener, upgrade: Upgrader, answers: in
         os._exit(0)
 
 
-def _judge(raw: bytes, home: Home, settings: Settings, upgrade: Upgrader, answers: int) -> None:
+def _judge(
+    raw: bytes, recipient: str, home: Home, settings: Settings, upgrade: Upgrader, answers: int
+) -> None:
     from synsift.filtering.judge import Judge
 
     def say(filtered: Filtered) -> None:
@@ -136,7 +142,7 @@ def _judge(raw: bytes, home: Home, settings: Settings, upgrade: Upgrader, answer
         say(_UNSCANNED)
     signal.setitimer(signal.ITIMER_REAL, STUCK_SECONDS + settings.proxy.scan_seconds)
     signal.setitimer(signal.ITIMER_PROF, settings.proxy.scan_seconds)
-    envelope = piped_envelope(raw, os.environb)
+    envelope = piped_envelope(raw, os.environb).to(recipient)
     ((verdict, message),) = judge.judge([raw], True, [envelope])
     signal.setitimer(signal.ITIMER_PROF, 0)
     signal.alarm(_RECORDING_SECONDS)

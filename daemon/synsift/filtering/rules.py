@@ -5,14 +5,20 @@ time, so a rule may depend on what the model thinks, and asking again for anothe
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from synsift.filtering.personal import People
 from synsift.mail import Message
 from synsift.mail.envelope import Envelope
 from synsift.mail.headers import GTUBE, GTUBE_POINTS
-from synsift.mail.verdict import Reason, Verdict
+from synsift.mail.proof import Proof
+from synsift.mail.verdict import BY_USERS, Reason, Verdict, VerdictLabel
 from synsift.settings.verdict import VerdictSettings
+from synsift.store.authorship import Authorship, authorship
 from synsift.store.corrections import Corrections
+from synsift.store.people import Precedents
 
 if TYPE_CHECKING:
     from synsift.filtering.lists import SenderLists
@@ -20,6 +26,8 @@ if TYPE_CHECKING:
 # How far a rule puts a message above the threshold, or below the unsure band.
 POINTS_OVER = 5.0
 POINTS_UNDER = 3.0
+# How far one user's lessons can lift a sender's mail over the threshold.
+LONE_POINTS = 2.0
 
 NOTES: dict[Reason, str] = {
     "untrained": "There is no model yet, so mail passes unscanned. `synsift status` says what is missing.",
@@ -27,13 +35,22 @@ NOTES: dict[Reason, str] = {
 }
 
 
-class Case(NamedTuple):
+@dataclass
+class Case:
     raw: bytes
     message: Message
     envelope: Envelope
     arriving: bool
     by_model: Verdict
     scale: VerdictSettings
+    proof: Proof
+    recipient: str = ""
+    """The one for whom the rules are being asked, as `mailbox_of` spells it. Empty if unknown."""
+    rulings: "dict[Rule, Ruling]" = field(default_factory=dict)
+
+    @cached_property
+    def authorship(self) -> Authorship:
+        return authorship(self.message, self.proof)
 
     def overruled(self, label: Literal["ham", "spam"], reason: Reason) -> Verdict:
         points = self.scale.threshold + POINTS_OVER if label == "spam" else self.scale.unsure - POINTS_UNDER
@@ -49,6 +66,16 @@ class Ruling(NamedTuple):
 
 Rule = Callable[[Case], Ruling]
 _SILENT = Ruling()
+_MILDEST_FIRST = ("ham", "unscanned", "unsure", "spam")
+
+
+def once(rule: Rule) -> Rule:
+    """For a costly rule whose answer is the same for every recipient."""
+    return lambda case: case.rulings.get(rule) or case.rulings.setdefault(rule, rule(case))
+
+
+def harshness(verdict: Verdict) -> tuple[int, bool, float]:
+    return _MILDEST_FIRST.index(verdict.label), verdict.reason not in BY_USERS, verdict.score
 
 
 def gtube(case: Case) -> Ruling:
@@ -65,15 +92,59 @@ def listed(lists: "SenderLists", case: Case) -> Ruling:
     return Ruling(case.overruled("spam" if reason == "blocked" else "ham", reason), note)
 
 
+def personal(people: People, case: Case) -> Ruling:
+    """Where an alias serves several users, it is spam only if each of them has said so."""
+    rulings = [_precedent(taste, case, "personal") for taste in people.readers_of(case.recipient)]
+    wanted = (ruling for ruling in rulings if ruling.verdict and ruling.verdict.label == "ham")
+    return next(wanted, rulings[0] if rulings and all(ruling.verdict for ruling in rulings) else _SILENT)
+
+
 def corrected(corrections: Corrections, case: Case) -> Ruling:
     if case.by_model.reason == "untrained":  # the first lessons corrected nothing
         return _SILENT
     if not (match := corrections.overruling(case.message, case.by_model.label)):
         return _SILENT
-    note = f"It is a copy or near copy of a message taught as {match.label}, which overrules the model."
+    note = f"It is a copy or near copy of a message taught as {match.label} in lesson {match.lesson}."
     return Ruling(case.overruled(match.label, "correction"), note)
+
+
+def reported(people: People, case: Case) -> Ruling:
+    """Lessons on which users agree, and the limit to what one user can do to others through the model."""
+    ruling, verdict = _precedent(people.agreed, case, "reported"), case.by_model
+    if ruling.verdict or verdict.label != "spam" or not people.doubted:
+        return ruling
+    if case.authorship.series not in people.doubted:
+        return _SILENT
+    if verdict.score >= case.scale.threshold + LONE_POINTS:
+        return Ruling(
+            replace(verdict, reason="reported"), "A user has reported earlier mail from its sender."
+        )
+    note = "Its score may rest on one user's report of this sender, which cannot junk another user's mail."
+    points = (case.scale.threshold + case.scale.unsure) / 2
+    label: VerdictLabel = "unsure" if points < case.scale.threshold else "ham"
+    return Ruling(
+        replace(verdict, label=label, score=min(points, case.scale.threshold - 0.1), reason="reported"), note
+    )
 
 
 def scored(case: Case) -> Ruling:
     """The last rule, which always decides."""
     return Ruling(case.by_model, NOTES.get(case.by_model.reason, ""))
+
+
+def _precedent(taste: Precedents | None, case: Case, reason: Reason) -> Ruling:
+    if not taste:
+        return _SILENT
+    is_own = reason == "personal"
+    if found := taste.copy_of(case.message):
+        what = "a copy of it"
+    elif found := taste.from_author(case.authorship, needs_series=not is_own):
+        what = "mail from its sender"
+    elif is_own and (found := taste.from_list(case.authorship)):
+        what = "mail from its list"
+    else:
+        return _SILENT
+    who = "The recipient" if is_own else "A user, with whom others or the administrator agree,"
+    return Ruling(
+        case.overruled(found.label, reason), f"{who} taught {what} as {found.label} in lesson {found.lesson}."
+    )

@@ -6,6 +6,7 @@ ended is recorded for `status`.
 
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -160,7 +161,9 @@ def rebuild(
     versions, started = Versions(home.models), time.monotonic()
     with open_store(home.path) as store:
         unwrap_stored(store)
-        revision, counts = store.revision(), store.counts()
+        revision, listed = store.listing()
+    counts = Counter(one.label for one in listed)
+    del listed
 
     def ended(outcome: RebuildOutcome, reason: str, at: int, number: int | None = None) -> Rebuild:
         seconds = time.monotonic() - started

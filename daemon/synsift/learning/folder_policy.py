@@ -1,12 +1,25 @@
 """Whether a message that has appeared in a watched folder teaches. No file, store or clock is read here."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from synsift.store.lessons import Label, Lesson, labelling_of
+from synsift.mail.addresses import mailbox_of
+from synsift.store.lessons import ADMINISTRATOR, Label, Lesson, labelling_of
 
 Decision = Literal["lesson", "correction", "superseded", "own_verdict"]
 """A correction may count as picked out. A superseded message was labelled otherwise since it got there."""
+
+_NAME = r"(?P<name>[^/@.\s][^/@\s]*)"
+_DOMAIN = r"(?P<domain>[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,})"
+# As mail servers lay mailboxes out, the surest sign first.
+_LAYOUTS = (
+    rf"/{_NAME}@{_DOMAIN}(?:/|$)",
+    rf"^/home/{_NAME}/(?i:maildir|mail|mbox)(?:/|$)",
+    rf"/{_DOMAIN}/(?!(?i:maildir|mail)(?:/|$)){_NAME}(?:/|$)",
+    rf"/{_NAME}/(?i:maildir)(?:/|$)",
+    rf"^/(?:home|var(?:/spool)?/v?mail)/{_NAME}(?:/|$)",
+)
 
 
 class Sighting(NamedTuple):
@@ -40,6 +53,14 @@ def decide(sighting: Sighting, lessons: Sequence[Lesson], now: float, own_verdic
         return "own_verdict"
     # Mail trickles into a mailbox all day. Only what goes against a verdict is a correction.
     return "lesson" if sighting.verdict in (sighting.label, "unscanned", None) else "correction"
+
+
+def owner_of(path: str) -> str:
+    """Whose mailbox a folder is, as far as its path says."""
+    for layout in _LAYOUTS:
+        if found := re.search(layout, path):
+            return mailbox_of(f"{found['name']}@{found.groupdict().get('domain', '')}")
+    return ADMINISTRATOR
 
 
 def _came_after(sighting: Sighting, lesson: Lesson, now: float) -> bool:

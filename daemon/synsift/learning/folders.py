@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from synsift.common.errors import InputError
-from synsift.learning.folder_policy import Sighting, decide
+from synsift.learning.folder_policy import Sighting, decide, owner_of
+from synsift.learning.teachers import Registrar, open_registrar
 from synsift.learning.teaching import PICKED_OUT, Report, record, settle
 from synsift.mail.batching import BATCH_MESSAGES, batches
 from synsift.mail.headers import our_verdict
@@ -25,6 +26,7 @@ from synsift.settings import Home, Settings
 from synsift.store import history
 from synsift.store.database import StoreError
 from synsift.store.erased import is_erased
+from synsift.store.lessons import ADMINISTRATOR
 from synsift.store.locks import locked
 from synsift.store.messages import Label, Store, open_store
 from synsift.store.seen_files import SeenFiles
@@ -44,6 +46,7 @@ class Root(NamedTuple):
     label: Label
     is_own: bool
     """It is the home's own `ham` or `spam`, which only people fill."""
+    owner: str = ADMINISTRATOR
 
 
 class _File(NamedTuple):
@@ -84,6 +87,10 @@ def watched_roots(home: Home, settings: Settings) -> list[Root]:
         for path in filter(None, paths):
             full = os.path.normpath(home.path / os.path.expanduser(path))  # noqa: PTH111 (never raises)
             roots.setdefault(full, Root(full, label, False))
+    owners = {path: owner_of(path) for path, root in roots.items() if not root.is_own}
+    # The folders of one person alone are where the administrator teaches the site.
+    if len(set(owners.values()) - {ADMINISTRATOR}) > 1:
+        roots |= {path: roots[path]._replace(owner=owner) for path, owner in owners.items()}
     return list(roots.values())
 
 
@@ -132,7 +139,9 @@ def reconcile(
             with contextlib.suppress(StoreError):
                 scans = stack.enter_context(history.open_history(home.path))
         mailboxes = {root: _mailbox(root, found.account) for root in {file.root for file in fresh}}
-        reader = _Reader(store, seen, scans, settings, found, mailboxes)
+        reader = _Reader(
+            store, stack.enter_context(open_registrar(home, store)), seen, scans, settings, found, mailboxes
+        )
         for start in range(0, len(fresh), BATCH_MESSAGES):
             reader.read(fresh[start : start + BATCH_MESSAGES], picked)
         if found.taught:
@@ -205,6 +214,7 @@ def _drop_gone(
 @dataclass
 class _Reader:
     store: Store
+    registrar: Registrar
     seen: SeenFiles
     scans: history.History | None
     settings: Settings
@@ -256,7 +266,8 @@ class _Reader:
         return is_drop and not any(file.is_same_as(*holder) for holder in holders.items())
 
     def _learn(self, file: _File, message: RawMessage, name: bytes, picked: bool) -> None:
-        root, lessons = file.root, self.store.lessons_on(name)
+        root = file.root
+        lessons = [one for one in self.store.lessons_on(name) if one.teacher in (root.owner, ADMINISTRATOR)]
         sighting = Sighting(
             label=root.label,
             is_own=root.is_own,
@@ -275,7 +286,18 @@ class _Reader:
         else:
             self._forget_fragment(file, message.raw)
             picked = picked and decision == "correction"
-            self.found.taught.append(record(self.store, message, root.label, "folder", picked, file.changed))
+            self.found.taught.append(
+                record(
+                    self.store,
+                    message,
+                    root.label,
+                    "folder",
+                    picked,
+                    file.changed,
+                    root.owner,
+                    self.registrar,
+                )
+            )
 
     def _recorded_verdict(self, name: bytes) -> str | None:
         try:

@@ -13,8 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from synsift.learning.teachers import Registrar, derive_opinions, match_copies, open_registrar
 from synsift.mail import parse
 from synsift.mail.batching import batches
+from synsift.mail.envelope import Envelope
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
 from synsift.mail.intake import PICKED_OUT as PICKED_OUT
@@ -24,8 +26,18 @@ from synsift.mail.unwrapping import originals, reported_in, unwrapped
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
-from synsift.store import corrections
-from synsift.store.lessons import ADMINISTRATOR, Channel, Label, Lesson, Manner, labelling_of, undone
+from synsift.store import corrections, people
+from synsift.store.lessons import (
+    ADMINISTRATOR,
+    Channel,
+    Label,
+    Lesson,
+    Manner,
+    labelling_of,
+    site_lesson,
+    standing,
+    undone,
+)
 from synsift.store.limits import limits_in_force
 from synsift.store.messages import Store, open_store
 from synsift.store.unwrap_stored import unwrap_stored
@@ -84,8 +96,8 @@ def learn(
 ) -> Report:
     """Label or forget messages. With `scored`, report each one's verdict before and just after."""
     report = Report()
-    judge = _judging(home, settings) if scored else None
-    with open_store(home.path, create=True) as store:
+    judge = _judging(home, settings, teacher) if scored else None
+    with open_store(home.path, create=True) as store, open_registrar(home, store) as registrar:
         unwrap_stored(store)
         messages = _meant(store, action, messages, report)
         first = list(itertools.islice(messages, PICKED_OUT + 1))
@@ -98,7 +110,14 @@ def learn(
                         _forget(store, message, channel, teacher)
                         if action == "forget"
                         else record(
-                            store, message, action, channel, len(first) <= PICKED_OUT, teacher=teacher
+                            store,
+                            message,
+                            action,
+                            channel,
+                            len(first) <= PICKED_OUT,
+                            None,
+                            teacher,
+                            registrar,
                         )
                         for message in batch
                     ]
@@ -120,36 +139,29 @@ def learn_paths(
     paths: Iterable[str | Path],
     scored: bool = False,
     progress: Progress = silent,
+    teacher: str = ADMINISTRATOR,
 ) -> Report:
     """`learn` for files, folders, Maildirs and mboxes. What cannot be read is reported, not raised."""
     reading = Reading(None if action == "forget" else action, list(paths))
-    report = learn(home, settings, action, reading, scored, progress)
+    report = learn(home, settings, action, reading, scored, progress, teacher=teacher)
     report.account = reading.account
     return report
 
 
-def learn_one(home: Home, settings: Settings, action: Action, raw: bytes) -> Taught:
-    return learn(home, settings, action, [RawMessage("-", raw)]).taught[0]
-
-
 def undo(home: Home, settings: Settings, lessons: Sequence[int], channel: Channel = "learn") -> list[int]:
     """Take lessons back. Returns the lessons that say so, and taking those back is redoing."""
-    undoing = []
     with open_store(home.path, create=True) as store:
         with store.writing():
-            for target in filter(None, map(store.lesson, sorted(set(lessons), reverse=True))):
-                name, earlier = target.identity, store.lessons_on(target.identity)
-                if (
-                    target.number in undone(earlier)
-                    or not (target.label or target.undoes)
-                    or not store.has(name)
-                ):
-                    continue
-                lesson = Lesson(0, name, None, ADMINISTRATOR, channel, time.time(), "bulk", target.number)
-                undoing.append(store.append(lesson, earlier).number)
-                _keep_fingerprint(store, name)
+            targets = filter(None, map(store.lesson, sorted(set(lessons), reverse=True)))
+            undoing = [_take_back(store, target, ADMINISTRATOR, channel) for target in targets]
         settle(store, home, settings, Report())
-    return undoing
+    return list(filter(None, undoing))
+
+
+def erase_teacher(store: Store, teacher: str) -> None:
+    """Inside the caller's `writing()` block. Call `settle` afterwards."""
+    for name in store.remove_teacher(teacher):
+        _derive(store, name)
 
 
 def record(
@@ -160,12 +172,16 @@ def record(
     picked: bool,
     when: float | None = None,
     teacher: str = ADMINISTRATOR,
+    registrar: Registrar | None = None,
 ) -> Taught:
-    """Store one lesson, inside the caller's `writing()` block. Call `settle` afterwards."""
+    """Store one lesson, inside the caller's `writing()` block. Call `settle` afterwards.
+
+    Without a `registrar`, the administrator answers for it, whoever the teacher is.
+    """
     source, raw = message.source, message.raw
     name = identity(raw)
     earlier = store.lessons_on(name)
-    previous = labelling_of(earlier)
+    previous = labelling_of(_known_to(teacher, earlier))
     outcome: Outcome
     manner: Manner
     if previous is None:
@@ -178,13 +194,14 @@ def record(
         outcome, manner = "known", "confirmation" if picked else "repeat"
     if earlier:
         store.complete(name, raw)
-    lesson = store.append(Lesson(0, name, label, teacher, channel, when or time.time(), manner), earlier, raw)
+    lesson = Lesson(0, name, label, teacher, channel, when or time.time(), manner)
+    lesson = store.append(registrar.completed(lesson, raw) if registrar else lesson, earlier, raw)
     if manner == "repeat":
         return Taught(source, name, outcome, None)
     if channel != "train":
         _retract_other_reading(store, raw, label, channel, teacher)
     if earlier or channel != "train":
-        _keep_fingerprint(store, name)
+        _derive(store, name)
     return Taught(source, name, outcome, lesson.number)
 
 
@@ -201,11 +218,13 @@ def settle(store: Store, home: Home, settings: Settings, report: Report) -> dict
         dropped = store.trim(limits["store.max_messages"], limits["store.max_megabytes"] * 1_000_000)
         store.trim_fingerprints(limits["store.near_copies"])
         for name in store.stale_fingerprints(corrections.FORMAT):
-            _keep_fingerprint(store, name)
+            _derive(store, name)
+        match_copies(store, home.models, settings.store.near_copies)
     if fallen and dropped:
         log.warning("The store dropped its %d oldest messages, under %s", dropped, " and ".join(fallen))
     report.dropped += dropped
     corrections.publish(store, home.models, settings.store.near_copies)
+    people.publish(store, home.models, settings.store.near_copies)
     return limits
 
 
@@ -229,27 +248,60 @@ def _retract_other_reading(store: Store, raw: bytes, label: Label, channel: Chan
 
 
 def _forget(store: Store, message: RawMessage, channel: Channel, teacher: str) -> Taught:
+    """A user takes back their own lessons. The administrator removes the message."""
     name = identity(message.raw)
     earlier = store.lessons_on(name)
-    if store.has(name):
+    was_taught = [one for one in standing(earlier) if teacher in (ADMINISTRATOR, one.teacher)]
+    if teacher != ADMINISTRATOR:
+        for lesson in was_taught:
+            _take_back(store, lesson, teacher, channel)
+    elif store.has(name):
         store.append(Lesson(0, name, None, teacher, channel, time.time(), "correction"), earlier)
-    return Taught(message.source, name, "forgotten" if labelling_of(earlier) else "unknown", None)
+    return Taught(message.source, name, "forgotten" if was_taught else "unknown", None)
 
 
-def _keep_fingerprint(store: Store, name: bytes) -> None:
+def _take_back(store: Store, target: Lesson, teacher: str, channel: Channel) -> int | None:
+    name, earlier = target.identity, store.lessons_on(target.identity)
+    if target.number in undone(earlier) or not (target.label or target.undoes) or not store.has(name):
+        return None
+    lesson = store.append(
+        Lesson(0, name, None, teacher, channel, time.time(), "bulk", target.number), earlier
+    )
+    _derive(store, name)
+    return lesson.number
+
+
+def _known_to(teacher: str, lessons: list[Lesson]) -> list[Lesson]:
+    """Those that a teacher's next lesson repeats or reverses: not what other people think for themselves."""
+    return [
+        one for one in lessons if not one.label or one.teacher == teacher or not (teacher or one.is_personal)
+    ]
+
+
+def _derive(store: Store, name: bytes) -> None:
+    """What follows from a message's lessons, beside its label."""
+    lessons = store.lessons_on(name)
+    derive_opinions(store, name, lessons)
+    deciding = site_lesson(lessons)
     # `train` builds a model before it returns, so its labels need no stopgap.
-    labelling = store.labelling(name)
-    raw = store.raw(name) if labelling and labelling.channel != "train" else None
+    is_correction = deciding and deciding.teacher == ADMINISTRATOR and deciding.channel != "train"
+    raw = store.raw(name) if is_correction else None
     store.set_fingerprint(name, None if raw is None else corrections.pack(parse(raw)))
 
 
-def _judging(home: Home, settings: Settings) -> Callable[[list[bytes]], list[tuple[Verdict, str, str]]]:
+def _judging(
+    home: Home, settings: Settings, teacher: str
+) -> Callable[[list[bytes]], list[tuple[Verdict, str, str]]]:
     from synsift.filtering.judge import Judge
 
     judge = Judge(home, settings)
 
     def verdicts(raws: list[bytes]) -> list[tuple[Verdict, str, str]]:
         judge.refresh()
-        return [(verdict, message.sender, message.subject) for verdict, message in judge.judge(raws)]
+        envelopes = [Envelope(recipients=(teacher,) if teacher else ())] * len(raws)
+        return [
+            (verdict, message.sender, message.subject)
+            for verdict, message in judge.judge(raws, False, envelopes)
+        ]
 
     return verdicts

@@ -89,13 +89,17 @@ def _serve(home: Home, judge: Judge, worker: socket.socket, job: bytes) -> None:
                 scan = _judged(judge, raw, Envelope.unpacked(packed), task == "explain")
                 worker.sendall(msgspec.msgpack.encode(scan))
         else:
-            from synsift.learning.teaching import learn_one
+            from synsift.learning.teaching import learn
+            from synsift.mail.mailboxes import RawMessage
 
             worker.sendall(BEGUN)
             # Mail may be waiting behind a lesson that itself waits for the store.
             signal.setitimer(signal.ITIMER_REAL, judge.settings.proxy.scan_seconds)
-            taught = learn_one(home, judge.settings, msgspec.convert(task, Action), raw)
-            worker.sendall(msgspec.msgpack.encode(taught.outcome not in ("known", "unknown")))
+            action, teacher = msgspec.convert(task, Action), Envelope.unpacked(packed).user
+            report = learn(
+                home, judge.settings, action, [RawMessage("-", raw)], channel="spamd", teacher=teacher
+            )
+            worker.sendall(msgspec.msgpack.encode(bool(report.counts.keys() - {"known", "unknown"})))
     except ConnectionError:
         raise
     except Exception:

@@ -84,10 +84,10 @@ class Scanner:
                 raise Failed(Failure.MODEL_NOT_READY) from None
             raise Failed(Failure.TOO_BUSY, str(error) or "no scanner answered in time") from None
 
-    async def teach(self, action: Action, spool: Spool) -> bool:
+    async def teach(self, action: Action, spool: Spool, teacher: str) -> bool:
         """Whether the store changed. Raises `OSError` if the lesson may not have been stored."""
         async with asyncio.timeout(self._stuck_seconds):
-            if not (answer := await self._ask(action, spool, Envelope())):
+            if not (answer := await self._ask(action, spool, Envelope(user=teacher))):
                 raise ConnectionError("the scanner gave no answer")
         return msgspec.msgpack.decode(answer, type=bool)
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-import msgspec
-
+from synsift.common.errors import InputError
 from synsift.common.text import printable
+from synsift.mail.addresses import typed_mailbox
 from synsift.mail.envelope import Envelope, recorded_envelope
 from synsift.mail.headers import shown_score
 from synsift.server.failures import EX_PROTOCOL
@@ -49,7 +49,16 @@ class Request:
     def envelope(self, raw: bytes) -> Envelope:
         """The protocol tells only whose mail it is. Delivery may have noted more in the message."""
         recorded, user = recorded_envelope(raw), self.headers.get("user", "")[:500]
-        return msgspec.structs.replace(recorded, recipients=(user,)) if user else recorded
+        return recorded.to(user) if "@" in user or not recorded.recipients else recorded
+
+    @property
+    def teacher(self) -> str:
+        """spamc always names the account that runs it. Only an address names a mail user."""
+        user = self.headers.get("user", "")
+        try:
+            return typed_mailbox(user) if "@" in user else ""
+        except InputError:
+            raise Refused("User is not one address") from None
 
     @property
     def lesson(self) -> Action | None:

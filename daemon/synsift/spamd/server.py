@@ -177,7 +177,7 @@ class _Exchange:
         if not spool.head.strip():
             raise Refused("There is no message to learn from", EX_DATAERR)
         try:
-            changed = await self._context.scanner.teach(lesson, spool)
+            changed = await self._context.scanner.teach(lesson, spool, request.teacher)
         except OSError:
             raise Refused("The lesson could not be stored, try again later", EX_TEMPFAIL) from None
         log.info(

@@ -24,6 +24,11 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     user: str = ""
     """Whom the mail server authenticated as the submitter."""
 
+    def to(self, recipient: str) -> "Envelope":
+        """For that recipient alone, if one is named."""
+        named = recipient.encode(errors="replace").decode()
+        return msgspec.structs.replace(self, recipients=(named,)) if named else self
+
     def packed(self) -> bytes:
         """Compact JSON of what is known, for a database or a pipe. A field added later reads as unknown."""
         return msgspec.json.encode(self)
@@ -36,14 +41,23 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 def recorded_envelope(raw: bytes) -> Envelope:
     """What delivery noted at the very top of a message, above the Received line that a sender cannot pass."""
-    sender, recipient, at = None, "", header_start(raw)
+    lines = _delivery_lines(raw)
+    senders = (address for is_sender, address in lines if is_sender)
+    recipients = [address for is_sender, address in lines if address and not is_sender]
+    return Envelope(sender=next(senders, None), recipients=tuple(recipients[:1]))
+
+
+def delivery_addresses(raw: bytes) -> list[str]:
+    """The recipients noted there: the mailbox, and the address to which the message was sent."""
+    return [address for is_sender, address in _delivery_lines(raw) if address and not is_sender]
+
+
+def _delivery_lines(raw: bytes) -> list[tuple[bool, str]]:
+    lines, at = [], header_start(raw)
     while line := _DELIVERY_LINE.match(raw, at):
-        address, at = line[2].decode(errors="replace"), line.end()
-        if line[1]:
-            sender = address if sender is None else sender
-        else:
-            recipient = recipient or address
-    return Envelope(sender=sender, recipients=(recipient,) if recipient else ())
+        lines.append((bool(line[1]), line[2].decode(errors="replace")))
+        at = line.end()
+    return lines
 
 
 def piped_envelope(raw: bytes, environment: Mapping[bytes, bytes]) -> Envelope:

@@ -4,7 +4,21 @@ from dataclasses import dataclass
 from typing import Literal
 
 VerdictLabel = Literal["ham", "unsure", "spam", "unscanned"]
-Reason = Literal["model", "gtube", "allowed", "blocked", "correction", "untrained", "error", "timeout"]
+Reason = Literal[
+    "model",
+    "gtube",
+    "allowed",
+    "blocked",
+    "correction",
+    "personal",
+    "reported",
+    "untrained",
+    "error",
+    "timeout",
+]
+
+BY_USERS = ("personal", "reported")
+"""The reasons that rest on users' lessons, for which mail is never refused."""
 
 
 @dataclass(frozen=True, slots=True)

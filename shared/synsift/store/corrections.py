@@ -35,7 +35,7 @@ class _Filed(msgspec.Struct, array_like=True, gc=False):
     """Decoded only when a message is compared with it."""
 
 
-_Row = tuple[Label, float, _Filed]
+_Row = tuple[Label, int, _Filed]
 
 
 class _Table(msgspec.Struct, array_like=True):
@@ -47,7 +47,7 @@ class _Table(msgspec.Struct, array_like=True):
 
 class Match(NamedTuple):
     likeness: float
-    time: float
+    lesson: int
     label: Label
     number: int
     """Its place in the table."""
@@ -64,20 +64,24 @@ def pack(message: Message) -> bytes:
 def publish(store: Store, models: Path, limit: int) -> None:
     """Write the table as the store now has it. The store's lock keeps an older one from landing last."""
     with store.writing():
-        decode = msgspec.msgpack.Decoder(_Filed).decode
-        rows = [(label, time, decode(packed)) for label, time, packed in store.fingerprints(limit)]
-        path = models / FILE_NAME
-        if not rows and not path.exists():
+        packed, path = store.fingerprints(limit), models / FILE_NAME
+        if not packed and not path.exists():
             return
-        survey = ham_survey.load(models) if rows else None
-        table = _Table(rows, _NO_TEXT, None)
-        if survey:
-            _unfile_stock_text(rows, survey)
-            table = _Table(rows, survey.text, _ham_files(store, survey, rows))
-        data = msgspec.msgpack.encode((FORMAT, table))
+        data = encode(store, models, packed)
         if not path.exists() or data != path.read_bytes():
             with replacing(path) as file:
                 file.write(data)
+
+
+def encode(store: Store, models: Path, packed: Iterable[tuple[Label, int, bytes]]) -> bytes:
+    """A table of these labels, lessons and fingerprints, which knows what the store's ham has in common."""
+    decode = msgspec.msgpack.Decoder(_Filed).decode
+    rows = [(label, lesson, decode(filed)) for label, lesson, filed in packed]
+    table = _Table(rows, _NO_TEXT, None)
+    if rows and (survey := ham_survey.load(models)):
+        _unfile_stock_text(rows, survey)
+        table = _Table(rows, survey.text, _ham_files(store, survey, rows))
+    return msgspec.msgpack.encode((FORMAT, table))
 
 
 def _unfile_stock_text(rows: list[_Row], survey: ham_survey.Survey) -> None:
@@ -115,9 +119,9 @@ class Corrections:
             self._file(*row)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        """Raises `ValueError` if the file is damaged or of another format."""
-        version, rest = msgspec.msgpack.decode(path.read_bytes(), type=tuple[int, msgspec.Raw])
+    def decode(cls, data: bytes) -> Self:
+        """Raises `ValueError` if the table is damaged or of another format."""
+        version, rest = msgspec.msgpack.decode(data, type=tuple[int, msgspec.Raw])
         if version != FORMAT:
             raise ValueError(f"it has format {version}, not {FORMAT}")
         table = msgspec.msgpack.decode(rest, type=_Table)
@@ -126,9 +130,9 @@ class Corrections:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def add(self, message: Message, label: Label, time: float) -> None:
+    def add(self, message: Message, label: Label, lesson: int) -> None:
         """In this process only."""
-        self._file(label, time, msgspec.msgpack.decode(pack(message), type=_Filed))
+        self._file(label, lesson, msgspec.msgpack.decode(pack(message), type=_Filed))
 
     def overruling(self, message: Message, verdict: str) -> Match | None:
         """The correction most like the message, the newest among equals, unless it agrees with `verdict`."""
@@ -151,9 +155,9 @@ class Corrections:
         text = msgspec.msgpack.decode(self._stock_text or _NO_TEXT, type=frozenset[Words])
         return Ordinary(text, self._ham_files)
 
-    def _file(self, label: Label, time: float, filed: _Filed) -> None:
+    def _file(self, label: Label, lesson: int, filed: _Filed) -> None:
         number, index = len(self._rows), self._by_anchor.setdefault(label, {})
-        self._rows.append((label, time, filed))
+        self._rows.append((label, lesson, filed))
         self._by_checksum[filed.checksum].append(number)
         places = [index.setdefault(anchor, []) for anchor in filed.anchors]
         if label == "spam":
@@ -166,10 +170,10 @@ class Corrections:
                 numbers.append(number)
 
     def _match(self, number: int, marks: Fingerprint) -> Match:
-        label, time, filed = self._rows[number]
+        label, lesson, filed = self._rows[number]
         if (taught := self._decoded.get(number)) is None:
             if len(self._decoded) > 20 * MOST_COMPARED:
                 self._decoded.clear()
             taught = own_part(msgspec.msgpack.decode(filed.fingerprint, type=Fingerprint), self._ordinary)
             self._decoded[number] = taught
-        return Match(likeness(taught, marks, label == "spam", self._knows_ham_files), time, label, number)
+        return Match(likeness(taught, marks, label == "spam", self._knows_ham_files), lesson, label, number)

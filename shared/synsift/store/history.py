@@ -5,7 +5,7 @@ It is a convenience, not the record of labels: writing it may fail or fall behin
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,7 +47,6 @@ MIGRATIONS = (
     CREATE TRIGGER removed AFTER DELETE ON bodies BEGIN UPDATE kept SET bytes = bytes - length(old.raw); END
     """,
     """
-    ALTER TABLE scans ADD COLUMN envelope BLOB;
     CREATE TABLE limits (key TEXT PRIMARY KEY, in_force REAL, wanted REAL, since REAL);
     INSERT INTO limits SELECT 'history.' || column1, 9e999, 9e999, 0 FROM (
         VALUES ('days'), ('message_days'), ('max_entries'), ('max_megabytes')
@@ -133,7 +132,7 @@ class History:
             if space.free < space.floor / 2:
                 oldest = "SELECT id FROM scans ORDER BY id LIMIT ?"
                 self.db.execute(f"DELETE FROM scans WHERE id IN ({oldest})", (len(rows),))
-            self.db.executemany(f"INSERT INTO scans VALUES (NULL{', ?' * 13}, NULL)", rows)
+            self.db.executemany(f"INSERT INTO scans VALUES (NULL{', ?' * 13})", rows)
             last = self.db.execute("SELECT last_insert_rowid()").fetchone()[0]
             if limits.message_days and space.free - needed >= space.floor / 2:
                 numbered = enumerate(entries, last - len(entries) + 1)
@@ -168,6 +167,15 @@ class History:
         ).fetchone()
         return None if row is None else str(row[0])
 
+    def recipients_of(self, identity: bytes) -> list[str]:
+        """Of all the copies of a message."""
+        return _addresses(self.db.execute("SELECT recipients FROM scans WHERE identity = ?", (identity,)))
+
+    def latest_recipients(self, since: float, entries: int) -> list[str]:
+        """Of the newest entries, with an empty one for each entry that has none."""
+        query = "SELECT recipients FROM scans WHERE time >= ? ORDER BY time DESC LIMIT ?"
+        return _addresses(self.db.execute(query, (since, entries)))
+
     def tally(self, since: float, seconds: float) -> list[tuple[int, str, int]]:
         """How many of each verdict fell in each numbered period of `seconds`, from `since` on."""
         return self.db.execute(
@@ -175,6 +183,10 @@ class History:
             "WHERE time >= ?1 GROUP BY 1, 2",
             (since, seconds),
         ).fetchall()
+
+
+def _addresses(rows: Iterable[tuple[str]]) -> list[str]:
+    return [address for (recipients,) in rows for address in recipients.split(", ")]
 
 
 def _row(entry: HistoryEntry) -> tuple[Any, ...]:

@@ -27,6 +27,12 @@ class Lesson(NamedTuple):
     time: float
     manner: Manner
     undoes: int | None = None
+    is_personal: bool = False
+    """It is a user's own view, and does not speak for the site."""
+    said: float | None = None
+    """For a user's lesson, the model's score at the time."""
+    via: str = ""
+    """The alias through which the message reached that user."""
 
 
 class Labelling(NamedTuple):
@@ -67,10 +73,28 @@ def standing(lessons: Sequence[Lesson]) -> list[Lesson]:
     return kept
 
 
-def labelling_of(lessons: Sequence[Lesson]) -> Labelling | None:
-    """The newest standing lesson decides."""
-    found: Labelling | None = None
+def newest_by_teacher(lessons: Sequence[Lesson]) -> list[Lesson]:
+    """The standing lesson that gave each teacher's label, oldest first."""
+    newest: dict[str, Lesson] = {}
     for lesson in standing(lessons):
+        before = newest.get(lesson.teacher)
+        if not (before and before.label == lesson.label and lesson.manner == "repeat"):
+            newest[lesson.teacher] = lesson
+    return sorted(newest.values())
+
+
+def site_lesson(lessons: Sequence[Lesson]) -> Lesson | None:
+    """The newest that speaks for the site, unless its teacher has since thought otherwise."""
+    return next((one for one in reversed(newest_by_teacher(lessons)) if not one.is_personal), None)
+
+
+def labelling_of(lessons: Sequence[Lesson]) -> Labelling | None:
+    """The newest standing lesson decides, and a personal one only if none speaks for the site."""
+    found: Labelling | None = None
+    for_site = any(one.is_personal for one in lessons) and site_lesson(lessons)
+    for lesson in standing(lessons):
+        if for_site and lesson.teacher != for_site.teacher:
+            continue
         assert lesson.label
         if found and found.label == lesson.label and lesson.manner == "repeat":
             found = found._replace(lesson=lesson.number)

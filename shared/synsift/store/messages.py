@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synsift.store.database import opened, transaction
+from synsift.store.influence import taught_as
 from synsift.store.lessons import LABELS as LABELS
 from synsift.store.lessons import Label as Label
-from synsift.store.lessons import Labelling, Lesson, labelling_of
+from synsift.store.lessons import Labelling, Lesson, labelling_of, standing
 from synsift.store.messages_schema import MIGRATIONS
+from synsift.store.opinions import Opinions
 
 FILE_NAME = "messages.db"
 # A class with no more than this share of a full store loses nothing.
@@ -33,6 +35,7 @@ class Stored(NamedTuple):
     label: Label
     size: int
     lesson: int
+    weight: float = 1.0
 
 
 class Revision(NamedTuple):
@@ -52,6 +55,7 @@ def open_store(home: Path, create: bool = False) -> Iterator["Store"]:
 class Store:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        self.opinions = Opinions(db)
 
     def writing(self) -> contextlib.AbstractContextManager[None]:
         return transaction(self.db)
@@ -63,12 +67,15 @@ class Store:
         return dict(self.db.execute("SELECT label, messages FROM totals"))
 
     def listing(self) -> tuple[Revision, list[Stored]]:
-        """Every message of one revision, in the order of identity, which no order of teaching affects."""
+        """What a model learns from, in the order of identity, which no order of teaching affects."""
         with transaction(self.db, "DEFERRED"):
-            rows = self.db.execute(
+            weighed, listed = taught_as(*self.opinions.weighed()), []
+            for name, label, size, lesson in self.db.execute(
                 "SELECT identity, label, size, lesson FROM messages WHERE label NOT NULL ORDER BY identity"
-            )
-            return self.revision(), list(map(Stored._make, rows))
+            ):
+                if taught := weighed.get(name, (label, 1.0)):
+                    listed.append(Stored(name, taught[0], size, lesson, taught[1]))
+            return self.revision(), listed
 
     def lessons_on(self, identity: bytes) -> list[Lesson]:
         """Oldest first."""
@@ -78,6 +85,27 @@ class Store:
     def lesson(self, number: int) -> Lesson | None:
         row = self.db.execute("SELECT * FROM lessons WHERE number = ?", (number,)).fetchone()
         return row and Lesson._make(row)
+
+    def standing_lessons(
+        self,
+        teacher: str | None = None,
+        since: float | None = None,
+        numbers: tuple[int, int] | None = None,
+        identity: bytes | None = None,
+    ) -> Iterator[Lesson]:
+        """Newest first. Each argument that is given must match."""
+        first, last = numbers or (None, None)
+        tests = {"teacher = ?": teacher, "time >= ?": since, "identity = ?": identity}
+        tests |= {"number >= ?": first, "number <= ?": last}
+        given = {test: value for test, value in tests.items() if value is not None}
+        rows = self.db.execute(
+            "SELECT *, EXISTS (SELECT 1 FROM lessons WHERE identity = one.identity AND label IS NULL) "
+            f"FROM lessons AS one WHERE {' AND '.join(['label NOT NULL', *given])} ORDER BY number DESC",
+            list(given.values()),
+        )
+        for *row, is_disturbed in rows:
+            if not is_disturbed or Lesson(*row) in standing(self.lessons_on(row[1])):
+                yield Lesson(*row)
 
     def newest_lesson(self) -> int:
         return int(self.db.execute("SELECT ifnull(max(number), 0) FROM lessons").fetchone()[0])
@@ -113,7 +141,7 @@ class Store:
 
     def append(self, lesson: Lesson, earlier: list[Lesson], raw: bytes | None = None) -> Lesson:
         """Number and record a lesson, which follows the message's `earlier` ones, and derive its label."""
-        added = self.db.execute("INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", lesson[1:])
+        added = self.db.execute(f"INSERT INTO lessons VALUES (NULL{', ?' * 10})", lesson[1:])
         lesson = lesson._replace(number=added.lastrowid or 0)
         now = labelling_of([*earlier, lesson])
         derived = (now.label, now.correction, now.lesson) if now else (None, False, lesson.number)
@@ -126,7 +154,7 @@ class Store:
             )
         elif raw is not None:
             added = self.db.execute(
-                "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, NULL)",
+                "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?)",
                 (lesson.identity, len(raw), *derived),
             )
             self.db.execute("INSERT INTO bodies VALUES (?, ?)", (added.lastrowid, raw))
@@ -152,6 +180,24 @@ class Store:
         self.db.execute("DELETE FROM messages WHERE identity = ?", (identity,))
         self.db.execute("DELETE FROM lessons WHERE identity = ?", (identity,))
 
+    def remove_teacher(self, teacher: str) -> list[bytes]:
+        """All their lessons, and the messages that had no other. Returns the messages that stay."""
+        names = {
+            row[0] for row in self.db.execute("SELECT identity FROM lessons WHERE teacher = ?", (teacher,))
+        }
+        self.db.execute("DELETE FROM opinions WHERE teacher = ?", (teacher,))
+        self.db.execute("DELETE FROM lessons WHERE teacher = ?", (teacher,))
+        self.db.execute("DELETE FROM ignored WHERE teacher = ?", (teacher,))
+        for name in names:
+            if now := self.labelling(name):
+                update = "UPDATE messages SET label = ?, correction = ?, lesson = ? WHERE identity = ?"
+                self.db.execute(update, (now.label, now.correction, now.lesson, name))
+            else:
+                self.remove(name)
+        if names:
+            self.db.execute("UPDATE revision SET latest = latest + 1, forgot = latest + 1")
+        return list(filter(self.has, names))
+
     def expire(self, now: float) -> None:
         """Delete the messages that have had no label for a while, and old lessons that have no message."""
         unlabelled = "FROM messages JOIN lessons ON number = lesson WHERE messages.label IS NULL AND time < ?"
@@ -172,7 +218,7 @@ class Store:
         else:
             self.db.execute(f"REPLACE INTO fingerprints VALUES ({row}, ?)", (identity, packed))
 
-    def fingerprints(self, limit: int) -> list[tuple[Label, float, bytes]]:
+    def fingerprints(self, limit: int) -> list[tuple[Label, int, bytes]]:
         """The newest `limit` with their labels and lessons, corrections before bulk."""
         # With LIMIT, SQLite takes twice as long to sort rows of this size.
         return self.db.execute(f"SELECT label, lesson, packed {_RANKED}").fetchall()[:limit]

@@ -58,11 +58,15 @@ MIGRATIONS = (
         channel TEXT NOT NULL,
         time REAL NOT NULL,
         manner TEXT NOT NULL,
-        undoes INTEGER
+        undoes INTEGER,
+        is_personal INTEGER NOT NULL,
+        said REAL,
+        via TEXT NOT NULL
     );
     CREATE INDEX lessons_on ON lessons (identity);
     INSERT INTO lessons SELECT NULL, identity, label, '', origin, time,
-        CASE WHEN confirmed THEN 'confirmation' WHEN correction THEN 'correction' ELSE 'bulk' END, NULL
+        CASE WHEN confirmed THEN 'confirmation' WHEN correction THEN 'correction' ELSE 'bulk' END,
+        NULL, 0, NULL, ''
         FROM messages ORDER BY time, id;
     CREATE TABLE derived (
         id INTEGER PRIMARY KEY,
@@ -70,10 +74,9 @@ MIGRATIONS = (
         size INTEGER NOT NULL,
         label TEXT CHECK (label IN ('ham', 'spam')),
         correction INTEGER NOT NULL,
-        lesson INTEGER NOT NULL,
-        envelope BLOB
+        lesson INTEGER NOT NULL
     );
-    INSERT INTO derived SELECT id, identity, size, messages.label, correction, number, NULL
+    INSERT INTO derived SELECT id, identity, size, messages.label, correction, number
         FROM messages JOIN lessons USING (identity);
     DROP TABLE messages;
     ALTER TABLE derived RENAME TO messages;
@@ -102,6 +105,39 @@ MIGRATIONS = (
     INSERT INTO unexamined SELECT id FROM messages;
     CREATE TABLE wrappers (id INTEGER REFERENCES messages ON DELETE CASCADE, raw BLOB, replaced INTEGER);
     CREATE INDEX wrappers_of ON wrappers (id);
+    CREATE TABLE opinions (
+        lesson INTEGER PRIMARY KEY,
+        id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+        teacher TEXT NOT NULL,
+        topic INTEGER NOT NULL,
+        site_lesson INTEGER,
+        matters INTEGER NOT NULL,
+        is_new INTEGER NOT NULL,
+        authorship BLOB NOT NULL
+    );
+    CREATE TABLE opinion_fingerprints (
+        lesson INTEGER PRIMARY KEY REFERENCES opinions ON DELETE CASCADE, fingerprint BLOB NOT NULL
+    );
+    CREATE INDEX opinions_on ON opinions (id);
+    CREATE INDEX opinions_by ON opinions (teacher);
+    CREATE INDEX opinions_about ON opinions (topic);
+    CREATE INDEX opinions_that_matter ON opinions (topic) WHERE matters;
+    CREATE INDEX new_opinions ON opinions (lesson) WHERE is_new;
+    CREATE INDEX lessons_via ON lessons (via) WHERE via != '';
+    CREATE TABLE ignored (teacher TEXT PRIMARY KEY);
+    CREATE TABLE changed_teachers (teacher TEXT PRIMARY KEY);
+    CREATE TRIGGER opinion_added AFTER INSERT ON opinions BEGIN
+        INSERT OR IGNORE INTO changed_teachers VALUES (new.teacher);
+        UPDATE revision SET latest = latest + 1;
+    END;
+    CREATE TRIGGER opinion_changed AFTER UPDATE ON opinions BEGIN
+        INSERT OR IGNORE INTO changed_teachers VALUES (new.teacher);
+        UPDATE revision SET latest = latest + 1;
+    END;
+    CREATE TRIGGER opinion_removed AFTER DELETE ON opinions BEGIN
+        INSERT OR IGNORE INTO changed_teachers VALUES (old.teacher);
+        UPDATE revision SET latest = latest + 1;
+    END;
     CREATE TABLE limits (key TEXT PRIMARY KEY, in_force REAL, wanted REAL, since REAL);
     INSERT INTO limits SELECT column1, 9e999, 9e999, 0 FROM (
         VALUES ('store.max_messages'), ('store.max_megabytes'), ('store.near_copies'), ('retrain.keep_models')

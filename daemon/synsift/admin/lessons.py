@@ -1,0 +1,117 @@
+"""Who taught what: listing lessons, taking them back, confirming them, and ignoring a teacher."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from synsift.admin.interface import call
+from synsift.admin.undoing import Reversal
+from synsift.learning import teaching
+from synsift.mail import parse
+from synsift.mail.fields import header_end, header_start
+from synsift.mail.mailboxes import RawMessage
+from synsift.settings import Home, Settings
+from synsift.store.influence import Reach
+from synsift.store.lessons import ADMINISTRATOR, Channel, Label, Lesson
+from synsift.store.messages import Store, open_store
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Each part that is given must match. Lessons that were taken back never do."""
+
+    teacher: str | None = None
+    since: float | None = None
+    waiting: bool = False
+    """Only those that wait for review."""
+    numbers: tuple[int, int] | None = None
+    """The first and the last."""
+    identity: bytes | None = None
+    limit: int | None = None
+    """Only the newest so many."""
+
+
+class Listed(NamedTuple):
+    number: int
+    time: float
+    label: Label
+    teacher: str
+    channel: Channel
+    reach: Reach
+    said: float | None
+    identity: bytes
+    sender: str
+    subject: str
+
+
+@call("reads")
+def find(home: Home, selection: Selection) -> Iterator[Listed]:
+    """Newest first."""
+    with open_store(home.path) as store:
+        for lesson, reach in _selected(store, selection):
+            assert lesson.label
+            raw = store.raw(lesson.identity) or b""
+            message = parse(raw[: header_end(raw, header_start(raw), len(raw))[1]])
+            facts = (lesson.number, lesson.time, lesson.label, lesson.teacher, lesson.channel)
+            yield Listed(*facts, reach, lesson.said, lesson.identity, message.sender, message.subject)
+
+
+@call("reads")
+def numbers(home: Home, selection: Selection) -> list[int]:
+    with open_store(home.path) as store:
+        return [lesson.number for lesson, _ in _selected(store, selection)]
+
+
+@call("reads")
+def waiting_by_teacher(home: Home) -> dict[str, int]:
+    with open_store(home.path) as store:
+        opinions, by_lesson = store.opinions.weighed()
+    return dict(Counter(one.teacher for one in opinions if by_lesson[one.lesson].reach == "held"))
+
+
+@call("writes")
+def confirm(home: Home, settings: Settings, lessons: Sequence[int]) -> Reversal:
+    """Give users' lessons again as the administrator, so that they reach everyone."""
+    given = []
+    with open_store(home.path, create=True) as store:
+        with store.writing():
+            for lesson in filter(None, map(store.lesson, sorted(lessons))):
+                if lesson.label and lesson.teacher and (raw := store.raw(lesson.identity)):
+                    given.append(teaching.record(store, RawMessage("", raw), lesson.label, "learn", True))
+        teaching.settle(store, home, settings, teaching.Report())
+    return Reversal([one.lesson for one in given if one.lesson])
+
+
+@call("writes")
+def set_ignored(home: Home, settings: Settings, teacher: str, is_ignored: bool) -> int:
+    """An ignored user's lessons, past and future, count for that user alone. Returns how many there are."""
+    with open_store(home.path, create=True) as store:
+        with store.writing():
+            store.opinions.set_ignored(teacher, is_ignored)
+        teaching.settle(store, home, settings, teaching.Report())
+        return sum(1 for _ in store.standing_lessons(teacher=teacher))
+
+
+@call("reads")
+def ignored(home: Home) -> list[str]:
+    with open_store(home.path) as store:
+        return sorted(store.opinions.ignored())
+
+
+def _selected(store: Store, selection: Selection) -> Iterator[tuple[Lesson, Reach]]:
+    _, by_lesson = store.opinions.weighed()
+    are_ignored = store.opinions.ignored()
+
+    def reach_of(lesson: Lesson) -> Reach:
+        if lesson.number in by_lesson:
+            return by_lesson[lesson.number].reach
+        if lesson.teacher != ADMINISTRATOR and lesson.teacher in are_ignored:
+            return "ignored"
+        return "own" if lesson.is_personal else "site"
+
+    found = store.standing_lessons(selection.teacher, selection.since, selection.numbers, selection.identity)
+    reaching = ((lesson, reach_of(lesson)) for lesson in found)
+    wanted = (pair for pair in reaching if pair[1] == "held" or not selection.waiting)
+    return itertools.islice(wanted, selection.limit)

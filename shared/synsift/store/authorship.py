@@ -1,0 +1,44 @@
+"""Whom a message is from, as far as a lesson about it can reach later mail. It holds hashes only."""
+
+import enum
+import re
+
+import msgspec
+
+from synsift.mail.message import Message
+from synsift.mail.proof import Proof
+from synsift.store.hashed_tables import hashed
+
+_LIST_ID = re.compile(rb"(?im)^list-id:(?:.{0,500}<)?[ \t]*([^\s<>]{1,255})")
+_BULK = re.compile(rb"(?im)^list-(?:id|unsubscribe):")
+
+
+class Vouching(enum.IntEnum):
+    NONE = 0
+    SIGNED = 1
+    """It bears a signature of its domain, which nobody has checked."""
+    VERIFIED = 2
+
+
+class Authorship(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    author: int
+    """0 unless From has just one address."""
+    list_id: int
+    is_bulk: bool
+    vouching: Vouching
+
+    @property
+    def series(self) -> int:
+        """The same for each issue of a newsletter, and for one person's posts to one list."""
+        return self.author and self.author ^ self.list_id
+
+
+def authorship(message: Message, proof: Proof) -> Authorship:
+    """No name is looked up, so a message is the same when it arrives and when it is taught."""
+    listed = _LIST_ID.search(message.headers)
+    return Authorship(
+        author=hashed(proof.author) if proof.author else 0,
+        list_id=hashed(listed[1].lower()) if listed else 0,
+        is_bulk=bool(_BULK.search(message.headers)),
+        vouching=Vouching.VERIFIED if proof.is_verified else Vouching(bool(proof.signatures)),
+    )

@@ -1,0 +1,141 @@
+"""What makes users' lessons count at once, published beside the model: a file for each, and one for all.
+
+They are derived from the store, and hold hashes: no address, and no text of any message.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from synsift.common.files import hand_to_folder_owner, replacing
+from synsift.mail import Message
+from synsift.store import corrections
+from synsift.store.authorship import Authorship, Vouching
+from synsift.store.corrections import Corrections
+from synsift.store.hashed_tables import hashed
+from synsift.store.influence import disputes
+from synsift.store.lessons import Label
+from synsift.store.messages import Store
+from synsift.store.opinions import Reaching
+
+FOLDER_NAME = "people"
+SITE_FILE = "site"
+
+
+class Precedent(NamedTuple):
+    label: Label
+    lesson: int
+
+
+class Taste(msgspec.Struct, array_like=True):
+    """One user's lessons, or those on which several agree."""
+
+    copies: bytes
+    """A table of corrections."""
+    senders: list[tuple[Label, int, Authorship]]
+    """With each lesson's label and number, newest first."""
+
+
+class Site(msgspec.Struct, array_like=True):
+    readers: dict[int, list[int]]
+    """For each teacher's address and alias, the teachers who get its mail."""
+    agreed: Taste | None
+    doubted: frozenset[int]
+    """The series that one user's word alone has marked as spam."""
+
+
+class Precedents:
+    """A `Taste`, ready for look-ups."""
+
+    def __init__(self, taste: Taste) -> None:
+        self._copies = Corrections.decode(taste.copies)
+        self._by_author: dict[int, list[tuple[Precedent, Authorship]]] = defaultdict(list)
+        self._by_list: dict[int, list[Precedent]] = defaultdict(list)
+        for label, lesson, taught in taste.senders:
+            self._by_author[taught.author].append((Precedent(label, lesson), taught))
+            self._by_list[taught.list_id].append(Precedent(label, lesson))
+        self._by_author.pop(0, None)
+        self._by_list.pop(0, None)
+
+    def copy_of(self, message: Message) -> Precedent | None:
+        match = self._copies.overruling(message, "")
+        return match and Precedent(match.label, match.lesson)
+
+    def from_author(self, mail: Authorship, needs_series: bool = False) -> Precedent | None:
+        """The newest that reaches it. With `needs_series`, one that anyone could have forged does not."""
+        for precedent, taught in self._by_author.get(mail.author, ()):
+            is_series = taught.series == mail.series and taught.is_bulk == mail.is_bulk
+            if needs_series and not (is_series and (mail.is_bulk or taught.vouching is Vouching.VERIFIED)):
+                continue
+            # Rescuing the real thing lets no forgery in, and junking a forgery keeps no real thing out.
+            if precedent.label == "ham" and mail.vouching >= taught.vouching:
+                return precedent
+            if precedent.label == "spam" and (taught.vouching or not mail.vouching):
+                return precedent
+        return None
+
+    def from_list(self, mail: Authorship) -> Precedent | None:
+        """Of a list that was wanted before, one junked post is not yet the end."""
+        newest = self._by_list.get(mail.list_id, [])[:2]
+        return newest[0] if newest and newest[0].label in ("ham", newest[-1].label) else None
+
+
+def file_of(models: Path, teacher: int) -> Path:
+    return models / FOLDER_NAME / teacher.to_bytes(8, signed=True).hex()
+
+
+def publish(store: Store, models: Path, limit: int) -> None:
+    """Write what has changed. The store's lock keeps an older file from landing last."""
+    folder, opinions = models / FOLDER_NAME, store.opinions
+    with store.writing():
+        changed = opinions.take_changed_teachers()
+        if not (folder / SITE_FILE).exists():
+            changed += opinions.teachers()
+        if not changed:
+            return
+        folder.mkdir(mode=0o700, exist_ok=True)
+        hand_to_folder_owner(folder)
+        for teacher in set(changed):
+            if rows := opinions.of_teacher(teacher, limit):
+                _write(file_of(models, hashed(teacher)), _taste(store, models, rows, rows))
+            else:
+                file_of(models, hashed(teacher)).unlink(missing_ok=True)
+        _write(folder / SITE_FILE, _site(store, models, limit))
+
+
+def _site(store: Store, models: Path, limit: int) -> Site:
+    opinions, by_lesson = store.opinions.weighed()
+    readers = {hashed(teacher): [hashed(teacher)] for teacher in store.opinions.teachers()}
+    through = defaultdict(list)
+    for alias, teacher in store.opinions.aliases():
+        through[hashed(alias)].append(hashed(teacher))
+    agreed = store.opinions.numbered((n for n, one in by_lesson.items() if one.reach == "agreed"), limit)
+    own = (one for one in opinions if by_lesson[one.lesson].reach == "own")
+    return Site(
+        readers=through | readers,  # whoever teaches has a mailbox, and is nobody's alias
+        # A topic that was joined as a copy has not been agreed on for its sender.
+        agreed=_taste(store, models, agreed, (row for row in agreed if row.topic == _authorship(row).series))
+        if agreed
+        else None,
+        doubted=frozenset(one.topic for one in own if one.label == "spam" and disputes("spam", one.said)),
+    )
+
+
+def _taste(store: Store, models: Path, copies: list[Reaching], senders: Iterable[Reaching]) -> Taste:
+    filed = [(row.label, row.lesson, row.fingerprint) for row in copies if row.fingerprint]
+    return Taste(
+        corrections.encode(store, models, filed),
+        [(row.label, row.lesson, _authorship(row)) for row in senders],
+    )
+
+
+def _authorship(row: Reaching) -> Authorship:
+    return msgspec.msgpack.decode(row.authorship, type=Authorship)
+
+
+def _write(path: Path, content: Taste | Site) -> None:
+    with replacing(path) as file:
+        file.write(msgspec.msgpack.encode(content))

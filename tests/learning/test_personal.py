@@ -1,0 +1,236 @@
+"""A user's lesson counts at once for that user, and only within bounds for the others."""
+
+import json
+import time
+
+import pytest
+
+from support.teaching import mail, put, sample, samples, stored_counts, teach
+from synsift.filtering.judge import Judge
+from synsift.learning import build, teaching
+from synsift.learning.folder_policy import owner_of
+from synsift.learning.folders import reconcile
+from synsift.mail.envelope import Envelope
+from synsift.mail.verdict import Verdict
+from synsift.server.policy import refusal
+from synsift.settings import load_settings
+from synsift.settings.history import HistorySettings
+from synsift.settings.proxy import ProxySettings
+from synsift.store.history import HistoryEntry, open_history
+from synsift.store.influence import MOST_FOR_A_TEACHER, Opinion, influences
+from synsift.store.messages import open_store
+
+ONE, TWO, THREE, FOUR = (f"user{number}@example.org" for number in range(1, 5))
+PROVED = b"Authentication-Results: mx; dkim=pass header.d=news.example\nReceived: from a by mx\n"
+
+
+def issue(number, sender="editor@news.example", list_id="weekly.news.example", label="ham"):
+    """No two are near copies."""
+    raw = sample(label, 1000 + number)
+    rest = raw[raw.index(b"\n") :]
+    return (f"List-Id: <{list_id}>\n" if list_id else "").encode() + f"From: {sender}".encode() + rest
+
+
+def verdict(home, raw, *recipients):
+    judge = Judge(home, load_settings(home))
+    return judge.judge([raw], False, [Envelope(recipients=recipients)])[0].verdict
+
+
+def labels(home, raw, *recipients):
+    return [verdict(home, raw, recipient).label for recipient in recipients]
+
+
+def scanned(home, raw, *recipients):
+    with open_history(home.path, create=True) as history:
+        entries = [
+            HistoryEntry(time.time(), "", [to], "", "", Verdict("ham", 0, 5), raw) for to in recipients
+        ]
+        history.add(entries, HistorySettings())
+
+
+def weights(home):
+    with open_store(home.path) as store:
+        return sorted(one.weight for one in store.listing()[1])
+
+
+def test_he_gets_no_later_issue_and_his_colleagues_get_them_all(trained):
+    for number in range(5):
+        assert labels(trained, issue(number), ONE, TWO, THREE) == ["spam" if number else "ham", "ham", "ham"]
+        teach(trained, "spam", [issue(number)], teacher=ONE)
+        teach(trained, "ham", [issue(number)], teacher=TWO)
+        build.train(trained)
+
+
+def test_it_counts_with_no_model_for_any_spelling_of_the_address(home):
+    teach(home, "spam", [issue(0)], teacher=ONE)
+    assert labels(home, issue(1), "User1+news@Example.ORG", TWO) == ["spam", "unscanned"]
+    teach(home, "spam", [issue(0)], teacher="login@localhost")
+    assert labels(home, issue(1), "login@example.net") == ["spam"]
+
+
+def test_it_reaches_copies_the_sender_and_the_list_and_nothing_else(trained):
+    teach(trained, "spam", [issue(0)], teacher=ONE)
+    reached = [issue(0, "other@elsewhere.example", ""), issue(1, list_id=""), issue(2, "guest@news.example")]
+    assert [verdict(trained, raw, ONE).reason for raw in reached] == ["personal"] * 3
+    assert verdict(trained, issue(3, "billing@news.example", ""), ONE).reason == "model"
+
+
+def test_one_junked_post_does_not_end_a_list_that_was_wanted(trained):
+    teach(trained, "ham", [issue(0, "member@a.example")], teacher=ONE)
+    teach(trained, "spam", [issue(1, "intruder@b.example")], teacher=ONE)
+    assert labels(trained, issue(2, "member@c.example"), ONE) == ["ham"]
+
+
+def test_a_forged_sender_neither_borrows_a_rescue_nor_shuts_the_real_one_out(trained):
+    teach(trained, "ham", [PROVED + issue(0, list_id="")], teacher=ONE)
+    assert verdict(trained, issue(1, list_id="", label="spam"), ONE).reason == "model"
+    assert verdict(trained, PROVED + issue(1, list_id="", label="spam"), ONE).reason == "personal"
+    teach(trained, "spam", [issue(2, list_id="", label="spam"), issue(3, TWO, "", "spam")], teacher=TWO)
+    assert (
+        labels(trained, PROVED + issue(4, list_id=""), TWO)
+        == labels(trained, issue(5, TWO, ""), TWO)
+        == ["ham"]
+    )
+
+
+def test_the_mildest_verdict_wins_and_a_users_lesson_refuses_nothing(trained):
+    teach(trained, "spam", [issue(0)], teacher=ONE)
+    assert verdict(trained, issue(1), ONE, TWO).label == "ham"
+    for teacher in (TWO, THREE):
+        teach(trained, "spam", [issue(0)], teacher=teacher)
+    for recipient in (ONE, FOUR):
+        found = verdict(trained, issue(1), recipient)
+        assert found.label == "spam" and not refusal(found, ProxySettings(reject_score=5))
+
+
+def test_several_users_reach_everyone_until_one_disagrees(trained):
+    for number, teacher in enumerate((ONE, TWO, THREE)):
+        assert labels(trained, issue(9), FOUR) == ["ham"]
+        teach(trained, "spam", [issue(number)], teacher=teacher)
+    assert labels(trained, issue(9), FOUR) == ["spam"]
+    teach(trained, "ham", [issue(8)], teacher="user5@example.org")
+    assert labels(trained, issue(9), FOUR, ONE) == ["ham", "spam"]
+
+
+def test_users_agree_on_a_campaign_from_many_senders_but_not_on_a_forgeable_address(trained):
+    for number, teacher in enumerate((ONE, TWO, THREE)):
+        teach(
+            trained,
+            "spam",
+            [issue(0, f"s{number}@spam.example", ""), issue(number + 1, "chief@example.org", "")],
+            teacher=teacher,
+        )
+    assert labels(trained, issue(0, "new@spam.example", ""), FOUR) == ["spam"]
+    assert labels(trained, issue(7, "chief@example.org", ""), FOUR) == ["ham"]
+
+
+def test_an_alias_is_learned_from_history_and_a_shared_one_takes_the_mildest(trained):
+    scanned(trained, issue(0), "info@example.org")
+    teach(trained, "spam", [issue(0)], teacher=ONE, channel="spamd")
+    assert labels(trained, issue(1), "info@example.org") == ["spam"]
+    teach(
+        trained,
+        "ham",
+        [b"X-Original-To: info@example.org\n" + sample("ham", 500)],
+        teacher=TWO,
+        channel="spamd",
+    )
+    assert labels(trained, issue(1), "info@example.org", ONE) == ["ham", "spam"]
+
+
+def test_an_uploaded_header_does_not_make_a_colleague_an_alias(trained):
+    teach(trained, "spam", [f"X-Original-To: {TWO}\n".encode() + issue(0)], teacher=ONE, channel="spamd")
+    assert labels(trained, issue(1), TWO) == ["ham"]
+    teach(trained, "spam", [b"X-Original-To: info@example.org\n" + issue(2)], teacher=ONE)
+    assert labels(trained, issue(1), "info@example.org") == ["spam"]
+
+
+def test_a_burst_waits_for_review_and_is_undone_by_one_command(trained, run):
+    teach(trained, "spam", samples("ham", 60, 100), teacher=ONE)
+    assert weights(trained) == [1] * 80
+    assert f"60 lessons of {ONE}" in run(trained, "status")
+    listed = [
+        json.loads(line)
+        for line in run(trained, "lessons", "--by", ONE, "--since", "1d", "--json").splitlines()
+    ]
+    assert [(one["teacher"], one["reach"]) for one in listed] == [(ONE, "held")] * 60
+    run(trained, "lessons", "--by", ONE, "--undo", stdin="n\n", status=1)
+    run(trained, "lessons", "--undo", "--yes", status=2)
+    assert "60 lessons taken back" in run(trained, "lessons", "--by", ONE, "--undo", "--yes")
+    assert stored_counts(trained) == (40, 40)
+    assert verdict(trained, sample("ham", 100), ONE).reason == "model"
+    assert "No lesson" in run(trained, "lessons", "--by", ONE)
+
+
+def test_the_administrator_confirms_and_the_explanation_names_the_lesson(trained, run, tmp_path):
+    later = put(tmp_path / "later.eml", issue(1))
+    run(trained, "learn", "--spam", "--user", "User1@example.org", stdin=issue(0))
+    assert "sender as spam in lesson 81" in run(trained, "explain", later, "--recipient", ONE)
+    assert json.loads(run(trained, "classify", later, "--recipient", TWO, "--json"))["verdict"] == "ham"
+    run(trained, "lessons", "81", "--confirm", "--yes")
+    assert json.loads(run(trained, "classify", later, "--recipient", TWO, "--json"))["verdict"] == "spam"
+    assert weights(trained) == [1] * 81
+
+
+def test_an_ignored_teacher_teaches_only_their_own_mail(trained, run):
+    teach(trained, "spam", [issue(0, label="spam"), issue(1)], teacher=ONE)
+    run(trained, "lessons", "--ignore", ONE)
+    assert len(weights(trained)) == 80 and labels(trained, issue(2), ONE) == ["spam"]
+    run(trained, "lessons", "--heed", ONE)
+    assert len(weights(trained)) == 82
+
+
+def test_a_user_neither_relabels_nor_removes_what_the_administrator_taught(trained):
+    teach(trained, "spam", [sample("ham", 0)], teacher=ONE)
+    assert stored_counts(trained) == (40, 40) and labels(trained, sample("ham", 0), ONE, TWO) == [
+        "spam",
+        "ham",
+    ]
+    assert teach(trained, "forget", [sample("ham", 0)], teacher=ONE).taught[0].outcome == "forgotten"
+    assert stored_counts(trained) == (40, 40) and labels(trained, sample("ham", 0), ONE) == ["ham"]
+
+
+def test_the_only_person_of_a_site_teaches_it_in_full(trained):
+    scanned(trained, mail("anything"), *[ONE] * 50)
+    teach(trained, "spam", [*samples("ham", 30, 100), sample("ham", 0)], teacher=ONE)
+    assert weights(trained) == [1] * 110 and stored_counts(trained) == (39, 71)
+
+
+def test_erasing_a_teacher_leaves_what_others_taught(trained):
+    teach(trained, "spam", [issue(0), issue(1), sample("ham", 0)], teacher=ONE)
+    teach(trained, "ham", [issue(1)], teacher=TWO)
+    with open_store(trained.path) as store:
+        with store.writing():
+            teaching.erase_teacher(store, ONE)
+        teaching.settle(store, trained, load_settings(trained), teaching.Report())
+    assert stored_counts(trained) == (41, 40) and labels(trained, issue(2), ONE) == ["ham"]
+
+
+def test_one_users_disputes_weigh_only_so_much_together():
+    lessons = [Opinion(b"%d" % n, ONE, "spam", n, n * 86400, 4.0, True, n, None, False) for n in range(500)]
+    assert sum(one.weight for one in influences(lessons, ()).values()) == pytest.approx(MOST_FOR_A_TEACHER)
+
+
+@pytest.mark.parametrize(
+    ("path", "owner"),
+    [
+        ("/var/vmail/example.org/office/Maildir/.Junk", "office@example.org"),
+        ("/var/mail/vhosts/example.org/first.last/.Junk", "first.last@example.org"),
+        ("/srv/mail/Office@example.org/.Junk", "office@example.org"),
+        ("/home/first.last/Maildir/.Junk", "first.last@localhost"),
+        ("/var/mail/office", "office@localhost"),
+        ("/srv/training/spam", ""),
+    ],
+)
+def test_the_owner_of_a_folder(path, owner):
+    assert owner_of(path) == owner
+
+
+def test_watched_folders_teach_for_their_owners_once_there_are_several(trained, tmp_path):
+    junk = [tmp_path / f"example.org/user{number}/Junk" for number in (1, 2)]
+    put(junk[0] / "1", issue(0))
+    reconcile(trained, load_settings(trained, {"watch.spam": list(map(str, junk))}))
+    assert labels(trained, issue(1), ONE, TWO) == ["spam", "ham"]
+    put(junk[0] / "2", sample("ham", 700))
+    reconcile(trained, load_settings(trained, {"watch.spam": [str(junk[0])]}))
+    assert verdict(trained, sample("ham", 700), TWO).reason == "correction"
