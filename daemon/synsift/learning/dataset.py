@@ -37,6 +37,12 @@ class Dataset:
     """What the messages were read without."""
 
     @property
+    def weights(self) -> NDArray[np.float64] | None:
+        """None where every message counts in full."""
+        weights = np.array([message.weight for message in self.messages])
+        return weights if (weights < 1).any() else None
+
+    @property
     def is_spam(self) -> NDArray[np.bool_]:
         return np.array([message.label == "spam" for message in self.messages], bool)
 

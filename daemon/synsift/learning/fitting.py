@@ -56,7 +56,9 @@ def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes,
         tidy_cache(home, settings.pipeline, data.messages, data.marks)
     from synsift.training import train_model
 
-    trained = train_model(data.matrix, data.is_spam, settings.pipeline, progress, marks=data.marks)
+    trained = train_model(
+        data.matrix, data.is_spam, settings.pipeline, progress, marks=data.marks, weights=data.weights
+    )
     scores = quality_gate.scores_of(data.messages, trained.cross_validated)
     return Fit(trained, scores, data.revision.latest, settings)
 
