@@ -8,13 +8,15 @@ import pytest
 from support.serving import Daemon
 from support.smtp import NextHop, send
 from support.teaching import mail, put, sample, samples, scanned, stored_counts, teach, verdict_on, wait_until
-from synsift.learning import build, quality_gate
+from synsift.learning import build, quality_gate, teaching
 from synsift.learning.folders import reconcile
 from synsift.learning.trigger import why_due
 from synsift.mail.identity import identity
-from synsift.mail.mailboxes import messages_in, write_mbox
+from synsift.mail.mailboxes import RawMessage, messages_in, write_mbox
 from synsift.progress import Cancelled
 from synsift.settings import load_settings
+from synsift.store import people
+from synsift.store.hashed_tables import hashed
 from synsift.store.history import Query, open_history
 from synsift.store.messages import open_store
 from synsift.store.versions import Versions
@@ -229,3 +231,26 @@ def test_it_works_while_the_daemon_runs(trained, tmp_path, run):
         send(daemon.address)
         assert b"model=3" in hop.deliveries[-1].content
         assert all(json.loads(line)["event"] for line in log.read_text().splitlines())
+
+
+def test_her_view_of_shared_mail_goes_and_a_colleagues_stays(trained):
+    issue, for_her = sample("ham", 800), sample("ham", 801)
+    scanned(trained, [issue], ["sales@example.org"])
+    scanned(trained, [for_her], [ANN, ANN])
+    teach(trained, "spam", [issue], teacher=ANN)
+    teach(trained, "ham", [issue, for_her], teacher="bob@example.org")
+    with open_store(trained.path, create=True) as store, store.writing():
+        store.opinions.set_ignored(ANN, True)
+    assert "sales@example.org" in erased(trained).notes[0]
+    with open_store(trained.path) as store:
+        assert [lesson.teacher for lesson in store.lessons_on(identity(issue))] == ["bob@example.org"]
+    assert holders(trained) == [] and not people.file_of(trained.models, hashed(ANN)).exists()
+
+
+def test_a_model_that_took_her_word_for_a_label_goes(trained):
+    with open_store(trained.path, create=True) as store, store.writing():
+        teaching.record(store, RawMessage("-", sample("ham", 1)), "spam", "learn", True, teacher=ANN)
+    build.train(trained)
+    assert learned(trained, 2)[identity(sample("ham", 1))] == "spam"
+    assert erased(trained).models == [2]
+    assert learned(trained, 3).get(identity(sample("ham", 1))) != "spam"

@@ -11,9 +11,11 @@ import pytest
 from support.serving import Daemon
 from support.smtp import wait_until
 from support.teaching import sample, verdict_on
+from synsift.learning.folders import reconcile
 from synsift.learning.upgrade import rebuild_if_outdated
 from synsift.settings import Home, load_settings
 from synsift.store.versions import Versions
+from synsift.upkeep.backup import backup
 
 
 @pytest.fixture
@@ -84,3 +86,15 @@ def test_another_old_version_can_be_chosen(home, words):
 def test_the_daemon_rebuilds_by_itself_even_with_retraining_off(home, tmp_path):
     with Daemon(tmp_path):
         wait_until(lambda: verdict_on(home, sample("spam", 300)).reason == "model")
+
+
+def test_its_backup_restores_whole(home, tmp_path):
+    other = Home.open(tmp_path / "other")
+    run(other, "restore", "-", stdin=b"".join(backup(home)))
+    assert holds(
+        *(
+            [*map(json.loads, text.splitlines())]
+            for text in (run(other, "history", "--json"), said(home, "history"))
+        )
+    )
+    assert not reconcile(other, load_settings(other), settle_seconds=0).taught

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from synsift.learning.teaching import erase_teacher
 from synsift.progress import Progress
 from synsift.store.database import BUSY_SECONDS, StoreError, transaction
 from synsift.store.history import History
@@ -41,6 +42,9 @@ class InStore:
     stored: set[bytes] = field(default_factory=set)
     lessons: int = 0
     """Those that they gave."""
+    labels: set[tuple[bytes, str]] = field(default_factory=set)
+    """The labels that nobody else gave these messages."""
+    aliases: list[str] = field(default_factory=list)
     seen_files: list[int] = field(default_factory=list)
 
 
@@ -105,6 +109,13 @@ def find_in_store(store: Store, person: Person, scanned: InHistory, progress: Pr
         f"SELECT identity FROM lessons GROUP BY identity HAVING min(teacher IN ({teachers}))",
         person.spellings,
     )
+    found.labels = set(
+        store.db.execute(
+            f"SELECT identity, label FROM lessons GROUP BY 1, 2 HAVING min(teacher IN ({teachers}))",
+            person.spellings,
+        )
+    )
+    found.aliases = sorted({via for via, teacher in store.opinions.aliases() if teacher in person.spellings})
     found.messages = scanned.identities | {identity for (identity,) in taught_alone}
     found.seen_files = [
         number for number, path in store.db.execute("SELECT id, path FROM files") if person.is_named_in(path)
@@ -131,27 +142,17 @@ def erase_from_store(store: Store, person: Person, found: InStore) -> None:
     for identity in found.messages:
         store.remove(identity)
     for teacher in person.spellings:
-        _erase_teacher(store, teacher)
+        erase_teacher(store, teacher)
+    store.db.execute(
+        "INSERT OR IGNORE INTO changed_teachers SELECT teacher FROM lessons WHERE via = ?", (person.mailbox,)
+    )
+    store.db.execute("UPDATE lessons SET via = '' WHERE via = ?", (person.mailbox,))
     store.db.executemany("DELETE FROM files WHERE id = ?", [(number,) for number in found.seen_files])
     roots = store.db.execute("SELECT root FROM roots").fetchall()
     store.db.executemany(
         "DELETE FROM roots WHERE root = ?", [row for row in roots if person.is_named_in(row[0])]
     )
     store.db.execute("UPDATE revision SET forgot = latest WHERE latest > ?", (before,))
-
-
-def _erase_teacher(store: Store, teacher: str) -> None:
-    """Each message that they taught gets the label that the others' lessons add up to."""
-    names = store.db.execute("SELECT DISTINCT identity FROM lessons WHERE teacher = ?", (teacher,)).fetchall()
-    store.db.execute("DELETE FROM lessons WHERE teacher = ?", (teacher,))
-    for (name,) in names:
-        if now := store.labelling(name):
-            store.db.execute(
-                "UPDATE messages SET label = ?, correction = ?, lesson = ? WHERE identity = ?",
-                (now.label, now.correction, now.lesson, name),
-            )
-        else:
-            store.remove(name)
 
 
 def scrub(db: sqlite3.Connection, path: Path) -> None:

@@ -16,13 +16,21 @@ from synsift.store.messages import open_store
 from synsift.store.versions import Rebuild, Version, Versions
 
 
-def tainted_versions(home: Home, erased: Collection[bytes], stored: Collection[bytes] | None) -> list[int]:
-    """With `stored`, also those that learned messages beyond these, since whose they were cannot be told."""
+def tainted_versions(
+    home: Home,
+    erased: Collection[bytes],
+    labels: Collection[tuple[bytes, str]],
+    stored: Collection[bytes] | None,
+) -> list[int]:
+    """Those that learned an `erased` message, or a message under one of these `labels`.
+
+    With `stored`, also those that learned messages beyond these, since whose they were cannot be told.
+    """
     versions, tainted = Versions(home.models), []
     for number in versions.numbers():
-        learned = quality_gate.load_scores(versions.scores_file(number))["identity"].tolist()
-        is_unknown = stored is not None and not (learned and all(name in stored for name in learned))
-        if is_unknown or any(name in erased for name in learned):
+        learned = quality_gate.labels_of(quality_gate.load_scores(versions.scores_file(number)))
+        is_unknown = stored is not None and not (learned and all(name in stored for name, _ in learned))
+        if is_unknown or any(name in erased or (name, label) in labels for name, label in learned):
             tainted.append(number)
     return tainted
 

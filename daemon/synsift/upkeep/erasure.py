@@ -34,6 +34,8 @@ from synsift.upkeep.erasing_models import replace_versions, tainted_versions
 from synsift.upkeep.person import Person
 from synsift.upkeep.restore import STAGING
 
+_ALIAS = "Mail also reached them as {}. If that address was theirs alone, erase it too."
+
 
 @dataclass(frozen=True)
 class Erasure:
@@ -91,7 +93,7 @@ class _Traces:
         self.old_homes = [*home.path.glob(f"{ASIDE_PREFIX}*"), *home.path.glob(STAGING)]
         has_taught = self.taught.stored or self.taught.lessons
         stored = _stored(store) if has_taught else None
-        self.models = tainted_versions(home, self.erased, stored)
+        self.models = tainted_versions(home, self.erased, self.taught.labels, stored)
 
     def summary(self, home: Home, person: Person, notes: list[str]) -> Erasure:
         return Erasure(
@@ -107,7 +109,7 @@ class _Traces:
             models=self.models,
             old_homes=[path.name for path in self.old_homes],
             active=Versions(home.models).active_number(),
-            notes=notes,
+            notes=[*notes, *map(_ALIAS.format, self.taught.aliases)],
         )
 
 
@@ -127,7 +129,7 @@ def erase(home: Home, settings: Settings, address: str, progress: Progress = sil
             stack.enter_context(locked(versions.train_lock))  # An automatic rebuild gives way to this.
             progress = stack.enter_context(rebuilding(versions, progress))
         traces = _erase_mail(home, settings, person, progress)
-        _erase_derived(home, settings, traces, progress)
+        _erase_derived(home, traces, progress)
     notes = list(_notes(home, settings, person))
     notes += [
         f"{path} may still hold the address, and was left as it is."
@@ -157,6 +159,9 @@ def _erase_mail(home: Home, settings: Settings, person: Person, progress: Progre
             if path.exists():  # What is left of an mbox was not dropped there anew.
                 with store.writing():
                     SeenFiles(store, home.path).restamp(str(path), stamp_of(path.stat()))
+        if store.revision().latest:  # Else the models may be a trainer's.
+            ham_survey.update(store, home.models)
+            settle(store, home, settings, Report())
         databases.scrub(store.db, home.path / messages.FILE_NAME)
     if (home.path / history.FILE_NAME).exists():
         with history.open_history(home.path, create=True) as scans:
@@ -169,13 +174,11 @@ def _erase_mail(home: Home, settings: Settings, person: Person, progress: Progre
     return traces
 
 
-def _erase_derived(home: Home, settings: Settings, traces: _Traces, progress: Progress) -> None:
+def _erase_derived(home: Home, traces: _Traces, progress: Progress) -> None:
     if not _is_taught(home):
         return
     with open_store(home.path) as store:
         stored = _stored(store)
-        ham_survey.update(store, home.models)
-        settle(store, home, settings, Report())
     if (home.path / feature_cache.FILE_NAME).exists():
         with feature_cache.open_cache(home.path, "") as cache:
             cache.keep_messages(stored)
