@@ -13,6 +13,7 @@ from support.teaching import sample, samples, scanned, teach
 from synsift.learning import build, teaching
 from synsift.settings import load_settings
 from synsift.store.history import DAY, open_history
+from synsift.store.messages import open_store
 from synsift.upkeep.live_errors import Promise, chance_of_as_many, compare
 from synsift.upkeep.metrics import HomeReadings
 from synsift.upkeep.report import live_report
@@ -58,6 +59,9 @@ def test_reports_are_counted_for_whoever_made_them(trained):
     assert next(iter(rows(report.weeks).values())) == (1, 1, 0)
     assert {time.strptime(week.name, "%Y-%m-%d").tm_wday for week in report.weeks} == {0}
     assert rows([live_report(trained, time.time() - DAY).total]) == {"": (9, 1, 3)}
+    with open_store(trained.path, create=True) as store, store.writing():
+        store.opinions.set_ignored(BOB, True)
+    assert rows([live_report(trained, time.time() - DAY).total]) == {"": (9, 1, 2)}
 
 
 def test_it_warns_only_beyond_chance_and_of_the_models_own_verdicts(trained, run):

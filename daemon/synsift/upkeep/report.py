@@ -124,7 +124,7 @@ def _by_user(history: History, since: float, complaints: list[_Complaint]) -> di
 
 def _complaints(history: History, store: Store, since: float) -> Iterator[_Complaint]:
     taught = store.db.execute("SELECT DISTINCT identity, label FROM lessons WHERE time >= ?", (since,))
-    looked_at = set()
+    looked_at, ignored = set(), store.opinions.ignored()
     for identity, label in taught.fetchall():
         rows = history.db.execute(
             "SELECT time, recipients, verdict, reason FROM scans WHERE identity = ? AND +time >= ?",
@@ -133,7 +133,8 @@ def _complaints(history: History, store: Store, since: float) -> Iterator[_Compl
         scans = list(map(_Scan._make, rows))
         if label and identity not in looked_at and any(_DISPUTED_BY.get(s.verdict) == label for s in scans):
             looked_at.add(identity)
-            yield from _disputed(scans, standing(store.lessons_on(identity)))
+            lessons = standing(store.lessons_on(identity))
+            yield from _disputed(scans, [one for one in lessons if one.teacher not in ignored])
 
 
 def _disputed(scans: Sequence[_Scan], lessons: Sequence[Lesson]) -> Iterator[_Complaint]:
