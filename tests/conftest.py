@@ -3,6 +3,10 @@ import os
 import pytest
 
 from support.teaching import trained_home
+from synsift.settings.lists import NAME_SERVER_VARIABLE, NO_NAME_SERVER
+
+# No test, and no program that one starts, asks this machine's name servers.
+os.environ[NAME_SERVER_VARIABLE] = NO_NAME_SERVER
 
 # pytest-qt stops the whole run where Qt cannot load, as on a server without graphics libraries.
 try:

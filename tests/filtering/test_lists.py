@@ -1,13 +1,21 @@
+import json
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from support.site import invoke
 from support.teaching import mail, sample
 from synsift.common.errors import SettingsError
 from synsift.filtering.judge import Judge
 from synsift.filtering.lists import SenderLists
+from synsift.mail import parse
+from synsift.mail.envelope import Envelope
 from synsift.mail.headers import GTUBE, tag
-from synsift.settings import Home, settings_from
+from synsift.mail.proof import Proof
+from synsift.settings import Home, load_settings, settings_from
+from synsift.store.list_entries import PublishedLists
 
 RECEIVED = "Received: from out.example.org by mx.example.net; Mon, 4 Jan 2027 10:00:00 +0000\n"
 OURS = "Authentication-Results: mx.example.net; "
@@ -21,7 +29,9 @@ def lists_of(**values):
 
 def reason(head="", sender="billing@example.org", **values):
     raw = head.encode() + mail("Hello", sender=sender)
-    return SenderLists(lists_of(**values).lists).look_up(raw, arriving=True).reason
+    lists = lists_of(**values).lists
+    proof = Proof(raw, True, parse(raw, True).verified, lists.authserv_ids, lists.trusted_hops)
+    return SenderLists(lists, PublishedLists(Path("unread"))).look_up(proof, "").reason
 
 
 @pytest.mark.parametrize(
@@ -117,6 +127,11 @@ def test_two_authors_are_never_allowed(sender):
     assert reason(PASS + RECEIVED, sender, allow=["example.org unverified"]) == ""
 
 
+def test_a_verifier_need_not_be_named():
+    heads = [PASS + RECEIVED, RECEIVED + PASS + RECEIVED, PASS]
+    assert [reason(head, allow=["example.org"], authserv_ids=[]) for head in heads] == ["allowed", "", ""]
+
+
 def test_an_entry_can_waive_the_proof():
     assert reason(allow=["billing@example.org unverified"], authserv_ids=[]) == "allowed"
 
@@ -146,6 +161,48 @@ def test_lists_overrule_the_model_and_say_so(trained):
 def test_lists_need_no_model(tmp_path):
     judge = Judge(Home.open(tmp_path), lists_of(block=["example.org"]))
     assert judge.judge([mail("Hello")])[0].verdict.label == "spam"
+
+
+def test_a_users_lists_go_before_the_domains_and_those_before_the_sites(tmp_path):
+    home = Home.open(tmp_path)
+    judge, raw = Judge(home, load_settings(home)), (PASS + RECEIVED).encode() + mail("Hello")
+
+    def reasons(*words):
+        assert invoke("lists", *words, "--home", tmp_path).exit_code == 0
+        judge.refresh()
+        groups = (["Sam+x@example.net"], ["kim@example.net"], ["lee@example.com"], [])
+        return " ".join(
+            judge.judge([raw], True, [Envelope(recipients=to)])[0].verdict.reason for to in groups
+        )
+
+    assert reasons("block", "sender@example.org") == "blocked blocked blocked blocked"
+    assert reasons("allow", "example.org", "--domain", "Example.NET") == "allowed allowed blocked blocked"
+    assert reasons("block", "*@example.org", "--user", "sam") == "personal allowed blocked blocked"
+    both = Envelope(recipients=("sam@example.net", "kim@example.net"))
+    assert judge.explain(raw, True, both).verdict.reason == "allowed"
+    assert b"example" not in (home.models / "lists").read_bytes()
+    assert reasons("allow", "@example.org", "--user", "sam") == "allowed allowed blocked blocked"
+    assert reasons("remove", "Sender@example.org") == "allowed allowed untrained untrained"
+
+
+def test_the_command_shows_and_removes_the_settings_entries_too(tmp_path):
+    def lists(*words):
+        return invoke("lists", *words, "--home", tmp_path)
+
+    (tmp_path / "synsift.toml").write_text('[lists]\nblock = ["*@*.example.com", "a@example.org"]\n')
+    lists("allow", "b@example.org", "--unverified", "--user", "sam@example.net")
+    for wrong in (
+        ["remove", ".example.com", "b@example.org"],
+        ["block", "x y"],
+        ["block", "x", "--user", ""],
+    ):
+        assert lists(*wrong).exit_code
+    assert "*.example.com" in lists().output
+    lists("remove", ".example.com")
+    assert [list(json.loads(line).values()) for line in lists("--json").output.splitlines()] == [
+        ["", "block", "a@example.org", True],
+        ["sam@example.net", "allow", "b@example.org", False],
+    ]
 
 
 PIECES = [*'()"\\<>@;,:=. \0\xff', "(" * 2000, "example.com", "dkim=pass header.d=", "mx.example.net", "\n "]

@@ -57,7 +57,7 @@ def test_the_address_in_a_command(arg, address):
 
 def test_xforward_names_the_client_in_place_of_the_go_between():
     def client_of(xforward):
-        envelope = envelope_of("127.0.0.1", "localhost", attributes_in(xforward), "", ["a@x.test"])
+        envelope = envelope_of("127.0.0.1", "localhost", attributes_in(xforward), "", ["a@x.test"], b"")
         return envelope.client, envelope.helo
 
     assert client_of("") == ("127.0.0.1", "localhost")

@@ -122,7 +122,8 @@ def test_a_damaged_model_a_missing_folder_and_an_idle_allow_entry(home, faults, 
     (home.models / "active").write_bytes(b"no model")
     found = faults(watch__spam=str(tmp_path / "gone"), lists__allow="example.org")
     assert found["model"].count("synsift train") == 1 and "watch.spam" in found["folders"]
-    assert "lists.authserv_ids" in found["lists"]
+    checked = dict(checks.examine(home, {"proxy.listen": (), "lists.allow": "example.org"}))
+    assert "lists" not in found and "lists.authserv_ids" in checked["lists"].text
 
 
 def test_damaged_corrections(home, faults):

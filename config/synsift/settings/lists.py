@@ -1,14 +1,19 @@
-"""Settings of the allow and block lists, and the spelling of their entries."""
+"""Settings of the allow and block lists and of proving senders, and the spelling of entries."""
 
+import ipaddress
+import os
 import re
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
 from synsift.mail.addresses import ascii_domain
+from synsift.settings.addresses import Address, parse_address
 from synsift.settings.section import Section
 
 UNVERIFIED = "unverified"
+NO_NAME_SERVER = "none"
+NAME_SERVER_VARIABLE = "SYNSIFT_NAME_SERVER"
 
 _ENTRY = re.compile(
     r"(?:(?P<user>[^\s@*?<>,;]+)@|(?P<anyone>\*?@)?(?P<below>\*?\.)?)(?P<domain>[\w-]+(?:\.[\w-]+)*)\.?"
@@ -21,6 +26,11 @@ class Entry(NamedTuple):
     keys: tuple[str, ...]
     """Each is `user@domain`, `@domain` for anyone there, or `.domain` for anyone below it."""
     needs_proof: bool
+
+    @property
+    def sender(self) -> str:
+        """The same for all spellings of the entry."""
+        return self.keys[0][1:] if len(self.keys) > 1 else re.sub(r"^\.", "*.", self.keys[0])
 
 
 def parse_entry(text: str) -> Entry:
@@ -39,13 +49,27 @@ def parse_entry(text: str) -> Entry:
     return Entry(text.strip(), tuple(keys), not marked)
 
 
+def parse_name_server(text: str) -> Address:
+    """Raises `ValueError`."""
+    try:
+        has_port = text.count(":") == 1 or text.startswith("[")
+        address = parse_address(text) if has_port else Address(text, 53)
+        ipaddress.ip_address(address.host)
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is no name server. Write an IP address such as 127.0.0.1 or [::1]:5353, "
+            f'or "{NO_NAME_SERVER}"'
+        ) from None
+    return address
+
+
 class ListSettings(Section, frozen=True):
-    """Senders whose mail is allowed or blocked whatever it says."""
+    """Senders whose mail is allowed or blocked whatever it says, and how a sender is proved."""
 
     allow: Annotated[
         tuple[str, ...],
         Meta(
-            description="Addresses and domains in From whose mail is ham, once your server has verified it. "
+            description="Addresses and domains in From whose mail is ham, once the sender is proved. "
             f'An entry such as "printer@example.org {UNVERIFIED}" needs no proof, so anyone can forge it.'
         ),
     ] = ()
@@ -56,7 +80,7 @@ class ListSettings(Section, frozen=True):
         tuple[str, ...],
         Meta(
             description="The names with which your own servers begin their Authentication-Results headers. "
-            "Without one, no sender is verified."
+            "Without any, such a header counts if it stands above your own Received line."
         ),
     ] = ()
     trusted_hops: Annotated[
@@ -68,8 +92,23 @@ class ListSettings(Section, frozen=True):
             le=20,
         ),
     ] = 0
+    name_server: Annotated[
+        str,
+        Meta(
+            description="The IP address, with any port, at which to look up a DKIM key when no verifier has "
+            f'checked a signature and the verdict depends on it. "{NO_NAME_SERVER}" makes no look-up. '
+            f"Empty means ${NAME_SERVER_VARIABLE}, or else the system's name servers."
+        ),
+    ] = ""
+
+    @property
+    def name_server_in_use(self) -> str:
+        """Empty for the system's."""
+        return (self.name_server or os.environ.get(NAME_SERVER_VARIABLE, "")).strip().lower()
 
     def __post_init__(self) -> None:
+        if self.name_server_in_use not in ("", NO_NAME_SERVER):
+            parse_name_server(self.name_server_in_use)
         for text in self.allow:
             parse_entry(text)
         for text in self.block:

@@ -48,7 +48,7 @@ def explain(home: Home, settings: Settings, paths: Paths, recipient: str = "") -
 
 def current_judge(home: Home, settings: Settings, progress: Progress = silent) -> Judge:
     """A model that another release wrote is rebuilt first."""
-    judge = Judge(home, settings)
+    judge = Judge(home, settings, looks_up=True)
     if judge.problem:
         from synsift.learning.upgrade import rebuild_if_outdated
 

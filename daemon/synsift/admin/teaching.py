@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from synsift.admin.interface import Paths, call
-from synsift.learning import teaching
+from synsift.learning import sent, teaching
+from synsift.learning.sent import Sent as Sent
 from synsift.learning.teaching import Action, Report
 from synsift.mail.mailboxes import RawMessage
 from synsift.progress import Progress, silent
@@ -23,6 +24,11 @@ def learn_paths(
     progress: Progress = silent,
 ) -> Report:
     return teaching.learn_paths(home, settings, action, paths, scored, progress, teacher)
+
+
+@call("writes")
+def learn_sent(home: Home, paths: Paths, user: str = "", progress: Progress = silent) -> Sent:
+    return sent.learn_sent(home, paths, user, progress)
 
 
 @call("writes")

@@ -16,7 +16,7 @@ from synsift.common.version import __version__
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "demo", "init", "train", "serve", "status", "doctor", "learn", "classify", "explain", "filter",
-    "history", "review", "lessons", "report", "models", "export", "backup", "restore", "erase",
+    "history", "review", "lessons", "lists", "report", "models", "export", "backup", "restore", "erase",
     "settings", "evaluate", "gui", "admin",
 )  # fmt: skip
 # A failed write does not say to which file.

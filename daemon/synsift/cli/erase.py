@@ -49,6 +49,7 @@ def _planned(plan: Erasure) -> Iterator[str]:
     for what, count, more in (
         ("Stored messages, with everyone's lessons on them", plan.messages, shared),
         ("Lessons that they gave", plan.lessons, ""),
+        ("List entries, and records of who wrote to whom", plan.ties, ""),
         ("Entries of the history", plan.entries, ""),
         ("Mentions in entries that stay for other recipients", plan.entries_shared, ""),
         ("Messages in the home's ham and spam folders", plan.dropped, ""),

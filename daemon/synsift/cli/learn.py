@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 
 from synsift.admin.interface import Admin
-from synsift.admin.teaching import Action, learn_paths, why_model_waits
+from synsift.admin.teaching import Action, learn_paths, learn_sent, why_model_waits
 from synsift.cli.options import json_option, mailbox, with_site
 from synsift.cli.output import progress_bar
-from synsift.cli.teaching_output import report_learning
+from synsift.cli.teaching_output import report_learning, report_sent
 from synsift.common.errors import InputError
 from synsift.progress import silent
 
@@ -19,6 +19,7 @@ from synsift.progress import silent
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.option("--ham", is_flag=True, help="These are wanted mail.")
 @click.option("--spam", is_flag=True, help="These are spam.")
+@click.option("--sent", is_flag=True, help="These were sent from here. Learn only whom they went to.")
 @click.option("--forget", is_flag=True, help="Remove these, as if they had never been learned.")
 @click.option(
     "--user", metavar="ADDRESS", callback=mailbox, help="The lesson is that user's, not the site's."
@@ -31,6 +32,7 @@ def learn(
     paths: tuple[str, ...],
     ham: bool,
     spam: bool,
+    sent: bool,
     forget: bool,
     user: str,
     scores: bool,
@@ -40,10 +42,15 @@ def learn(
 
     A PATH is a message file, a folder, a Maildir or an mbox. Without one, standard input is read.
     """
-    if ham + spam + forget != 1:
-        raise click.UsageError("Give exactly one of --ham, --spam and --forget.")
+    if ham + spam + sent + forget != 1:
+        raise click.UsageError("Give exactly one of --ham, --spam, --sent and --forget.")
     if not paths and sys.stdin.isatty():
         raise click.UsageError("Name a message file or folder, or pipe a message in.")
+    if sent:
+        with progress_bar() as progress:
+            learned = admin.call(learn_sent, paths or ["-"], user, progress=progress)
+        report_sent(learned, as_json)
+        return
     action: Action = "ham" if ham else "spam" if spam else "forget"
     is_bulk = any(Path(path).is_dir() for path in paths)
     with progress_bar() if is_bulk else contextlib.nullcontext(silent) as progress:

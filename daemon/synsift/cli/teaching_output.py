@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping
 
 import click
 
+from synsift.admin.teaching import Sent
 from synsift.cli.output import print_json, print_table
+from synsift.common.errors import InputError
 from synsift.common.text import printable
 from synsift.learning.teaching import PICKED_OUT, Action, Report, Taught
 from synsift.mail.filing import REASONS
-from synsift.mail.intake import Account
+from synsift.mail.intake import Account, Unreadable
 from synsift.mail.verdict import Verdict
 
 MOST_NAMED = 20
@@ -60,13 +62,27 @@ def print_account(account: Account, every_folder: bool = True) -> None:
         click.echo(f"  Compressed with {method}: {count:,}")
 
 
-def warn_of_losses(report: Report) -> None:
-    for source, reason in report.unreadable[:MOST_NAMED]:
-        click.echo(printable(f"Cannot read {source}: {reason}."), err=True)
-    if len(report.unreadable) > MOST_NAMED:
+def report_sent(sent: Sent, as_json: bool) -> None:
+    _warn_of_unreadable(sent.unreadable)
+    if as_json:
+        print_json(sent._asdict() | {"unreadable": [item._asdict() for item in sent.unreadable]})
+    else:
         click.echo(
-            f"{len(report.unreadable) - MOST_NAMED:,} more are unreadable; --json names all.", err=True
+            f"Correspondents: {sent.correspondents:,}, from {sent.letters:,} of {sent.messages:,} messages."
         )
+    if not sent.letters:
+        raise InputError("Nothing was learned. Delivered, automatic and bulk mail is passed over.")
+
+
+def _warn_of_unreadable(unreadable: list[Unreadable]) -> None:
+    for source, reason in unreadable[:MOST_NAMED]:
+        click.echo(printable(f"Cannot read {source}: {reason}."), err=True)
+    if len(unreadable) > MOST_NAMED:
+        click.echo(f"{len(unreadable) - MOST_NAMED:,} more are unreadable; --json names all.", err=True)
+
+
+def warn_of_losses(report: Report) -> None:
+    _warn_of_unreadable(report.unreadable)
     # A full store drops a message for each correction, which is no news.
     if report.dropped > PICKED_OUT:
         click.echo(

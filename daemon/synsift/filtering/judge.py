@@ -1,33 +1,36 @@
 """The one way from a message and its envelope to a verdict: the rules, in the order of `_rules`.
 
 Nothing in a message and nothing wrong in the home makes it raise: the verdict is then `unscanned`.
-It only reads the home's `models` folder, writes nothing, and needs no daemon.
+It only reads the home's `models` folder, writes nothing, needs no daemon, and makes no look-up unasked.
 """
 
 import errno
 import logging
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from synsift.common.errors import OutdatedModel
 from synsift.common.files import stamp
 from synsift.filtering import rules
+from synsift.filtering.acquaintance import Acquaintance
+from synsift.filtering.lists import SenderLists
 from synsift.filtering.personal import People
 from synsift.filtering.rules import Case, Rule
 from synsift.mail import Message, parse
 from synsift.mail.addresses import mailbox_of
 from synsift.mail.envelope import Envelope, recorded_envelope
-from synsift.mail.proof import Proof
+from synsift.mail.proof import Keys, Proof
 from synsift.mail.verdict import Reason, Verdict, label_for
 from synsift.scoring import Evidence, Model
 from synsift.settings import Home, Settings
 from synsift.store import corrections
 from synsift.store.corrections import Corrections
+from synsift.store.list_entries import PublishedLists
 from synsift.store.versions import Versions
 
 if TYPE_CHECKING:
-    from synsift.filtering.lists import SenderLists
+    from synsift.filtering.key_lookup import KeyLookup
 
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
@@ -51,10 +54,15 @@ class Judge:
     """`settings` may be replaced at any time. `problem` says why the active model cannot be used.
 
     If `must_wait`, that will pass, and mail that is on its way must be held back until it has.
+    `keys_for` is given a message and the names of the DKIM keys on which its verdict depends. With
+    `looks_up` it waits for the DNS.
     """
 
-    def __init__(self, home: Home, settings: Settings) -> None:
+    def __init__(self, home: Home, settings: Settings, looks_up: bool = False) -> None:
         self.settings = settings
+        self.keys_for: Callable[[bytes, Sequence[str]], Keys] | None = None
+        if looks_up:
+            self.keys_for = lambda _, names: self.key_lookup.fetch_now(names)
         self.model: Model | None = None
         self.model_name = ""
         self.problem = ""
@@ -65,12 +73,21 @@ class Judge:
         self._model_stamp: tuple[int, ...] | None = None
         self._table_stamp: tuple[int, ...] | None = None
         self._people = People(home.models)
-        self._lists: SenderLists | None = None
+        self._published_lists = PublishedLists(home.models)
+        self._lists = SenderLists(settings.lists, self._published_lists)
+        self._acquaintance = Acquaintance(home.models)
         self.refresh()
+
+    @cached_property
+    def key_lookup(self) -> "KeyLookup":
+        from synsift.filtering.key_lookup import KeyLookup
+
+        return KeyLookup(self.settings.lists)
 
     def refresh(self) -> None:
         """Pick up a new model or new lessons. A few `stat` calls if there are none."""
-        self._people.refresh()
+        for published in (self._people, self._published_lists, self._acquaintance):
+            published.refresh()
         if (now := stamp(self._versions.active_link)) != self._model_stamp:
             self._model_stamp = now
             self._load_model(present=now is not None)
@@ -112,18 +129,18 @@ class Judge:
             *self._list_rule(),
             partial(rules.personal, self._people),
             rules.once(partial(rules.corrected, self.corrections)),
+            rules.once(partial(rules.agreed, self._people)),
+            self._acquaintance,
             rules.once(partial(rules.reported, self._people)),
             rules.scored,
         ]
 
     def _list_rule(self) -> list[Rule]:
         settings = self.settings.lists
-        if not (settings.allow or settings.block):
+        if not (settings.allow or settings.block or self._published_lists):
             return []
-        if self._lists is None or self._lists.settings is not settings:
-            from synsift.filtering.lists import SenderLists
-
-            self._lists = SenderLists(settings)
+        if self._lists.settings is not settings:
+            self._lists = SenderLists(settings, self._published_lists)
         return [partial(rules.listed, self._lists)]
 
     def _cases(
@@ -148,6 +165,17 @@ class Judge:
         ]
 
     def _decide(self, case: Case, in_order: list[Rule]) -> tuple[Verdict, list[str]]:
+        """A signature is checked only if the message would get another label with it than without."""
+        answer, proof = self._mildest(case, in_order), case.proof
+        if not (proof.was_wanted and self.keys_for and proof.signatures):
+            return answer
+        proof.is_signed = True
+        if self._mildest(case, in_order)[0].label == answer[0].label:
+            return answer
+        proof.check(self.keys_for(case.raw, [signature.key_name for signature in proof.signatures]))
+        return self._mildest(case, in_order)
+
+    def _mildest(self, case: Case, in_order: list[Rule]) -> tuple[Verdict, list[str]]:
         """The mildest of the recipients' verdicts, and the notes of the rules that were asked for it."""
         answers = []
         for recipient in dict.fromkeys(map(mailbox_of, case.envelope.recipients or [""])):

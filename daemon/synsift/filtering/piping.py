@@ -131,7 +131,7 @@ def _judge(
     def say(filtered: Filtered) -> None:
         os.write(answers, pickle.dumps(filtered))
 
-    judge = Judge(home, settings)
+    judge = Judge(home, settings, looks_up=True)
     if judge.must_wait:
         say(_DEFERRED)
         signal.alarm(0)  # a rebuild that is always cut short would defer mail for ever
@@ -148,6 +148,12 @@ def _judge(
     signal.alarm(_RECORDING_SECONDS)
     say(Filtered(verdict, settings.proxy.subject_tag))
     os.close(answers)
+    if envelope.user:
+        from synsift.mail.letters import submitted_letter
+        from synsift.store.senders import keep_letters
+
+        if letter := submitted_letter(raw, envelope):
+            keep_letters(home, [letter])
     if settings.history.enabled:
         from synsift.store.history import HistoryEntry
         from synsift.store.history_recorder import HistoryRecorder

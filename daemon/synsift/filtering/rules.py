@@ -86,10 +86,11 @@ def gtube(case: Case) -> Ruling:
 
 
 def listed(lists: "SenderLists", case: Case) -> Ruling:
-    reason, note = lists.look_up(case.raw, case.arriving)
+    reason, note, is_personal = lists.look_up(case.proof, case.recipient)
     if not reason:
         return Ruling(None, note)
-    return Ruling(case.overruled("spam" if reason == "blocked" else "ham", reason), note)
+    label: Literal["ham", "spam"] = "spam" if reason == "blocked" else "ham"
+    return Ruling(case.overruled(label, "personal" if is_personal else reason), note)
 
 
 def personal(people: People, case: Case) -> Ruling:
@@ -108,12 +109,15 @@ def corrected(corrections: Corrections, case: Case) -> Ruling:
     return Ruling(case.overruled(match.label, "correction"), note)
 
 
+def agreed(people: People, case: Case) -> Ruling:
+    """Lessons on which users agree."""
+    return _precedent(people.agreed, case, "reported")
+
+
 def reported(people: People, case: Case) -> Ruling:
-    """Lessons on which users agree, and the limit to what one user can do to others through the model."""
-    ruling, verdict = _precedent(people.agreed, case, "reported"), case.by_model
-    if ruling.verdict or verdict.label != "spam" or not people.doubted:
-        return ruling
-    if case.authorship.series not in people.doubted:
+    """The limit to what one user can do to others through the model."""
+    verdict = case.by_model
+    if verdict.label != "spam" or not people.doubted or case.authorship.series not in people.doubted:
         return _SILENT
     if verdict.score >= case.scale.threshold + LONE_POINTS:
         return Ruling(

@@ -31,6 +31,7 @@ from synsift.store import ham_survey
 from synsift.store.lessons import Label
 from synsift.store.locks import is_locked, locked
 from synsift.store.messages import Store, open_store
+from synsift.store.senders import keep_letters
 from synsift.store.unwrap_stored import unwrap_stored
 from synsift.store.versions import Rebuild, RebuildOutcome, Step, Version, Versions
 
@@ -68,6 +69,7 @@ def train(
     with locked(versions.train_lock, _waiting(progress)), rebuilding(versions, progress) as progress:
         folders = reconcile(home, settings, settle_seconds=0)
         conflicts = _record(home, settings, readings, reports, progress)
+        keep_letters(home, readings["ham"].letters)
         was_pinned = versions.pinned
         built = rebuild(home, settings, progress, explicit=True)
         if saved := {key: value for key, value in (overrides or {}).items() if key in built.pipeline}:

@@ -23,7 +23,7 @@ from synsift.mail.intake import Account, Mailbox
 from synsift.mail.mailboxes import RawMessage
 from synsift.mail.unwrapping import unwrapped
 from synsift.settings import Home, Settings
-from synsift.store import history
+from synsift.store import correspondents, history, senders
 from synsift.store.database import StoreError
 from synsift.store.erased import is_erased
 from synsift.store.lessons import ADMINISTRATOR
@@ -72,6 +72,8 @@ class Pass(Report):
     """Messages passed over because they lie where the filter sent them."""
     superseded: int = 0
     """Messages passed over because they were labelled otherwise since they got there."""
+    letters: int = 0
+    """Sent messages that were read for their addressees."""
     unfinished: set[Root] = field(default_factory=set)
     """These need another look soon."""
 
@@ -146,6 +148,8 @@ def reconcile(
             reader.read(fresh[start : start + BATCH_MESSAGES], picked)
         if found.taught:
             settle(store, home, settings, found)
+        elif found.letters:
+            senders.publish(store, home.models, settings.lists)
         _drop_gone(store, seen, gone, covered, found)
         for root in gone.keys() - found.unfinished:
             if seen.looked_after(root.path, root.label) != newest_lesson:
@@ -244,6 +248,10 @@ class _Reader:
                 for file, _, name in named:
                     held[file].append(name)
         with self.store.writing():
+            for root, mailbox in self.mailboxes.items():
+                correspondents.note(self.store.db, mailbox.letters, time.time(), root.owner)
+                self.found.letters += len(mailbox.letters)
+                mailbox.letters.clear()
             for file, names in held.items():
                 # One that could not be opened may become readable without its stamp changing.
                 stamp = file.stamp if names or os.access(file.path, os.R_OK) else ""

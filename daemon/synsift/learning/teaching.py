@@ -21,12 +21,13 @@ from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
 from synsift.mail.intake import PICKED_OUT as PICKED_OUT
 from synsift.mail.intake import Account, Reading, Unreadable
+from synsift.mail.letters import filed_letter
 from synsift.mail.mailboxes import RawMessage
 from synsift.mail.unwrapping import originals, reported_in, unwrapped
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
-from synsift.store import corrections, people
+from synsift.store import corrections, correspondents, people, senders
 from synsift.store.lessons import (
     ADMINISTRATOR,
     Channel,
@@ -145,6 +146,7 @@ def learn_paths(
     reading = Reading(None if action == "forget" else action, list(paths))
     report = learn(home, settings, action, reading, scored, progress, teacher=teacher)
     report.account = reading.account
+    senders.keep_letters(home, reading.letters, teacher)
     return report
 
 
@@ -225,6 +227,7 @@ def settle(store: Store, home: Home, settings: Settings, report: Report) -> dict
     report.dropped += dropped
     corrections.publish(store, home.models, settings.store.near_copies)
     people.publish(store, home.models, settings.store.near_copies)
+    senders.publish(store, home.models, settings.lists)
     return limits
 
 
@@ -257,7 +260,9 @@ def _forget(store: Store, message: RawMessage, channel: Channel, teacher: str) -
             _take_back(store, lesson, teacher, channel)
     elif store.has(name):
         store.append(Lesson(0, name, None, teacher, channel, time.time(), "correction"), earlier)
-    return Taught(message.source, name, "forgotten" if was_taught else "unknown", None)
+    letter = filed_letter(message.raw)
+    was_sent = letter and correspondents.forget(store.db, letter, teacher)
+    return Taught(message.source, name, "forgotten" if was_taught or was_sent else "unknown", None)
 
 
 def _take_back(store: Store, target: Lesson, teacher: str, channel: Channel) -> int | None:

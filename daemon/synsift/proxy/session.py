@@ -171,7 +171,9 @@ class Session(Connection):
     async def _filter(self, spool: Spool) -> list[bytes]:
         """Judge and deliver a message. LMTP owes a reply for each recipient (RFC 2033 4.2)."""
         started, count = time.perf_counter(), len(self._recipients) if self._is_lmtp else 1
-        envelope = envelope_of(self.client, self._helo, self._forwarded, self._sender or "", self._recipients)
+        envelope = envelope_of(
+            self.client, self._helo, self._forwarded, self._sender or "", self._recipients, spool.head
+        )
         scan: Scan | None = None
         replies: list[bytes] = []
         if not (failed := spool.failed or loop_in(spool.head, self.hostname)):

@@ -15,6 +15,7 @@ from synsift.server.access import allowed_clients
 from synsift.server.counters import Counters
 from synsift.server.failures import Failed, Failure
 from synsift.server.log import Log
+from synsift.server.outgoing import Outgoing
 from synsift.server.scanner_process import Scan
 from synsift.server.scanning import Scanner
 from synsift.server.spool import Spool
@@ -49,6 +50,7 @@ class WorkerContext:
     ) -> None:
         self.settings = settings
         self.scanner = scanner
+        self.outgoing = Outgoing(home)
         self.connections: set[Connection] = set()
         self.is_draining = False
         self._counters = counters
@@ -126,6 +128,8 @@ class WorkerContext:
             self._lines.message(fields)
             self._counters.add(outcome)
             self._counters.add_duration(seconds)
+            if envelope.user and outcome == "accepted":
+                self.outgoing.note(spool.head, envelope)
             if scan and outcome != "deferred":  # deferred mail comes again
                 raw = spool.head if spool.size == len(spool.head) else b"".join(spool.excerpt(2 * END_BYTES))
                 self._history.record(
@@ -145,6 +149,7 @@ class WorkerContext:
 
     def close(self) -> None:
         self._history.close()
+        self.outgoing.close()
 
 
 def hang_up(transport: asyncio.WriteTransport) -> None:

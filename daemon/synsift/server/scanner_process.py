@@ -17,10 +17,11 @@ import msgspec
 
 from synsift.filtering.judge import Judge
 from synsift.mail.envelope import Envelope
+from synsift.mail.proof import Keys
 from synsift.mail.verdict import Verdict
 from synsift.settings import Home, Settings
 
-JOB = struct.Struct("!8pQQ")  # the task, and the sizes of its envelope and its message
+JOB = struct.Struct("!8pQQ")  # the task, and the sizes of its packed envelope and keys, and of its message
 BEGUN = b"+"
 
 Action = Literal["ham", "spam", "forget"]
@@ -35,6 +36,8 @@ class Scan(msgspec.Struct):
     author: str = ""
     evidence: tuple[str, ...] = ()
     note: str = ""
+    wanted_keys: Sequence[str] = ()
+    """The names of the DKIM keys on which the verdict depends."""
 
 
 class Overrun(BaseException):
@@ -46,7 +49,22 @@ def stuck_seconds(settings: Settings) -> float:
     return 30 + 4 * settings.proxy.scan_seconds
 
 
-def scans(judge: Judge, mail: Sequence[tuple[bytes, Envelope]], explained: bool) -> list[Scan]:
+def scans(judge: Judge, mail: Sequence[tuple[bytes, Envelope]], explained: bool, keys: Keys) -> list[Scan]:
+    """No look-up is made. The worker fetches the keys that a scan wanted, and asks again."""
+    wanted: dict[int, Sequence[str]] = {}
+
+    def keys_for(raw: bytes, names: Sequence[str]) -> Keys:
+        wanted[id(raw)] = names
+        return keys
+
+    judge.keys_for = keys_for
+    found = _scans(judge, mail, explained)
+    for scan, (raw, _) in zip(found, mail, strict=True):
+        scan.wanted_keys = wanted.get(id(raw), ())
+    return found
+
+
+def _scans(judge: Judge, mail: Sequence[tuple[bytes, Envelope]], explained: bool) -> list[Scan]:
     if explained:
         explanations = (judge.explain(raw, True, envelope) for raw, envelope in mail)
         return [
@@ -81,12 +99,13 @@ def _serve(home: Home, judge: Judge, worker: socket.socket, job: bytes) -> None:
     if len(raw) < size:  # the worker has given up waiting
         return
     task = name.decode()
+    envelope, keys = msgspec.msgpack.decode(packed, type=tuple[Envelope, dict[str, bytes]])
     try:
         if task in ("judge", "explain"):
             judge.refresh()
             if not judge.must_wait:
                 worker.sendall(BEGUN)
-                scan = _judged(judge, raw, Envelope.unpacked(packed), task == "explain")
+                scan = _judged(judge, raw, envelope, task == "explain", keys)
                 worker.sendall(msgspec.msgpack.encode(scan))
         else:
             from synsift.learning.teaching import learn
@@ -95,7 +114,7 @@ def _serve(home: Home, judge: Judge, worker: socket.socket, job: bytes) -> None:
             worker.sendall(BEGUN)
             # Mail may be waiting behind a lesson that itself waits for the store.
             signal.setitimer(signal.ITIMER_REAL, judge.settings.proxy.scan_seconds)
-            action, teacher = msgspec.convert(task, Action), Envelope.unpacked(packed).user
+            action, teacher = msgspec.convert(task, Action), envelope.user
             report = learn(
                 home, judge.settings, action, [RawMessage("-", raw)], channel="spamd", teacher=teacher
             )
@@ -106,12 +125,12 @@ def _serve(home: Home, judge: Judge, worker: socket.socket, job: bytes) -> None:
         log.exception("A scanner failed at the task %r", task)
 
 
-def _judged(judge: Judge, raw: bytes, envelope: Envelope, explained: bool) -> Scan:
+def _judged(judge: Judge, raw: bytes, envelope: Envelope, explained: bool, keys: Keys) -> Scan:
     seconds = judge.settings.proxy.scan_seconds
     try:
         # The outer limit ends the process, which also stops a C library that never returns.
         with _limit(signal.ITIMER_VIRTUAL, seconds + 1), _limit(signal.ITIMER_PROF, seconds):
-            return scans(judge, [(raw, envelope)], explained)[0]
+            return scans(judge, [(raw, envelope)], explained, keys)[0]
     except Overrun:
         log.error("A message of %d bytes was not scored within %g s of processor time", len(raw), seconds)
         return Scan(judge.unscanned("timeout"))

@@ -3,7 +3,8 @@
 Small messages are judged in the worker itself. Several together cost little more than one, so in a
 busy worker a message waits a moment for those of the other clients. If anything goes wrong with such a
 batch, each of its messages goes alone to a scanner process, as lessons, large messages and those
-with a PDF or winmail.dat always do.
+with a PDF or winmail.dat always do. A message whose verdict depends on a DKIM key waits for it in neither
+place, and is then judged again.
 
 Only what a message does there can leave it `unscanned`. For any other cause it waits, and is then deferred.
 """
@@ -20,6 +21,7 @@ import msgspec
 from synsift.filtering.judge import Judge
 from synsift.mail.documents import may_be_costly
 from synsift.mail.envelope import Envelope
+from synsift.mail.proof import Keys
 from synsift.server.failures import Failed, Failure
 from synsift.server.scanner_process import BEGUN, JOB, Action, Overrun, Scan, Task, scans, stuck_seconds
 from synsift.server.spool import Spool
@@ -71,14 +73,35 @@ class Scanner:
 
         Raises `Failed` if the message cannot be judged in time, which `spare_seconds` prolongs.
         """
+        scan = await self._scan(spool, envelope, clients, explained, spare_seconds, {})
+        if scan.wanted_keys and (keys := await self._judge.key_lookup.fetch(scan.wanted_keys)):
+            again = await self._scan(spool, envelope, clients, explained, spare_seconds, keys)
+            if again.verdict.label != "unscanned":  # or a costly signature would be a way past the filter
+                return again
+        return scan
+
+    async def _scan(
+        self,
+        spool: Spool,
+        envelope: Envelope,
+        clients: int,
+        explained: bool,
+        spare_seconds: float,
+        keys: Keys,
+    ) -> Scan:
         is_cheap = spool.size <= MAX_IN_WORKER and not may_be_costly(spool.head)
         if is_cheap and self._loop.time() >= self._shun_until:
             mail = spool.head, envelope
-            if scan := self._here([mail], True)[0] if explained else await self._batched(mail, clients):
+            is_alone = explained or keys
+            if (
+                scan := self._here([mail], explained, keys)[0]
+                if is_alone
+                else await self._batched(mail, clients)
+            ):
                 return scan
         try:
             async with asyncio.timeout(self._stuck_seconds + spare_seconds):
-                return await self._apart("explain" if explained else "judge", spool, envelope)
+                return await self._apart("explain" if explained else "judge", spool, envelope, keys)
         except OSError as error:
             if self._judge.must_wait:
                 raise Failed(Failure.MODEL_NOT_READY) from None
@@ -87,7 +110,7 @@ class Scanner:
     async def teach(self, action: Action, spool: Spool, teacher: str) -> bool:
         """Whether the store changed. Raises `OSError` if the lesson may not have been stored."""
         async with asyncio.timeout(self._stuck_seconds):
-            if not (answer := await self._ask(action, spool, Envelope(user=teacher))):
+            if not (answer := await self._ask(action, spool, Envelope(user=teacher), {})):
                 raise ConnectionError("the scanner gave no answer")
         return msgspec.msgpack.decode(answer, type=bool)
 
@@ -104,11 +127,13 @@ class Scanner:
         if self._gathering:
             self._gathering.cancel()
         ready, self._ready, self._gathering = self._ready, {}, None
-        for waiter, scan in zip(ready, self._here(list(ready.values()), False), strict=True):
+        for waiter, scan in zip(ready, self._here(list(ready.values()), False, {}), strict=True):
             if not waiter.done():
                 waiter.set_result(scan)
 
-    def _here(self, mail: list[tuple[bytes, Envelope]], explained: bool) -> list[Scan] | list[None]:
+    def _here(
+        self, mail: list[tuple[bytes, Envelope]], explained: bool, keys: Keys
+    ) -> list[Scan] | list[None]:
         """None for each message if they must go to the scanners."""
         self._judge.refresh()
         if self._judge.must_wait:
@@ -118,7 +143,7 @@ class Scanner:
             try:
                 self._is_timed = True
                 signal.setitimer(signal.ITIMER_REAL, self._seconds)
-                return scans(self._judge, mail, explained)
+                return scans(self._judge, mail, explained, keys)
             finally:
                 self._is_timed = False  # cheaper than clearing the timer, which the next call sets anew
         except (Overrun, Exception):  # the scanner that meets it again says what it was
@@ -131,20 +156,20 @@ class Scanner:
         if self._is_timed:
             raise Overrun
 
-    async def _apart(self, task: Task, spool: Spool, envelope: Envelope) -> Scan:
+    async def _apart(self, task: Task, spool: Spool, envelope: Envelope, keys: Keys) -> Scan:
         self._judge.refresh()
         while self._judge.must_wait:
             await asyncio.sleep(_MODEL_POLL_SECONDS)
             self._judge.refresh()
         for _ in range(_ATTEMPTS):
-            if answer := await self._ask(task, spool, envelope):
+            if answer := await self._ask(task, spool, envelope, keys):
                 return msgspec.msgpack.decode(answer, type=Scan)
         log.error("A message of %d bytes could not be scored: it made the scanner fail", spool.size)
         return Scan(self._judge.unscanned("error"))
 
-    async def _ask(self, task: Task, spool: Spool, envelope: Envelope) -> bytes:
+    async def _ask(self, task: Task, spool: Spool, envelope: Envelope, keys: Keys) -> bytes:
         """Empty if the scanner failed at this message. Raises `OSError` if it never got so far."""
-        packed = envelope.packed()
+        packed = msgspec.msgpack.encode((envelope, keys))
         # This limit ends before the scanner's own, so a scanner that is stuck counts against no message.
         async with self._places, asyncio.timeout(self._stuck_seconds):
             ours, theirs = socket.socketpair()

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from synsift.learning.teaching import erase_teacher
 from synsift.progress import Progress
+from synsift.store import senders
 from synsift.store.database import BUSY_SECONDS, StoreError, transaction
 from synsift.store.history import History
 from synsift.store.messages import Store
@@ -45,6 +46,7 @@ class InStore:
     labels: set[tuple[bytes, str]] = field(default_factory=set)
     """The labels that nobody else gave these messages."""
     aliases: list[str] = field(default_factory=list)
+    ties: int = 0
     seen_files: list[int] = field(default_factory=list)
 
 
@@ -105,6 +107,7 @@ def find_in_store(store: Store, person: Person, scanned: InHistory, progress: Pr
     found.lessons = store.db.execute(
         f"SELECT count(*) FROM lessons WHERE teacher IN ({teachers})", person.spellings
     ).fetchone()[0]
+    found.ties = sum(senders.count_naming(store, name) for name in person.spellings)
     taught_alone = store.db.execute(
         f"SELECT identity FROM lessons GROUP BY identity HAVING min(teacher IN ({teachers}))",
         person.spellings,
@@ -143,6 +146,7 @@ def erase_from_store(store: Store, person: Person, found: InStore) -> None:
         store.remove(identity)
     for teacher in person.spellings:
         erase_teacher(store, teacher)
+        senders.erase(store, teacher)
     store.db.execute(
         "INSERT OR IGNORE INTO changed_teachers SELECT teacher FROM lessons WHERE via = ?", (person.mailbox,)
     )

@@ -21,7 +21,7 @@ from synsift.mail.addresses import ANY_DOMAIN
 from synsift.progress import Progress, silent
 from synsift.server.state import daemon_state
 from synsift.settings import Home, Settings
-from synsift.store import feature_cache, ham_survey, history, messages
+from synsift.store import feature_cache, ham_survey, history, messages, senders
 from synsift.store.erased import erased_marks, note_erased
 from synsift.store.history_recorder import FLUSH_SECONDS
 from synsift.store.locks import locked
@@ -48,6 +48,8 @@ class Erasure:
     """Of those, how many the history shows that others received."""
     lessons: int
     """That the person gave."""
+    ties: int
+    """List entries and records of correspondence."""
     entries: int
     """Of the history, with their messages."""
     entries_shared: int
@@ -65,7 +67,7 @@ class Erasure:
 
     @property
     def is_empty(self) -> bool:
-        counts = (self.messages, self.lessons, self.entries, self.entries_shared, self.dropped)
+        counts = (self.messages, self.lessons, self.ties, self.entries, self.entries_shared, self.dropped)
         return not (any(counts) or self.saved_runs or self.log_lines or self.models or self.old_homes)
 
 
@@ -101,6 +103,7 @@ class _Traces:
             messages=len(self.taught.stored),
             messages_shared=len(self.taught.stored & self.scanned.received_by_others),
             lessons=self.taught.lessons,
+            ties=self.taught.ties,
             entries=len(self.scanned.entries),
             entries_shared=len({*self.scanned.shared, *self.scanned.copies}),
             dropped=sum(map(len, self.dropped.values())),
@@ -154,6 +157,7 @@ def _erase_mail(home: Home, settings: Settings, person: Person, progress: Progre
         with store.writing():
             note_erased(store, person.mailbox, traces.taught.messages, time.time())
             databases.erase_from_store(store, person, traces.taught)
+        senders.publish(store, home.models, settings.lists)
         for path in traces.dropped:
             files.erase_dropped(path, person, traces.erased)
             if path.exists():  # What is left of an mbox was not dropped there anew.

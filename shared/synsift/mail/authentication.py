@@ -40,7 +40,7 @@ class Origin:
             (name.rstrip().lower(), value) for name, _, value in (x.partition(b":") for x in lines)
         ]
         self._from = [value for name, value in self._fields if name == b"from"]
-        self.authors = [address for value in self._from[:_MAX_FROM_FIELDS] for address in _addresses(value)]
+        self.authors = [address for value in self._from[:_MAX_FROM_FIELDS] for address in addresses_in(value)]
         """The addresses in From, in lower case."""
 
     @property
@@ -87,7 +87,7 @@ def without_claims(lines: list[bytes]) -> tuple[list[bytes], list[Result]]:
     return others, []
 
 
-def _addresses(value: bytes) -> list[str]:
+def addresses_in(value: bytes) -> list[str]:
     import email.utils
 
     try:

@@ -22,7 +22,7 @@ REASONS: dict[Reason, str] = {
     "trash": "in Trash",
     "junk": "in Junk",
     "not_junk": "filed as not spam",
-    "sent": "sent, not received",
+    "sent": "sent, so read only for its addressees",
     "drafts": "never sent",
     "separate": "in another mailbox, which counts as spam only if it is named",
     "flagged": "judged spam, and perhaps filed there by a rule",

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from synsift.mail.filing import Label, Place, Reason, is_trashed, why_not_folder, why_not_message
+from synsift.mail.letters import Letter, filed_letter
 from synsift.mail.mailboxes import Entry, RawMessage, entries_in, list_files
 from synsift.mail.roles import Role, role_of
 
@@ -66,8 +67,14 @@ class Reading:
         self, label: Label | None, paths: Sequence[str | Path], others: Sequence[str | Path] = ()
     ) -> None:
         self.account = Account()
-        boxes = (Mailbox(str(path), label, self.account, others, len(paths) <= PICKED_OUT) for path in paths)
-        self._files = [(box, file) for box in boxes for file in box.files()]
+        self._boxes = [
+            Mailbox(str(path), label, self.account, others, len(paths) <= PICKED_OUT) for path in paths
+        ]
+        self._files = [(box, file) for box in self._boxes for file in box.files()]
+
+    @property
+    def letters(self) -> list[Letter]:
+        return [letter for box in self._boxes for letter in box.letters]
 
     def __iter__(self) -> Iterator[RawMessage]:
         return (message for box, file in self._files for message in box.messages(file))
@@ -111,6 +118,8 @@ class Mailbox:
         self._path, self._label, self._account = path, label, account
         self._is_picked, self._holds_picked = is_picked, holds_picked
         self._folders: dict[str, Reason | None] = {}
+        self.letters: list[Letter] = []
+        """What has been read in its Sent folders, if it was given as ham."""
         top = Path(os.path.realpath(path))
         resolved = [Path(os.path.realpath(other)) for other in others]
         self._inner = tuple(f"{other.relative_to(top)}/" for other in resolved if top in other.parents)
@@ -143,6 +152,8 @@ class Mailbox:
     def skips(self, file: str) -> bool:
         """Whether it is left out unopened, and then count it: a Maildir's file is one message."""
         reason = self.why_not_file(file) if _IN_MAILDIR.search(file) else None
+        if reason == "sent" and self._label == "ham":
+            return False
         if reason:
             self._account.count(self._folder(file), reason)
         return bool(reason)
@@ -161,6 +172,9 @@ class Mailbox:
             if self._label and not (reason or is_picked):
                 reason = why_not_entry(self._label, below.split("/") if below else (), entry)
             self._account.count(self._folder(file) if is_alone else file, reason, entry.compression)
+            is_sent = reason == "sent" or (not reason and self.role(file) == "sent")
+            if is_sent and self._label == "ham" and (letter := filed_letter(entry.raw)):
+                self.letters.append(letter)
             if not reason:
                 yield RawMessage(entry.source, entry.raw)
 

@@ -12,12 +12,15 @@ Reason = Literal[
     "correction",
     "personal",
     "reported",
+    "reply",
+    "correspondent",
+    "sender",
     "untrained",
     "error",
     "timeout",
 ]
 
-BY_USERS = ("personal", "reported")
+BY_USERS = ("personal", "reported", "sender")
 """The reasons that rest on users' lessons, for which mail is never refused."""
 
 

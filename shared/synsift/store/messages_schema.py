@@ -138,6 +138,19 @@ MIGRATIONS = (
         INSERT OR IGNORE INTO changed_teachers VALUES (old.teacher);
         UPDATE revision SET latest = latest + 1;
     END;
+    CREATE TABLE list_entries (
+        owner TEXT, kind TEXT NOT NULL, sender TEXT, needs_proof INTEGER NOT NULL, PRIMARY KEY (owner, sender)
+    );
+    CREATE TABLE correspondence (
+        about INTEGER, addressee INTEGER, user INTEGER, author INTEGER, time INTEGER, expires REAL,
+        PRIMARY KEY (about, addressee, user, author)
+    ) WITHOUT ROWID;
+    CREATE TABLE senders (
+        id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+        sender INTEGER,
+        is_verified INTEGER NOT NULL,
+        verifiers INTEGER NOT NULL
+    );
     CREATE TABLE limits (key TEXT PRIMARY KEY, in_force REAL, wanted REAL, since REAL);
     INSERT INTO limits SELECT column1, 9e999, 9e999, 0 FROM (
         VALUES ('store.max_messages'), ('store.max_megabytes'), ('store.near_copies'), ('retrain.keep_models')

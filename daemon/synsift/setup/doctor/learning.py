@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from synsift.admin.status import read_status
 from synsift.filtering.judge import Judge
 from synsift.settings import Home, Settings
-from synsift.settings.lists import UNVERIFIED, parse_entry
+from synsift.settings.lists import NO_NAME_SERVER, parse_entry
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
 
 _PLAIN_MESSAGE = b"Subject: A note\n\nA few words to be scored.\n"
@@ -38,10 +38,10 @@ def model(home: Home, settings: Settings) -> Iterator[Finding]:
 def lists(home: Home, settings: Settings) -> Iterator[Finding]:
     allow, block = settings.lists.allow, settings.lists.block
     waiting = [entry for entry in allow if parse_entry(entry).needs_proof]
-    if waiting and not settings.lists.authserv_ids:
-        yield fault(
-            f"Allow entries such as {waiting[0]} never count, since no server is trusted to verify senders. "
-            f'Set lists.authserv_ids, or write "{waiting[0]} {UNVERIFIED}" and let anyone forge it.'
+    if waiting and not settings.lists.authserv_ids and settings.lists.name_server_in_use == NO_NAME_SERVER:
+        yield warning(
+            f"With DKIM look-ups off, allow entries such as {waiting[0]} count only if your mail server "
+            "verifies senders. If it does, name it in lists.authserv_ids."
         )
     elif allow or block:
         yield ok(f"Entries: {len(allow):,} to allow, {len(block):,} to block.")
