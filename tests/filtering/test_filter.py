@@ -7,13 +7,15 @@ import os
 import shutil
 import signal
 import socketserver
+import sys
 import threading
 import time
 
 import pytest
 
 from support.site import FORGED, SYNSIFT, invoke, mail_in, maildir, open_folder, program, run, synsift_as
-from support.teaching import outdate, sample
+from support.smtp import wait_until
+from support.teaching import outdate, sample, verdict_on
 from synsift.admin.history import search_history
 from synsift.cli.filter import upgrade
 from synsift.filtering import piping
@@ -21,8 +23,11 @@ from synsift.filtering.judge import Judge
 from synsift.mail.headers import header_values, our_verdict, without_verdicts
 from synsift.settings import Home, load_settings
 from synsift.store.history import Query
+from synsift.store.locks import locked
+from synsift.store.versions import Versions
 
 HAM, SPAM = sample("ham", 100), sample("spam", 100)
+_IMPATIENT = "import synsift.cli as c, synsift.filtering.piping as p; p.UPGRADE_SECONDS = 2; c.main()"
 
 
 def sharing_outdated_models(trained, folder):
@@ -105,9 +110,28 @@ def test_a_model_of_another_release_is_rebuilt_before_the_verdict(trained, tmp_p
 
 def test_a_message_is_deferred_if_that_model_cannot_be_rebuilt(trained, tmp_path):
     home = sharing_outdated_models(trained, tmp_path)
-    done = run(*SYNSIFT, "filter", "--home", home.path, input=SPAM, check=False)
+    done = run(*SYNSIFT, "filter", "--defer", "--home", home.path, input=SPAM, check=False)
     assert done.returncode == os.EX_TEMPFAIL and without_verdicts(done.stdout) == SPAM
     assert b"Traceback" not in done.stderr and b"synsift train" in done.stderr
+
+
+def test_a_long_rebuild_outlasts_the_message_that_started_it(trained, tmp_path, monkeypatch):
+    home = Home.open(shutil.copytree(trained.path, tmp_path / "home", symlinks=True))
+    outdate(home)
+    with locked(Versions(home.models).rebuild_lock):
+        done = run(
+            sys.executable,
+            "-c",
+            _IMPATIENT,
+            "filter",
+            "--defer",
+            "--home",
+            home.path,
+            input=SPAM,
+            check=False,
+        )
+    assert done.returncode == os.EX_TEMPFAIL and b"waited too long" in done.stderr
+    wait_until(lambda: verdict_on(home, SPAM).reason == "model")
 
 
 def test_a_lack_of_files_is_not_taken_for_a_damaged_model(trained, monkeypatch):
@@ -199,7 +223,7 @@ def test_delivery_agents_file_spam_into_junk(trained, tmp_path, name, deliver):
 @pytest.mark.parametrize(
     ("name", "deliver"), [("procmail", _procmail), ("maildrop", _maildrop), ("fdm", _fdm)]
 )
-def test_delivery_agents_leave_a_deferred_message_with_their_caller(trained, tmp_path, name, deliver):
+def test_no_delivery_agent_loses_a_message_that_cannot_be_scored_yet(trained, tmp_path, name, deliver):
     home, inbox, rules = (
         sharing_outdated_models(trained, tmp_path),
         maildir(tmp_path / "Maildir"),
@@ -208,8 +232,8 @@ def test_delivery_agents_leave_a_deferred_message_with_their_caller(trained, tmp
     rules.write_text(invoke("init", name, "--home", home.path).stdout)
     rules.chmod(0o600)
     done = deliver(rules, inbox, SPAM, check=False)
-    assert b"aborted" in done.stderr if name == "fdm" else done.returncode == os.EX_TEMPFAIL
-    assert not mail_in(inbox)
+    expected = (0, ["unscanned"]) if name == "fdm" else (os.EX_TEMPFAIL, [])
+    assert (done.returncode, [our_verdict(raw) for raw in mail_in(inbox)]) == expected
 
 
 class _Pop3(socketserver.StreamRequestHandler):

@@ -48,21 +48,26 @@ class _Forgiving(click.Command):
     "bogofilter: 0 spam, 1 ham, 2 unsure, 3 unscanned.",
 )
 @click.option("--recipient", metavar="ADDRESS", default="", help="Give the verdict for that user.")
+@click.option(
+    "--defer",
+    is_flag=True,
+    help="Exit with 75 if the message cannot be scored yet. For callers that then keep it and try again.",
+)
 @with_site
-def filter(site: Site, exit_codes: str, recipient: str) -> None:
+def filter(site: Site, exit_codes: str, recipient: str, defer: bool) -> None:
     """Copy a message from standard input to standard output, tagged.
 
     For procmail, maildrop, fdm and getmail. If anything keeps the message from being scored, it comes
     out marked as unscanned, and the cause goes to standard error. The exit code 75 means "try again
-    later": the message could not be read or written, or must wait for the machine or for a new model.
+    later": the message could not be read or written.
     """
-    _run(lambda: (site.home, site.settings), exit_codes, recipient)
+    _run(lambda: (site.home, site.settings), exit_codes, recipient, defer)
 
 
 def upgrade(home: Home, settings: Settings) -> None:
-    from synsift.learning.upgrade import rebuild_if_outdated  # slow to import, and seldom needed
+    from synsift.learning.trigger import await_upgrade  # slow to import, and seldom needed
 
-    rebuild_if_outdated(home, settings)
+    await_upgrade(home, settings)
 
 
 def _pass_unscanned(complaint: str, exit_codes: str) -> NoReturn:
@@ -72,11 +77,14 @@ def _pass_unscanned(complaint: str, exit_codes: str) -> NoReturn:
     _run(refuse, exit_codes)
 
 
-def _run(open_site: Opener, exit_codes: str, recipient: str = "") -> NoReturn:
+def _run(open_site: Opener, exit_codes: str, recipient: str = "", defer: bool = False) -> NoReturn:
     try:
         with os.fdopen(0, "rb", closefd=False) as source, os.fdopen(1, "wb", closefd=False) as sink:
             filtered = filter_message(source, sink, open_site, upgrade, recipient)
     except (OSError, MemoryError) as error:
         warn(f"The message could not be passed on: {getattr(error, 'strerror', None) or 'out of memory'}.")
         sys.exit(os.EX_TEMPFAIL)
-    sys.exit(os.EX_TEMPFAIL if filtered.is_deferred else EXIT_CODES[exit_codes][filtered.verdict.label])
+    # Only on request, since some callers drop a message whose filter fails, as fdm does with a stdin account.
+    if defer and filtered.is_deferred:
+        sys.exit(os.EX_TEMPFAIL)
+    sys.exit(EXIT_CODES[exit_codes][filtered.verdict.label])

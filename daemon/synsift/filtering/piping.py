@@ -27,18 +27,20 @@ MAX_HELD = 64 << 20
 """This much of a message is scored. The rest passes straight through."""
 STUCK_SECONDS = 240
 """By the clock, on top of `proxy.scan_seconds`. maildrop gives a whole delivery 300."""
+UPGRADE_SECONDS = 600
+"""With `STUCK_SECONDS`, less than the 900 after which fdm fails a delivery and the 1000 of Postfix."""
 _RECORDING_SECONDS = 30
 
 Opener = Callable[[], tuple[Home, Settings]]
 Upgrader = Callable[[Home, Settings], None]
-"""Replaces a model that another release wrote."""
+"""Waits while another process replaces a model that another release wrote."""
 
 
 class Filtered(NamedTuple):
     verdict: Verdict
     subject_tag: str = ""
     is_deferred: bool = False
-    """It is unscanned through no fault of its own, and the caller should try again later."""
+    """It is unscanned through no fault of its own, and a later try may do better."""
 
 
 _UNSCANNED = Filtered(Verdict("unscanned", 0.0, VerdictSettings().threshold, "error"))
@@ -69,8 +71,8 @@ def filter_message(
         with os.fdopen(answers, "rb") as stream, contextlib.suppress(EOFError):
             while True:
                 filtered = pickle.load(stream)
-    if child and filtered == _UNSCANNED:
-        filtered, child = _by_ending(child), 0
+    if child and filtered in (_UNSCANNED, _DEFERRED):
+        filtered, child = _by_ending(child) or filtered, 0
     sink.write(tag(raw, filtered.verdict, filtered.subject_tag))
     shutil.copyfileobj(source, sink)
     sink.flush()
@@ -85,17 +87,17 @@ def warn(text: str) -> None:
         os.write(sys.stderr.fileno(), f"synsift: {printable(text)}\n".encode())
 
 
-def _by_ending(child: int) -> Filtered:
+def _by_ending(child: int) -> Filtered | None:
     ending = _ending(child)
     if ending == -signal.SIGPROF:
         warn("Scoring took more processor time than proxy.scan_seconds allows.")
         return _OVERRUN
     if ending == -signal.SIGALRM:
-        warn("The machine is too busy to score the message.")
+        warn("The message has waited too long, for a busy machine or for a new model.")
         return _DEFERRED
     if ending < 0:
         warn(f"Scoring was ended by signal {-ending}.")
-    return _UNSCANNED
+    return None
 
 
 def _ending(child: int) -> int:
@@ -134,7 +136,7 @@ def _judge(
     judge = Judge(home, settings, looks_up=True)
     if judge.must_wait:
         say(_DEFERRED)
-        signal.alarm(0)  # a rebuild that is always cut short would defer mail for ever
+        signal.setitimer(signal.ITIMER_REAL, UPGRADE_SECONDS)
         upgrade(home, settings)
         judge.refresh()
         if judge.must_wait:

@@ -7,6 +7,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
+from synsift.common.errors import ModelError
 from synsift.settings import Home, Settings
 from synsift.settings.catalogue import flatten
 from synsift.store.locks import is_locked
@@ -63,3 +66,19 @@ def start_rebuild(home: Home, settings: Settings, stderr: int | None = None) -> 
         stderr=stderr,
         process_group=0,
     )
+
+
+def await_upgrade(home: Home, settings: Settings) -> None:
+    """Have a model of another release rebuilt, by a process that goes on if this one is ended."""
+    only_upgrading = replace(settings, retrain=replace(settings.retrain, enabled=False))
+    process = start_rebuild(home, only_upgrading, subprocess.PIPE)
+    said = process.communicate()[1]
+    if process.returncode:
+        raise ModelError(why_failed(process.returncode, said))
+
+
+def why_failed(status: int, said: bytes) -> str:
+    """From a rebuild's exit status and standard error."""
+    if status < 0:
+        return f"The process was killed by signal {-status}, perhaps for lack of memory."
+    return said.decode(errors="replace").strip().rpartition("\n")[2] or "The process could not run."

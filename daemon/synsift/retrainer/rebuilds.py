@@ -8,7 +8,7 @@ import subprocess
 import time
 
 from synsift.common.files import stamp
-from synsift.learning.trigger import pipeline_values, start_rebuild, why_due
+from synsift.learning.trigger import pipeline_values, start_rebuild, why_due, why_failed
 from synsift.retrainer.schedule import Schedule
 from synsift.settings import Home, Settings
 from synsift.store.locks import is_locked
@@ -77,7 +77,7 @@ class Rebuilds:
                 return
             last = Rebuild(
                 "failed",
-                self._why(status),
+                why_failed(status, self._last_complaints()),
                 time.time(),
                 seconds,
                 self._revision,
@@ -93,8 +93,5 @@ class Rebuilds:
             level = logging.WARNING if last.outcome in ("refused", "failed") else logging.INFO
             log.log(level, "No new model is active (%s). %s", last.outcome, last.reason)
 
-    def _why(self, status: int) -> str:
-        if status < 0:
-            return f"The process was killed by signal {-status}, perhaps for lack of memory."
-        said = os.pread(self._complaints, 1000, max(0, os.fstat(self._complaints).st_size - 1000))
-        return said.decode(errors="replace").strip().rpartition("\n")[2] or "The process could not run."
+    def _last_complaints(self) -> bytes:
+        return os.pread(self._complaints, 1000, max(0, os.fstat(self._complaints).st_size - 1000))
