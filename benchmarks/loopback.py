@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import re
 import subprocess
 import sys
@@ -15,6 +16,9 @@ from synsift.admin.daemon import start_daemon, stop_daemon
 from synsift.mail.fields import header_start
 from synsift.mail.mailboxes import read_messages
 from synsift.settings import Home
+from synsift.settings.lists import NAME_SERVER_VARIABLE, NO_NAME_SERVER
+
+os.environ[NAME_SERVER_VARIABLE] = NO_NAME_SERVER  # for every program that is started
 
 SYNSIFT = [sys.executable, "-m", "synsift.cli"]
 END = b"\r\n.\r\n"

@@ -14,6 +14,7 @@ replay   Each message goes to a random user. Four users give a fifth of their ma
 import argparse
 import contextlib
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -24,6 +25,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from synsift.mail.fields import header_start
+from synsift.settings.lists import NAME_SERVER_VARIABLE, NO_NAME_SERVER
+
+os.environ[NAME_SERVER_VARIABLE] = NO_NAME_SERVER  # for every program that is started
 
 USERS = [f"user{number}@example.org" for number in range(40)]
 CARELESS = USERS[:4]
