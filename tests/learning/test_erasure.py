@@ -15,7 +15,7 @@ from synsift.mail.identity import identity
 from synsift.mail.mailboxes import RawMessage, messages_in, write_mbox
 from synsift.progress import Cancelled
 from synsift.settings import load_settings
-from synsift.store import people
+from synsift.store import people, senders
 from synsift.store.hashed_tables import hashed
 from synsift.store.history import Query, open_history
 from synsift.store.messages import open_store
@@ -254,3 +254,14 @@ def test_a_model_that_took_her_word_for_a_label_goes(trained):
     assert learned(trained, 2)[identity(sample("ham", 1))] == "spam"
     assert erased(trained).models == [2]
     assert learned(trained, 3).get(identity(sample("ham", 1))) != "spam"
+
+
+def test_a_watched_sent_folder_does_not_make_her_a_correspondent_again(trained, tmp_path):
+    letter = put(tmp_path / "mail" / "Sent" / "1", hers(1, "bob@example.org", f"{ANN}, eve@example.net"))
+    trained.settings_file.write_text(f'watch.ham = ["{tmp_path / "mail"}"]\n')
+    reconcile(trained, load_settings(trained))
+    assert erased(trained).ties
+    letter.rename(letter.with_name("2"))
+    assert reconcile(trained, load_settings(trained)).letters
+    with open_store(trained.path) as store:
+        assert not senders.count_naming(store, ANN) and senders.count_naming(store, "eve@example.net")

@@ -25,7 +25,7 @@ from synsift.mail.unwrapping import unwrapped
 from synsift.settings import Home, Settings
 from synsift.store import correspondents, history, senders
 from synsift.store.database import StoreError
-from synsift.store.erased import is_erased
+from synsift.store.erased import is_erased, unerased
 from synsift.store.lessons import ADMINISTRATOR
 from synsift.store.locks import locked
 from synsift.store.messages import Label, Store, open_store
@@ -249,7 +249,8 @@ class _Reader:
                     held[file].append(name)
         with self.store.writing():
             for root, mailbox in self.mailboxes.items():
-                correspondents.note(self.store.db, mailbox.letters, time.time(), root.owner)
+                letters = list(unerased(self.store, mailbox.letters, root.owner))
+                correspondents.note(self.store.db, letters, time.time(), root.owner)
                 self.found.letters += len(mailbox.letters)
                 mailbox.letters.clear()
             for file, names in held.items():

@@ -6,11 +6,13 @@ erasure. Later mail is new: the address may be someone else's by then.
 
 import email.utils
 import hashlib
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from synsift.mail.addresses import mailbox_of
 from synsift.mail.fields import MAX_HEADER_BYTES, header_end, header_start, read_fields
+from synsift.mail.letters import Letter
 from synsift.store.messages import Store
 
 _ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]++@[\w.-]++")
@@ -40,6 +42,17 @@ def is_erased(store: Store, identity: bytes, raw: bytes) -> bool:
     }
     times = [when for mailbox in named if (when := _erased_at(store, _mark(mailbox))) is not None]
     return bool(times) and _written(read_fields(raw, start, end).values.get(b"date", b"")) <= max(times)
+
+
+def unerased(store: Store, letters: Iterable[Letter], owner: str) -> Iterator[Letter]:
+    """Sent mail from `owner`'s folder, without the people who have been erased since it was written."""
+    for letter in letters:
+
+        def stays(mailbox: str, written: float = letter.time) -> bool:
+            return written > (_erased_at(store, _mark(mailbox)) or -math.inf)
+
+        if all(map(stays, (owner, letter.user, letter.author))):
+            yield letter._replace(addressees=tuple(filter(stays, letter.addressees)))
 
 
 def _written(date: bytes) -> float:
