@@ -17,7 +17,7 @@ from synsift.settings import load_settings
 from synsift.settings.history import HistorySettings
 from synsift.settings.proxy import ProxySettings
 from synsift.store.history import HistoryEntry, open_history
-from synsift.store.influence import MOST_FOR_A_TEACHER, Opinion, influences
+from synsift.store.influence import LONE_WEIGHT, MOST_LONE, Opinion, influences
 from synsift.store.messages import open_store
 
 ONE, TWO, THREE, FOUR = (f"user{number}@example.org" for number in range(1, 5))
@@ -208,7 +208,7 @@ def test_erasing_a_teacher_leaves_what_others_taught(trained):
 
 def test_one_users_disputes_weigh_only_so_much_together():
     lessons = [Opinion(b"%d" % n, ONE, "spam", n, n * 86400, 4.0, True, n, None, False) for n in range(500)]
-    assert sum(one.weight for one in influences(lessons, ()).values()) == pytest.approx(MOST_FOR_A_TEACHER)
+    assert sum(one.weight for one in influences(lessons, ()).values()) == pytest.approx(LONE_WEIGHT * MOST_LONE)
 
 
 @pytest.mark.parametrize(

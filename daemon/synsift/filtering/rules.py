@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 POINTS_OVER = 5.0
 POINTS_UNDER = 3.0
 # How far one user's lessons can lift a sender's mail over the threshold.
-LONE_POINTS = 2.0
+LONE_POINTS = 5.0
 
 NOTES: dict[Reason, str] = {
     "untrained": "There is no model yet, so mail passes unscanned. `synsift status` says what is missing.",

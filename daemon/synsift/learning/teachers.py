@@ -18,7 +18,7 @@ from synsift.settings import Home
 from synsift.store import corrections
 from synsift.store.database import StoreError
 from synsift.store.history import DAY, History, open_history
-from synsift.store.influence import disputes
+from synsift.store.influence import is_news
 from synsift.store.lessons import ADMINISTRATOR, Lesson, newest_by_teacher, site_lesson
 from synsift.store.messages import Store
 from synsift.store.versions import Versions
@@ -109,7 +109,7 @@ def derive_opinions(store: Store, name: bytes, lessons: list[Lesson]) -> None:
             message = parse(raw)
             proof = Proof(raw, False, message.verified, (), 0)
             author = authorship(message, proof)
-            matters = one.manner in ("correction", "confirmation") or disputes(one.label, one.said)
+            matters = one.manner in ("correction", "confirmation") or is_news(one.label, one.said)
             if one.teacher in spellings(proof.author):  # spam often claims to be from its victim
                 author = msgspec.structs.replace(author, author=0)
             topic = author.series or int.from_bytes(name[:7])

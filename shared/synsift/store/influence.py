@@ -19,10 +19,12 @@ SURE_OF_HAM = 2.5
 SURE_OF_SPAM = 7.0
 BURST_LESSONS = 15
 BURST_SECONDS = 3600
-CONTRARY_WEIGHT = 0.02
-LONE_WEIGHT = 1.0
-# What one person's disputes of the filter weigh at most, in messages.
-MOST_FOR_A_TEACHER = 10.0
+# A model fits one example at a small part of its weight, hence such small numbers.
+LONE_WEIGHT = 0.25
+CONTRARY_WEIGHT = 0.01
+# All of one user's lone lessons weigh at most as this many, and so do their contrary ones.
+MOST_LONE = 40
+MOST_CONTRARY = 5
 
 Reach = Literal["site", "agreed", "own", "held", "overruled", "ignored"]
 """`site` is for the site's only user. `held` waits for review. It and the last two weigh nothing."""
@@ -58,6 +60,11 @@ def disputes(label: Label, said: float | None) -> bool:
 
 def contradicts(label: Label, said: float | None) -> bool:
     return said is not None and (said < SURE_OF_HAM if label == "spam" else said > SURE_OF_SPAM)
+
+
+def is_news(label: Label, said: float | None) -> bool:
+    """Whether the model had any doubt. If not, the lesson changes next to nothing."""
+    return said is not None and not contradicts("ham" if label == "spam" else "spam", said)
 
 
 def influences(opinions: Sequence[Opinion], ignored: Collection[str]) -> dict[int, Influence]:
@@ -141,16 +148,15 @@ def _lone_weights(opinions: Sequence[Opinion]) -> dict[int, float]:
     labels_of: dict[int, set[Label]] = defaultdict(set)
     for one in opinions:
         labels_of[one.topic].add(one.label)
-    disputing = [one for one in opinions if disputes(one.label, one.said)]
-    repeats = Counter((one.teacher, one.topic) for one in disputing)
-    contrary = {one.topic for one in disputing if contradicts(one.label, one.said)}
+    news = [one for one in opinions if is_news(one.label, one.said)]
+    repeats = Counter((one.teacher, one.topic) for one in news)
+    contrary = {one.topic for one in news if contradicts(one.label, one.said)}
+    topics = Counter((teacher, topic in contrary) for teacher, topic in repeats)
     weights = dict.fromkeys((one.lesson for one in opinions), 1.0)
-    totals: dict[str, float] = defaultdict(float)
-    for one in disputing:
+    for one in news:
+        lone, contradictions = topics[one.teacher, False], topics[one.teacher, True]
+        trust = 1 / max(1, contradictions / MOST_CONTRARY)
+        whole = CONTRARY_WEIGHT if one.topic in contrary else LONE_WEIGHT / max(1, lone / MOST_LONE)
         is_contested = one.label == "spam" and len(labels_of[one.topic]) > 1
-        whole = 0 if is_contested else CONTRARY_WEIGHT if one.topic in contrary else LONE_WEIGHT
-        weights[one.lesson] = whole / repeats[one.teacher, one.topic]
-        totals[one.teacher] += weights[one.lesson]
-    for one in disputing:
-        weights[one.lesson] /= max(1, totals[one.teacher] / MOST_FOR_A_TEACHER)
+        weights[one.lesson] = 0 if is_contested else trust * whole / repeats[one.teacher, one.topic]
     return weights
