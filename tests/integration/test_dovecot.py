@@ -3,6 +3,7 @@
 import contextlib
 import imaplib
 import itertools
+import json
 import pwd
 import re
 import shlex
@@ -161,6 +162,14 @@ class User:
             lmtp.sendmail("sender@example.org", self.name, tag(raw, Verdict(label, score, threshold)))
         return raw
 
+    def receive_judged(self, raw):
+        """Tagged by the daemon, for this user."""
+        asked = [program("spamc"), "-U", self.site.spamd, "-u", f"{self.name}+news@example.org"]
+        with smtplib.LMTP(str(self.site.folder / "base" / "lmtp"), local_hostname="mx.example.org") as lmtp:
+            lmtp.sendmail(
+                "sender@example.org", self.name, run(*asked, input=raw.replace(b"\n", b"\r\n")).stdout
+            )
+
     def count(self, mailbox):
         state, (count,) = self.imap.select(mailbox)
         return int(count) if state == "OK" else 0
@@ -173,8 +182,8 @@ class User:
 
     def move(self, source, target):
         self.imap.create(f'"{target}"')
-        assert self.count(source) == 1
-        assert self.imap.xatom("MOVE", "1", f'"{target}"')[0] == "OK"
+        assert self.count(source) >= 1
+        assert self.imap.xatom("MOVE", "*", f'"{target}"')[0] == "OK"
 
 
 @pytest.fixture
@@ -189,7 +198,7 @@ def user(site):
 
 def label_of(site, raw):
     with open_store(site.home.path) as store:
-        return {stored.identity: stored.label for stored in store.listing()[1]}.get(identity(raw))
+        return (labelling := store.labelling(identity(raw))) and labelling.label
 
 
 def test_only_spam_is_filed_into_junk_and_filing_teaches_nothing(site, user):
@@ -216,6 +225,41 @@ def test_moves_into_and_out_of_junk_teach(site, user):
     assert label_of(site, raw) == "spam"
     user.move("Junk", "Archive")
     assert label_of(site, raw) == "ham"
+
+
+def test_two_users_disagree_and_the_administrator_sees_undoes_and_erases(site, user, tmp_path):
+    def synsift(*words):
+        done = invoke(*words, "--home", site.home.path)
+        assert done.exit_code == 0, done.output
+        return done.output
+
+    def deliver(number):
+        for reader in (user, colleague):
+            reader.receive_judged(
+                mail(f"Issue {'x' * number}.", f"Week {number}", "weekly@news.example", number=number)
+            )
+
+    colleague = User(site)
+    deliver(1)
+    user.move("INBOX", "Junk")
+    colleague.move("INBOX", "Junk")
+    colleague.move("Junk", "INBOX")
+    for number in range(2, 6):
+        deliver(number)
+    assert [(one.count("INBOX"), one.count("Junk")) for one in (user, colleague)] == [(0, 5), (5, 0)]
+
+    (lesson,) = map(json.loads, synsift("lessons", "--by", user.name, "--json").splitlines())
+    assert (lesson["label"], lesson["channel"], lesson["subject"]) == ("spam", "spamd", "Week 1")
+    wait_until(lambda: colleague.name in synsift("report"))
+    synsift("backup", tmp_path / "backup")
+    synsift("lessons", "--by", user.name, "--undo", "--yes")
+    deliver(6)
+    assert user.count("INBOX") == 1
+    assert invoke("restore", tmp_path / "backup", "--home", tmp_path / "copy").exit_code == 0
+    assert "Week 1" in invoke("lessons", "--by", user.name, "--home", tmp_path / "copy").output
+    synsift("erase", "--address", f"{colleague.name}@example.org", "--yes")
+    assert colleague.name not in synsift("lessons") + synsift("report")
+    colleague.imap.logout()
 
 
 def test_mail_over_spamcs_usual_limit_teaches(site, user):

@@ -208,7 +208,9 @@ def test_erasing_a_teacher_leaves_what_others_taught(trained):
 
 def test_one_users_disputes_weigh_only_so_much_together():
     lessons = [Opinion(b"%d" % n, ONE, "spam", n, n * 86400, 4.0, True, n, None, False) for n in range(500)]
-    assert sum(one.weight for one in influences(lessons, ()).values()) == pytest.approx(LONE_WEIGHT * MOST_LONE)
+    assert sum(one.weight for one in influences(lessons, ()).values()) == pytest.approx(
+        LONE_WEIGHT * MOST_LONE
+    )
 
 
 @pytest.mark.parametrize(

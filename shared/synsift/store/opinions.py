@@ -1,7 +1,7 @@
 """Users' standing lessons, in the form that weighing and publishing them needs. All of it is derived.
 
-Only those that were picked out, or on which the model had doubts, *matter*. The others count in full, change little, and
-are looked at only where they share a topic with one that matters.
+Only those that were picked out, or on which the model had doubts, *matter*. The others count in full,
+change little, and are looked at only where they share a topic with one that matters.
 """
 
 import sqlite3
