@@ -70,6 +70,8 @@ def report_sent(sent: Sent, as_json: bool) -> None:
         click.echo(
             f"Correspondents: {sent.correspondents:,}, from {sent.letters:,} of {sent.messages:,} messages."
         )
+    if not sent.messages:
+        raise InputError("No message was found there, so nothing was learned.")
     if not sent.letters:
         raise InputError("Nothing was learned. Delivered, automatic and bulk mail is passed over.")
 
