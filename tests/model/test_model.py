@@ -128,9 +128,10 @@ def test_the_text_learns_to_decide_alone_even_where_the_headers_give_the_class_a
 )
 def test_a_spoilt_file_is_refused_with_its_cause(saved, tmp_path, spoil, complaint):
     (tmp_path / "model").write_bytes(spoil(saved[1].read_bytes()))
-    with pytest.raises(ModelError, match=f"{complaint}.*synsift train") as refusal:
+    with pytest.raises(ModelError, match=complaint) as refusal:
         Model.load(tmp_path / "model")
     assert isinstance(refusal.value, OutdatedModel) == complaint.startswith("format")
+    assert ("synsift train" in str(refusal.value)) != complaint.startswith("format")
 
 
 def test_a_model_of_other_features_is_refused(saved, monkeypatch):

@@ -13,7 +13,9 @@ from support.smtp import wait_until
 from support.teaching import sample, verdict_on
 from synsift.learning.folders import reconcile
 from synsift.learning.upgrade import rebuild_if_outdated
+from synsift.server.state import daemon_state
 from synsift.settings import Home, load_settings
+from synsift.setup.doctor import delivery, learning
 from synsift.store.versions import Versions
 from synsift.upkeep.backup import backup
 
@@ -80,12 +82,21 @@ def test_corrections_still_overrule_the_model(home):
 @pytest.mark.parametrize("words", [["models", "release"], ["models", "activate", "2"]])
 def test_another_old_version_can_be_chosen(home, words):
     run(home, *words)
-    assert json.loads(run(home, "classify", "--json", "-", stdin=sample("spam", 300)))["reason"] == "model"
+    assert verdict_on(home, sample("spam", 300)).reason == "model"
+    assert verdict_on(home, sample("ham", 100)).reason == "correction"
+
+
+def test_the_doctor_finds_no_fault_with_a_model_that_is_yet_to_be_rebuilt(home):
+    settings = load_settings(home)
+    found = [*learning.model(home, settings), *delivery.gtube(home, settings)]
+    assert [one.state for one in found] == ["warning", "warning", "ok"]
+    assert not any("synsift train" in one.text for one in found)
 
 
 def test_the_daemon_rebuilds_by_itself_even_with_retraining_off(home, tmp_path):
     with Daemon(tmp_path):
         wait_until(lambda: verdict_on(home, sample("spam", 300)).reason == "model")
+        assert not daemon_state(home).errors
 
 
 def test_its_backup_restores_whole(home, tmp_path):

@@ -69,11 +69,17 @@ def roll_back(home: Home, number: int | None = None) -> Version:
 def release(home: Home) -> Version | None:
     """End a rollback: the newest version that was not refused is active again. None if none was in force."""
     versions = Versions(home.models)
+
+    def successor() -> Version | None:
+        accepted = (version for version in versions.all() if not version.refusal)
+        return next(accepted, None) or versions.get(versions.active_number())
+
+    if versions.pinned and (newest := successor()):
+        _usable(home, newest.number)  # first, or mail would wait for it, or pass unscanned
     with versions.switching():
         if not versions.pinned:
             return None
-        accepted = (version for version in versions.all() if not version.refusal)
-        newest = next(accepted, None) or versions.get(versions.active_number())
+        newest = successor()
         versions.activate(newest.number if newest else None)
     return newest
 

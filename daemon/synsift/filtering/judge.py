@@ -53,7 +53,8 @@ class Explanation(NamedTuple):
 class Judge:
     """`settings` may be replaced at any time. `problem` says why the active model cannot be used.
 
-    If `must_wait`, that will pass, and mail that is on its way must be held back until it has.
+    If `must_wait`, that will pass, and mail that is on its way must wait until it has.
+    That is so while the model `is_outdated`, which is no fault, and while files or memory are short.
     `keys_for` is given a message and the names of the DKIM keys on which its verdict depends. With
     `looks_up` it waits for the DNS.
     """
@@ -66,7 +67,7 @@ class Judge:
         self.model: Model | None = None
         self.model_name = ""
         self.problem = ""
-        self.must_wait = False
+        self.must_wait = self.is_outdated = False
         self.corrections = Corrections()
         self._versions = Versions(home.models)
         self._table = home.models / corrections.FILE_NAME
@@ -96,7 +97,10 @@ class Judge:
             try:
                 self.corrections = Corrections.decode(self._table.read_bytes()) if now else Corrections()
             except (OSError, ValueError) as error:
-                log.error("%s cannot be used: %s. The next `learn` or `train` mends it.", self._table, error)
+                if not self.is_outdated:  # else it is converted with the model
+                    log.error(
+                        "%s cannot be used: %s. The next `learn` or `train` mends it.", self._table, error
+                    )
 
     def judge(
         self, raws: Sequence[bytes], arriving: bool = False, envelopes: Sequence[Envelope] | None = None
@@ -198,15 +202,19 @@ class Judge:
         raise AssertionError("the last rule always decides")
 
     def _load_model(self, present: bool) -> None:
-        model, name, problem, self.must_wait = None, "", "", False
+        model, name, problem = None, "", ""
+        self.must_wait = self.is_outdated = False
         if present:
             path = self._versions.active_link.resolve()
             try:
                 model, name = Model.load(path), path.stem
+            except OutdatedModel as error:
+                self.must_wait = self.is_outdated = True
+                problem = f"{error} Mail waits until `synsift serve`, `filter` or `classify` has rebuilt it."
+                log.info("%s", problem)
             except Exception as error:
-                if is_short := _is_shortage(error):
-                    self._model_stamp = None  # so that the next refresh tries again
-                self.must_wait = is_short or isinstance(error, OutdatedModel)
+                if _is_shortage(error):
+                    self.must_wait, self._model_stamp = True, None  # so that the next refresh tries again
                 fate = "waits" if self.must_wait else "passes unscanned"
                 problem = f"The model cannot be used, so mail {fate}. {error}"
                 if problem != self.problem:

@@ -8,7 +8,7 @@ from synsift.learning.teaching import Report, settle
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.scoring import Model
-from synsift.settings import Home, Settings, settings_from
+from synsift.settings import Home, Settings, load_settings, settings_from
 from synsift.settings.catalogue import catalogue
 from synsift.store import ham_survey
 from synsift.store.messages import open_store
@@ -30,11 +30,12 @@ def mend(home: Home, settings: Settings, fault: type[ModelError], progress: Prog
             return
         with open_store(home.path) as store:
             if not store.revision().latest:
-                raise ModelError(f"{found} This home has none: run that on the machine that trains.")
-            # Corrections come first, so that they are in force when mail moves again.
-            ham_survey.update(store, home.models)
-            settle(store, home, settings, Report())
+                raise ModelError(
+                    f"{found} This home has no messages to rebuild it from. "
+                    "Upgrade Synsift on the machine that trains, or run `synsift train` there."
+                )
             counts = store.counts()
+        _convert_corrections(home, settings)
         pinned = versions.get(versions.active_number()) if versions.pinned else None
         if pinned and not missing_for_training(counts["ham"], counts["spam"]):
             _refit(home, versions, pinned, progress)
@@ -48,9 +49,17 @@ def make_usable(home: Home, number: int, progress: Progress = silent) -> None:
     fault, version = _fault_of(versions, number), versions.get(number)
     if isinstance(fault, OutdatedModel) and version:
         with rebuilding(versions, progress) as progress:
+            _convert_corrections(home, load_settings(home))
             _refit(home, versions, version, progress)
     elif fault and version:
         raise fault
+
+
+def _convert_corrections(home: Home, settings: Settings) -> None:
+    """Before the model, so that they are in force when mail moves again."""
+    with open_store(home.path) as store:
+        ham_survey.update(store, home.models)
+        settle(store, home, settings, Report())
 
 
 def _refit(home: Home, versions: Versions, version: Version, progress: Progress) -> None:

@@ -69,10 +69,15 @@ def read_model_file(path: Path) -> tuple[dict[str, Any], Arrays]:
     }
 
 
-def unusable(path: Path, reason: str, kind: type[ModelError] = ModelError) -> ModelError:
-    return kind(f"The model {path} {reason}. `synsift train` builds a new one from the stored messages.")
+def unusable(path: Path, reason: str) -> ModelError:
+    return ModelError(
+        f"The model {path} {reason}. `synsift train` builds a new one from the stored messages."
+    )
 
 
 def outdated(path: Path, reason: str) -> ModelError:
-    """For a sound file that another release, or another version of a library, wrote."""
-    return unusable(path, reason, OutdatedModel)
+    """For a sound file that another release, or another version of a library, wrote.
+
+    It is rebuilt unasked. `train` would be bad advice, since that ends a rollback and skips the quality gate.
+    """
+    return OutdatedModel(f"The model {path} {reason}.")

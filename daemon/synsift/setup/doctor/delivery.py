@@ -7,10 +7,12 @@ from pathlib import Path
 from synsift.admin.daemon import start_daemon, stop_daemon
 from synsift.demo.receiver import Receiver
 from synsift.filtering.gtube import gtube_message
+from synsift.filtering.judge import Judge
 from synsift.mail.headers import header_values, our_verdict
 from synsift.server.greeting import send_test_message
 from synsift.settings import Home, Settings
 from synsift.setup.doctor.findings import Finding, fault, ok
+from synsift.setup.doctor.learning import caught_log
 from synsift.store.versions import Versions
 
 
@@ -19,8 +21,9 @@ def gtube(home: Home, settings: Settings) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory(prefix="synsift-doctor-") as folder, Receiver(protocol) as receiver:
         # A home apart, so that the site's history and models stay as they are.
         private = Home.open(Path(folder))
-        if (model := Versions(home.models).active_link).exists():
-            Versions(private.models).active_link.symlink_to(model.resolve())
+        with caught_log():  # the check of the model has told it
+            if Judge(home, settings).model:
+                Versions(private.models).active_link.symlink_to(Versions(home.models).active_link.resolve())
         overrides = {
             "proxy.listen": "127.0.0.1:0",
             "proxy.relay": receiver.address,

@@ -16,11 +16,13 @@ _RETRAIN = "`synsift train` builds a new one."
 
 
 def model(home: Home, settings: Settings) -> Iterator[Finding]:
-    with _caught_log() as complaints:  # of a damaged model or table of corrections
+    with caught_log() as complaints:  # of a damaged model or table of corrections
         judge = Judge(home, settings)
     for text in (record.getMessage() for record in complaints):
         yield fault(text if "train`" in text else f"{text} {_RETRAIN}")
-    if judge.model:
+    if judge.is_outdated:
+        yield warning(judge.problem)
+    elif judge.model:
         info = judge.model.info
         if judge.judge([_PLAIN_MESSAGE])[0].verdict.reason == "error":
             yield fault(f"The model loads but cannot score. {_RETRAIN}")
@@ -28,7 +30,7 @@ def model(home: Home, settings: Settings) -> Iterator[Finding]:
             yield ok(
                 f"Model {judge.model_name} scores mail. It learned {info.ham:,} ham and {info.spam:,} spam."
             )
-    with _caught_log():
+    with caught_log():
         status = read_status(home, settings, probe=False)
     for problem in status.problems:
         if problem.kind not in ("model", "folder"):  # told above, and by the check of the folders
@@ -48,8 +50,9 @@ def lists(home: Home, settings: Settings) -> Iterator[Finding]:
 
 
 @contextlib.contextmanager
-def _caught_log() -> Iterator[list[logging.LogRecord]]:
+def caught_log() -> Iterator[list[logging.LogRecord]]:
     handler, logger = logging.handlers.BufferingHandler(100), logging.getLogger("synsift")
+    handler.setLevel(logging.WARNING)
     logger.addHandler(handler)
     try:
         yield handler.buffer
