@@ -20,6 +20,7 @@ from PySide6.QtWidgets import QApplication
 
 from synsift.admin.evaluations import run_evaluation
 from synsift.admin.transport.client import served_here
+from synsift.common.wording import DAY
 from synsift.demo.samples import RECIPIENT, arriving_samples, training_samples, unseen_samples, write_samples
 from synsift.demo.sandbox import Sandbox
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
@@ -27,7 +28,7 @@ from synsift.filtering.judge import Judge
 from synsift.gui.app import open_window
 from synsift.gui.session import LOOKING
 from synsift.gui.theme import theme
-from synsift.store.history import DAY, HistoryEntry, open_history
+from synsift.store.history import HistoryEntry, open_history
 
 SIZE = (1280, 720)
 MESSAGES_A_DAY = 1400

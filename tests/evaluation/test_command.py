@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from selectolax.lexbor import LexborHTMLParser
 
 from support.corpus import labelled_texts, write_table
-from synsift.admin import evaluations as operations
+from synsift.admin import evaluations
 from synsift.admin.comparisons import cell_messages
 from synsift.cli import synsift
 from synsift.common.errors import SynsiftError
@@ -133,10 +133,10 @@ def test_tuning_on_the_store_recommends_only_a_clear_gain(evaluate, home):
     # Only one word is in so many messages, until a change of min_documents lets the others in.
     home.settings_file.write_text('[features]\nviews = ["words"]\nmin_documents = 40\n')
     plan = Plan(study="tune", calibrated=False)
-    poor = operations.run_evaluation(home, CorpusSource(), plan, workers=Workers(1))
+    poor = evaluations.run_evaluation(home, CorpusSource(), plan, workers=Workers(1))
     first = cell_messages(home, poor.id, 1, "ham", "ham").listed[0]
     assert poor.run(poor.recommended).parameters.keys() == {"features.min_documents"}
-    assert operations.read_message(home, poor, first.source).subject == first.title
+    assert evaluations.read_message(home, poor, first.source).subject == first.title
     evaluate("--show", "last", "--apply")
     assert load_settings(home).features.min_documents <= 2
     assert (
@@ -147,9 +147,9 @@ def test_tuning_on_the_store_recommends_only_a_clear_gain(evaluate, home):
 
 def test_a_report_that_could_not_be_written_is_refused_before_the_work(evaluate, table, home):
     assert "End its name in" in evaluate(table, "-o", "report.pdf", exit_code=1).stderr
-    assert operations.saved_evaluations(home) == []
+    assert evaluations.saved_evaluations(home) == []
     with pytest.raises(SynsiftError, match="no saved evaluation"):
-        operations.load_evaluation(home, "../synsift")
+        evaluations.load_evaluation(home, "../synsift")
 
 
 def test_a_forgotten_message_leaves_no_subject_or_sender_in_a_saved_evaluation(evaluate, home):
@@ -164,14 +164,14 @@ def test_a_forgotten_message_leaves_no_subject_or_sender_in_a_saved_evaluation(e
     assert not any(word in saved.read_text() for word in ("private", "desk@"))
     assert "private" in evaluate("--show", "last").stdout
 
-    evaluation = operations.load_evaluation(home, "last")
+    evaluation = evaluations.load_evaluation(home, "last")
     first = cell_messages(home, evaluation.id, 1, "ham", "ham").listed[0]
     assert "desk@example.org" in first.sender
     learn(
         home,
         load_settings(home),
         "forget",
-        [sample(operations.read_message(home, evaluation, first.source).subject)],
+        [sample(evaluations.read_message(home, evaluation, first.source).subject)],
     )
     gone, kept, *_ = cell_messages(home, evaluation.id, 1, "ham", "ham").listed
     assert (gone.title, gone.sender) == ("(no longer in the store)", "")
@@ -185,4 +185,4 @@ def test_options_that_would_do_nothing_are_refused(evaluate, table):
 
 def test_a_corpus_whose_path_is_not_utf8_is_saved(evaluate, table, home):
     evaluate(table.rename(table.with_name("caf\udce9.csv")), *FAST)
-    assert operations.load_evaluation(home, "last").corpus.name == "caf?.csv"
+    assert evaluations.load_evaluation(home, "last").corpus.name == "caf?.csv"

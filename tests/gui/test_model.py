@@ -82,7 +82,7 @@ def test_rebuilding_rolling_back_and_activating(window):
     click(versions.rebuild)
     wait(lambda: cells(versions.table, "State") == ["active", ""])
     click(versions.roll_back)
-    wait(lambda: cells(versions.table, "State") == ["", "held"])
+    wait(lambda: cells(versions.table, "State") == ["", "pinned"])
     assert list_models(home)[1:] == (1, True)
     assert versions.release.isVisible()
     versions.table.pick(0)

@@ -68,7 +68,7 @@ def test_models_lists_rolls_back_and_releases(trained, run):
 
     assert "Model 2 is active" in run(trained, "train")
     assert states("rollback") == [(2, False, False), (1, True, True)]
-    assert "active, held" in run(trained, "models")
+    assert "active, pinned" in run(trained, "models")
     assert "rollback is in force" in run(trained, "status")
     assert states("release") == [(2, True, False), (1, False, False)]
 

@@ -8,10 +8,11 @@ import pytest
 from support.disks import fill, small_disk
 from support.serving import Daemon
 from support.teaching import mail, sample, stored_counts, teach
+from synsift.common.wording import DAY
 from synsift.mail.verdict import Verdict
 from synsift.settings import Home
 from synsift.settings.history import HistorySettings
-from synsift.store.history import DAY, HistoryEntry, Query, open_history
+from synsift.store.history import HistoryEntry, Query, open_history
 from synsift.store.limits import STANDING_SECONDS
 
 DEFAULTS = HistorySettings()

@@ -6,11 +6,12 @@ import pytest
 from support.teaching import mail, sample, stored_counts, teach, verdict_on
 from synsift.admin import history as operations
 from synsift.admin.review import unsure_mail
+from synsift.common.wording import DAY
 from synsift.mail import parse
 from synsift.mail.verdict import Verdict
 from synsift.settings import load_settings
 from synsift.settings.history import HistorySettings
-from synsift.store.history import DAY, FILE_NAME, HistoryEntry, Query
+from synsift.store.history import FILE_NAME, HistoryEntry, Query
 from synsift.store.history_recorder import HistoryRecorder
 
 

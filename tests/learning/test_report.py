@@ -10,9 +10,10 @@ from prometheus_client import CollectorRegistry, generate_latest
 from scipy.stats import fisher_exact
 
 from support.teaching import sample, samples, scanned, teach
+from synsift.common.wording import DAY
 from synsift.learning import build, teaching
 from synsift.settings import load_settings
-from synsift.store.history import DAY, open_history
+from synsift.store.history import open_history
 from synsift.store.messages import open_store
 from synsift.upkeep.live_errors import Promise, chance_of_as_many, compare
 from synsift.upkeep.metrics import HomeReadings

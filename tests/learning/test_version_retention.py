@@ -1,4 +1,5 @@
-from synsift.store.version_retention import DAY, worth_keeping
+from synsift.common.wording import DAY
+from synsift.store.version_retention import worth_keeping
 
 MONDAY = 20_822 * DAY  # 4 January 2027
 

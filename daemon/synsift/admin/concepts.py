@@ -16,7 +16,8 @@ from synsift.common.errors import ModelError
 from synsift.lexicon import SYNSETS, load_lexicon
 from synsift.progress import Progress, silent
 from synsift.settings import Home, PipelineSettings
-from synsift.store.messages import Label, open_store
+from synsift.store.lessons import Label
+from synsift.store.messages import open_store
 
 if TYPE_CHECKING:
     from synsift.methods.esdrs.report import Group

@@ -22,7 +22,7 @@ from synsift.mail.mailboxes import RawMessage
 from synsift.mail.verdict import Verdict
 from synsift.progress import Cancelled, Progress, silent
 from synsift.settings import Home, Settings
-from synsift.store.messages import Label
+from synsift.store.lessons import Label
 
 MOST_LISTED = 2000
 

@@ -9,7 +9,7 @@ from synsift.admin.undoing import Done, lessons_of
 from synsift.common.errors import SettingsError
 from synsift.learning.folders import Root, reconcile, watched_roots
 from synsift.settings import Home, Settings, load_settings, settings_from
-from synsift.store.messages import Label
+from synsift.store.lessons import Label
 
 
 @call("reads")

@@ -15,7 +15,8 @@ from synsift.mail.mailboxes import RawMessage
 from synsift.mail.verdict import label_for
 from synsift.settings import Home, Settings
 from synsift.store.history import Query, ScannedMail, open_history
-from synsift.store.messages import Label, open_store
+from synsift.store.lessons import Label
+from synsift.store.messages import open_store
 
 
 class Entry(NamedTuple):

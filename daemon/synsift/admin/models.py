@@ -15,7 +15,7 @@ class Models(NamedTuple):
     versions: list[Version]
     """Newest first."""
     active: int | None
-    held: bool
+    pinned: bool
     """The active one was chosen by hand, and automatic rebuilds leave it in place."""
 
 
@@ -41,7 +41,7 @@ def chosen(home: Home) -> Chosen | None:
 
 
 def activate(home: Home, number: int) -> Version:
-    """Choose a version by hand. Any but the newest is a rollback, and is held until it is released."""
+    """Choose a version by hand. Any but the newest is a rollback, and is pinned until it is released."""
     versions, version = Versions(home.models), _usable(home, number)
     with versions.switching():
         is_newest = number == versions.numbers()[0]
@@ -52,7 +52,7 @@ def activate(home: Home, number: int) -> Version:
 
 
 def roll_back(home: Home, number: int | None = None) -> Version:
-    """Hold the given version, or the one before the active one."""
+    """Pin the given version, or the one before the active one."""
     versions = Versions(home.models)
     if number is None:
         active = versions.active_number()

@@ -16,7 +16,8 @@ from synsift.scoring.info import SPAM_POINTS
 from synsift.settings import Home, Settings
 from synsift.store.corrections import Corrections
 from synsift.store.history import Query, ScannedMail, open_history
-from synsift.store.messages import Label, open_store
+from synsift.store.lessons import Label
+from synsift.store.messages import open_store
 from synsift.store.versions import Versions
 
 # How many of the newest unsure entries are looked at.

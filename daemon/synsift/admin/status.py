@@ -13,6 +13,7 @@ import msgspec
 from synsift.admin.interface import call
 from synsift.admin.judging import kept_judge
 from synsift.admin.lessons import waiting_by_teacher
+from synsift.common.wording import DAY
 from synsift.learning.folders import Root, watched_roots
 from synsift.learning.trigger import why_due
 from synsift.readiness import missing_for_training
@@ -21,7 +22,7 @@ from synsift.server.state import DaemonState, daemon_state
 from synsift.server.state import LoggedError as LoggedError
 from synsift.settings import Home, Settings
 from synsift.store.database import StoreError
-from synsift.store.history import DAY, Query, open_history
+from synsift.store.history import Query, open_history
 from synsift.store.messages import open_store
 from synsift.store.versions import Rebuild, Step, Version, Versions
 

@@ -10,7 +10,8 @@ from synsift.mail.mailboxes import RawMessage
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
-from synsift.store.messages import Label, open_store
+from synsift.store.lessons import Label
+from synsift.store.messages import open_store
 
 
 def stored_messages(home: Home, identities: Iterable[bytes]) -> Iterator[RawMessage]:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import click
 
-from synsift.admin import evaluations as operations
+from synsift.admin import evaluations
 from synsift.admin.comparisons import REPORT_SUFFIXES, report_file
 from synsift.admin.interface import Admin
 from synsift.cli.options import json_option, with_site
@@ -106,17 +106,17 @@ def evaluate(admin: Admin, as_json: bool, number: int | None, **options: Any) ->
     or an archive of these. Without it, the messages that the filter has been taught are used.
     """
     if options["list_saved"]:
-        _list(admin.call(operations.saved_evaluations), as_json)
+        _list(admin.call(evaluations.saved_evaluations), as_json)
     elif options["compare"]:
         first, second = (_run_named(admin, name) for name in options["compare"])
-        comparison = admin.call(operations.compare_runs, first, second)
+        comparison = admin.call(evaluations.compare_runs, first, second)
         (print_json if as_json else click.echo)(comparison)
     elif options["delete"]:
-        admin.call(operations.delete_evaluation, options["delete"])
+        admin.call(evaluations.delete_evaluation, options["delete"])
     else:
         files = _files_wanted(options)
         evaluation = _obtain(admin, options)
-        _print(evaluation, admin.call(operations.load_details, evaluation.id), number, as_json)
+        _print(evaluation, admin.call(evaluations.load_details, evaluation.id), number, as_json)
         for path, kind in files:
             path.write_bytes(admin.call(report_file, evaluation.id, kind, number or evaluation.best))
         if options["apply"]:
@@ -143,7 +143,7 @@ def _obtain(admin: Admin, options: dict[str, Any]) -> Evaluation:
                 "--show runs nothing, so it takes no corpus, preset, study, grid or protocol. "
                 "Leave those out, or choose one of its runs with --run."
             )
-        return admin.call(operations.load_evaluation, options["show"])
+        return admin.call(evaluations.load_evaluation, options["show"])
     if options["folds"] and options["protocol"] not in (None, "kfold"):
         raise SynsiftError(f"--folds is for kfold, and does nothing in {options['protocol']}. Leave one out.")
     source = CorpusSource(
@@ -162,7 +162,7 @@ def _obtain(admin: Admin, options: dict[str, Any]) -> Evaluation:
     )
     with progress_bar() as progress:
         workers = Workers(options["jobs"], options["dask"])
-        return admin.call(operations.run_evaluation, source, plan, workers, progress=progress)
+        return admin.call(evaluations.run_evaluation, source, plan, workers, progress=progress)
 
 
 def _grid_values(key: str, text: str) -> tuple[str, ...]:
@@ -175,7 +175,7 @@ def _run_named(admin: Admin, name: str) -> tuple[str, int]:
     evaluation_id, colon, number = name.partition(":")
     if colon and not number.isdecimal():
         raise SynsiftError(f"{name!r} names no run. Write an evaluation's id, a colon and a run's number.")
-    evaluation = admin.call(operations.load_evaluation, evaluation_id)
+    evaluation = admin.call(evaluations.load_evaluation, evaluation_id)
     return evaluation.id, int(number or evaluation.best)
 
 
@@ -233,7 +233,7 @@ def _apply(admin: Admin, evaluation: Evaluation, number: int | None) -> None:
         return
     run = evaluation.run(number or evaluation.recommended or evaluation.best)
     changed = ", ".join(
-        f"{key}={summary.shown(value)}" for key, value in admin.call(operations.apply_run, run).value.items()
+        f"{key}={summary.shown(value)}" for key, value in admin.call(evaluations.apply_run, run).value.items()
     )
     applied = [
         f"Applied run {run.number}: {changed}.",
@@ -242,16 +242,16 @@ def _apply(admin: Admin, evaluation: Evaluation, number: int | None) -> None:
     _say(applied if changed else [f"The home already has the settings of run {run.number}."], err=True)
 
 
-def _list(evaluations: list[Evaluation], as_json: bool) -> None:
+def _list(saved: list[Evaluation], as_json: bool) -> None:
     if as_json:
-        for evaluation in evaluations:
+        for evaluation in saved:
             for run in evaluation.runs:
                 print_json(record(evaluation, run))
-    elif not evaluations:
+    elif not saved:
         click.echo("No evaluation is saved yet. Run `synsift evaluate CORPUS`.")
     else:
         columns = ("Id", "When", "Corpus", "Study", "Protocol", ">Runs", "Best", ">Accuracy")
-        _show(summary.Table("Saved evaluations", columns, [_listed(each) for each in evaluations]))
+        _show(summary.Table("Saved evaluations", columns, [_listed(each) for each in saved]))
 
 
 def _listed(evaluation: Evaluation) -> list[str]:

@@ -36,7 +36,7 @@ def models(admin: Admin, action: Switch | Literal["list"], number: int | None, a
         for version in listed.versions:
             is_active = version.number == listed.active
             print_json(
-                msgspec.structs.asdict(version) | {"active": is_active, "held": is_active and listed.held}
+                msgspec.structs.asdict(version) | {"active": is_active, "held": is_active and listed.pinned}
             )
     elif listed.versions:
         _print(listed)
@@ -49,18 +49,18 @@ def _print(listed: Models) -> None:
         [">No.", "State", "Built", "Preset", ">Ham", ">Spam", ">Flagged", ">Missed", ">1−ROCA%"],
         [_row(version, listed) for version in listed.versions],
     )
-    click.echo("Ham flagged, spam missed and 1−ROCA% are from held-back mail.")
+    click.echo("Ham flagged, spam missed and 1−ROCA% are cross-validated.")
     for version in listed.versions:
         if version.refusal:
             click.echo(f"Model {version.number} was refused. {version.refusal}")
-    if listed.held:
+    if listed.pinned:
         click.echo(f"Model {listed.active} stays active until `synsift models release` or `synsift train`.")
 
 
 def _row(version: Version, listed: Models) -> list[object]:
     state = "refused" if version.refusal else ""
     if version.number == listed.active:
-        state = "active, held" if listed.held else "active"
+        state = "active, pinned" if listed.pinned else "active"
     figures = version.figures
     return [
         *(version.number, state, local_time(version.created), version.pipeline["preset"]),

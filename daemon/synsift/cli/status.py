@@ -62,7 +62,7 @@ def _learning(state: Status) -> Iterator[tuple[str, str]]:
             f"{model.number}{' (rolled back)' if state.held else ''}, preset {model.pipeline['preset']}, "
             f"built {ago(model.created)} from {model.ham:,} ham and {model.spam:,} spam",
         )
-        yield "Held back", describe_figures(model)
+        yield "Accuracy", f"{describe_figures(model)}, cross-validated"
     else:
         yield "Model", "none yet (untrained)"
     yield "Stored", f"{state.ham:,} ham, {state.spam:,} spam"

@@ -10,9 +10,9 @@ from synsift.admin.teaching import Sent
 from synsift.cli.output import print_json, print_table
 from synsift.common.errors import InputError
 from synsift.common.text import printable
-from synsift.learning.teaching import PICKED_OUT, Action, Report, Taught
+from synsift.learning.teaching import Action, Report, Taught
 from synsift.mail.filing import REASONS
-from synsift.mail.intake import Account, Unreadable
+from synsift.mail.intake import PICKED_OUT, Account, Unreadable
 from synsift.mail.verdict import Verdict
 
 MOST_NAMED = 20

@@ -72,4 +72,4 @@ def _print(done: training.Training, given_ham: bool, given_spam: bool) -> None:
     )
     if version.set_aside:
         click.echo(printable(f"Set aside, as added after arrival: {'; '.join(version.set_aside)}."))
-    click.echo(f"On held-back mail: {describe_figures(version)}.")
+    click.echo(f"Cross-validated: {describe_figures(version)}.")

@@ -15,20 +15,20 @@ from typing import NamedTuple
 from synsift.common.errors import InputError
 from synsift.learning.folder_policy import Sighting, decide, owner_of
 from synsift.learning.teachers import Registrar, open_registrar
-from synsift.learning.teaching import PICKED_OUT, Report, record, settle
+from synsift.learning.teaching import Report, record, settle
 from synsift.mail.batching import BATCH_MESSAGES, batches
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
-from synsift.mail.intake import Account, Mailbox
+from synsift.mail.intake import PICKED_OUT, Account, Mailbox
 from synsift.mail.mailboxes import RawMessage
 from synsift.mail.unwrapping import unwrapped
 from synsift.settings import Home, Settings
 from synsift.store import correspondents, history, senders
 from synsift.store.database import StoreError
 from synsift.store.erased import is_erased, unerased
-from synsift.store.lessons import ADMINISTRATOR
+from synsift.store.lessons import ADMINISTRATOR, Label
 from synsift.store.locks import locked
-from synsift.store.messages import Label, Store, open_store
+from synsift.store.messages import Store, open_store
 from synsift.store.seen_files import SeenFiles
 from synsift.store.unwrap_stored import unwrap_stored
 

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from synsift.common.errors import ModelError
+from synsift.common.wording import DAY
 from synsift.mail import parse
 from synsift.mail.addresses import mailbox_of, spellings
 from synsift.mail.envelope import delivery_addresses
 from synsift.settings import Home
 from synsift.store import corrections
 from synsift.store.database import StoreError
-from synsift.store.history import DAY, History, open_history
+from synsift.store.history import History, open_history
 from synsift.store.influence import is_news
 from synsift.store.lessons import ADMINISTRATOR, Lesson, newest_by_teacher, site_lesson
 from synsift.store.messages import Store

@@ -19,8 +19,7 @@ from synsift.mail.batching import batches
 from synsift.mail.envelope import Envelope
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
-from synsift.mail.intake import PICKED_OUT as PICKED_OUT
-from synsift.mail.intake import Account, Reading, Unreadable
+from synsift.mail.intake import PICKED_OUT, Account, Reading, Unreadable
 from synsift.mail.letters import filed_letter
 from synsift.mail.mailboxes import RawMessage
 from synsift.mail.unwrapping import originals, reported_in, unwrapped

@@ -11,8 +11,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from synsift.common.errors import SynsiftError
+from synsift.common.wording import DAY
 from synsift.settings import Home
-from synsift.store.history import DAY
 from synsift.store.versions import RebuildOutcome, Versions
 from synsift.upkeep.report import LiveReport, live_report
 

@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 import msgspec
 
+from synsift.common.wording import DAY
 from synsift.learning.quality_gate import load_scores
 from synsift.mail.addresses import mailbox_of, spellings
 from synsift.settings import Home
 from synsift.store.history import History, open_history
 from synsift.store.lessons import Lesson, standing
 from synsift.store.messages import Store, open_store
-from synsift.store.version_retention import DAY, week_of
+from synsift.store.version_retention import week_of
 from synsift.store.versions import Versions
 from synsift.upkeep.live_errors import ErrorRate, Promise, compare
 

@@ -2,7 +2,8 @@
 
 import time
 
-UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+DAY = 86400
+UNITS = {"day": DAY, "hour": 3600, "minute": 60, "second": 1}
 
 
 def counted(count: int, noun: str) -> str:

@@ -15,8 +15,9 @@ from synsift.common.files import replacing
 from synsift.mail import Message
 from synsift.store import ham_survey
 from synsift.store.fingerprints import Anchor, Fingerprint, Words, anchors, files, fingerprint, probes, runs
+from synsift.store.lessons import Label
 from synsift.store.likeness import Ordinary, likeness, own_part
-from synsift.store.messages import Label, Store
+from synsift.store.messages import Store
 
 FILE_NAME = "corrections"
 FORMAT = 2

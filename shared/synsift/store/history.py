@@ -14,7 +14,6 @@ from synsift.mail.headers import tag
 from synsift.mail.identity import identity
 from synsift.mail.verdict import Verdict
 from synsift.store.database import opened, storable, transaction
-from synsift.store.history_pruning import DAY as DAY
 from synsift.store.history_pruning import HistoryLimits, Pruner, Space, release_reserve
 
 FILE_NAME = "history.db"

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from synsift.common.files import replacing
+from synsift.common.wording import DAY
 from synsift.store.database import transaction
 from synsift.store.limits import limits_in_force
 
-DAY = 86400
 PRUNE_SECONDS = 60
 FLOOR_BYTES = 1_000_000_000
 FLOOR_SHARE = 0.2

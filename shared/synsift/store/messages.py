@@ -11,20 +11,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from synsift.common.wording import DAY
 from synsift.store.database import opened, transaction
 from synsift.store.influence import taught_as
-from synsift.store.lessons import LABELS as LABELS
-from synsift.store.lessons import Label as Label
-from synsift.store.lessons import Labelling, Lesson, labelling_of, standing
+from synsift.store.lessons import Label, Labelling, Lesson, labelling_of, standing
 from synsift.store.messages_schema import MIGRATIONS
 from synsift.store.opinions import Opinions
 
 FILE_NAME = "messages.db"
 # A class with no more than this share of a full store loses nothing.
 SPARED_SHARE = 0.25
-REDO_SECONDS = 86400
+REDO_SECONDS = DAY
 """How long a message is kept once its label has been taken back."""
-TRACE_SECONDS = 90 * 86400
+TRACE_SECONDS = 90 * DAY
 """How long the lessons on a message outlast it."""
 
 _RANKED = "FROM fingerprints CROSS JOIN messages USING (id) ORDER BY correction DESC, lesson DESC"

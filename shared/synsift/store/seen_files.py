@@ -9,7 +9,8 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from synsift.store.messages import Label, Store
+from synsift.store.lessons import Label
+from synsift.store.messages import Store
 
 _UNWATCHED_SECONDS = 30 * 86400
 _FILE = "root = ? AND label = ? AND path = ?"

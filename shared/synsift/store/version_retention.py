@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-DAY = 86400
+from synsift.common.wording import DAY
+
 # A model file is some 19 MB, so a large `keep` must not triple the folder.
 MOST_PERIODS = 7
 

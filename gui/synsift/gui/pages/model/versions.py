@@ -15,7 +15,7 @@ from synsift.gui.widgets.layouts import card, row
 from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 
-_TONES = {"active": "ham", "held": "unsure", "refused": "spam"}
+_TONES = {"active": "ham", "pinned": "unsure", "refused": "spam"}
 
 
 class VersionList(Pane):
@@ -64,7 +64,7 @@ class VersionList(Pane):
 
     def _state(self, version: Version) -> str:
         if version.number == self.models.active:
-            return "held" if self.models.held else "active"
+            return "pinned" if self.models.pinned else "active"
         return "refused" if version.refusal else ""
 
     def _show(self, found: Models) -> None:
@@ -78,13 +78,13 @@ class VersionList(Pane):
         self._offer()
 
     def _offer(self) -> None:
-        chosen, (versions, active, held) = self.table.current(), self.models
+        chosen, (versions, active, pinned) = self.table.current(), self.models
         self.activate.setEnabled(bool(chosen and chosen.number != active))
         self.roll_back.setEnabled(any(not v.refusal and v.number < (active or 0) for v in versions))
-        self.release.setVisible(held)
+        self.release.setVisible(pinned)
         note = "Each message was scored by a model that had not learned it." if versions else ""
-        if held:
-            note = f"Model {active} is held: retraining waits until you end the rollback."
+        if pinned:
+            note = f"Model {active} is pinned: retraining waits until you end the rollback."
         self.note.setText(chosen.refusal if chosen and chosen.refusal else note)
 
     def _activate(self) -> None:
