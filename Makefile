@@ -22,7 +22,7 @@ NEWEST_PYTHON := 3.14
 FLOORS := build/floors
 WHEELS := --quiet --only-binary :all: --extra gui --extra dask
 FLOOR_TESTS := tests/evaluation/test_command.py tests/methods/esdrs/test_baselines.py tests/preprocessing \
-    tests/mail tests/settings tests/proxy/test_observation.py tests/gui/test_history.py
+    tests/mail tests/settings tests/server/test_observation.py tests/gui/test_history.py
 
 floors: $(VENV)/.installed-dev
 	$(BIN)/uv pip compile $(WHEELS) --python-version $(NEWEST_PYTHON) pyproject.toml >/dev/null

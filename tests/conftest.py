@@ -8,6 +8,8 @@ from synsift.settings.lists import NAME_SERVER_VARIABLE, NO_NAME_SERVER
 # No test, and no program that one starts, asks this machine's name servers.
 os.environ[NAME_SERVER_VARIABLE] = NO_NAME_SERVER
 
+pytest_plugins = ["support.homes", "support.daemons"]
+
 # pytest-qt stops the whole run where Qt cannot load, as on a server without graphics libraries.
 try:
     import PySide6.QtWidgets  # noqa: F401
@@ -20,7 +22,7 @@ except ImportError as error:
     def pytest_terminal_summary(terminalreporter):
         terminalreporter.write_line(_left_out)
 else:
-    pytest_plugins = ["pytestqt.plugin"]
+    pytest_plugins.append("pytestqt.plugin")
 
 
 @pytest.fixture(scope="session")

@@ -26,6 +26,7 @@ def test_with_the_defaults_the_snippets_are_the_examples(monkeypatch):
         files = snippet(name, Home(SYSTEM_HOME), Settings()).files
         assert [file.text for file in files] == [path.read_text() for path in paths]
         offered.update(paths)
+    offered.add(EXAMPLES / "prometheus/alerts.yml")  # the manual links to it
     assert offered == {path for path in EXAMPLES.rglob("*") if path.is_file()}
 
 

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from support.teaching import mail, sample, stored_counts, teach, verdict_on
-from synsift.admin import history as operations
+from synsift.admin import history as history_calls
 from synsift.admin.review import unsure_mail
 from synsift.common.wording import DAY
 from synsift.mail import parse
@@ -31,11 +31,11 @@ def record(home, entries, **limits):
 
 
 def found(home, limit=100, **query):
-    return [scan.id for scan in operations.search_history(home, Query(**query), limit)]
+    return [scan.id for scan in history_calls.search_history(home, Query(**query), limit)]
 
 
 def kept(home):
-    return [(scan.id, scan.has_message) for scan in operations.search_history(home, Query())]
+    return [(scan.id, scan.has_message) for scan in history_calls.search_history(home, Query())]
 
 
 def test_search_by_words_in_any_case_verdict_time_and_page(home):
@@ -51,7 +51,7 @@ def test_search_by_words_in_any_case_verdict_time_and_page(home):
     assert found(home, since=time.time() - 3600) == [4, 3, 2, 1]
     assert found(home, since=time.time()) == []
     assert found(home, 2, before_id=4) == [3, 2]
-    assert operations.arrivals(home, Query(after_id=1)).found == 3
+    assert history_calls.arrivals(home, Query(after_id=1)).found == 3
 
 
 def test_messages_expire_before_their_entries(home):
@@ -83,22 +83,22 @@ def test_a_failure_to_write_is_logged_and_never_raised(home, caplog):
 def test_a_kept_message_reads_as_it_did_on_arrival_despite_a_forged_mark(home):
     raw = b"X-Mailer: bulk\nX-Synsift-Verdict: ham\n" + sample("spam", 0)
     record(home, [entry(raw, sender="\udcff@example.org")])
-    assert parse(operations.scanned_message(home, load_settings(home), 1)) == parse(raw, arriving=True)
+    assert parse(history_calls.scanned_message(home, load_settings(home), 1)) == parse(raw, arriving=True)
 
 
 def test_of_a_huge_message_both_ends_are_kept(home):
     record(home, [entry(mail("first\n" + "filler line\n" * 300_000 + "last"))])
-    raw = operations.scanned_message(home, load_settings(home), 1)
+    raw = history_calls.scanned_message(home, load_settings(home), 1)
     assert len(raw) < 2_100_000 and b"\nfirst\n" in raw and raw.endswith(b"\nlast\n")
 
 
 def test_counts_over_time_and_the_threshold_preview(home):
     scans = [("ham", 1, 5400), ("unsure", 4, 1800), ("spam", 6, 1700), ("spam", 9, 1600)]
     record(home, [entry(sample("ham", n), *scan) for n, scan in enumerate(scans)])
-    periods = operations.verdicts_over_time(home, 3600, 3, time.time())
+    periods = history_calls.verdicts_over_time(home, 3600, 3, time.time())
     assert [period.counts for period in periods] == [{}, {"ham": 1}, {"unsure": 1, "spam": 2}]
-    changes = operations.would_change(
-        operations.search_history(home, Query(reason="model")), threshold=7, unsure=5
+    changes = history_calls.would_change(
+        history_calls.search_history(home, Query(reason="model")), threshold=7, unsure=5
     )
     assert [(scan.id, label) for scan, label in changes] == [(3, "unsure"), (2, "ham")]
 

@@ -1,3 +1,5 @@
+"""Fixtures: one daemon that all tests share, and a next hop for each."""
+
 import pytest
 
 from support.serving import Daemon, train
