@@ -219,3 +219,9 @@ def test_so_is_encrypted_mail(doveadm):
     assert not list(reading)
     doveadm(settings, *next_step(reading))
     assert [message.raw for message in Reading("ham", [doveadm.home / "copy"])] == [RAW]
+
+
+def test_what_mh_deleted_is_left_out(tmp_path):
+    for name in "1", ",2", "#3":
+        (tmp_path / name).write_bytes(b"Subject: a\n\nb\n")
+    assert [message.source for message in Reading("ham", [tmp_path])] == [f"{tmp_path}/1"]

@@ -92,6 +92,20 @@ def test_an_mbox_as_other_programs_write_it(tmp_path):
     assert sources(put(tmp_path / "single", SEPARATOR + TWO)) == [f"{tmp_path}/single"]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "From\xa0a@example.org\xa0Mon\xa0Jan\xa0\xa04\xa010:00:00\xa02027\n".encode(),
+        "From a@example.org\xa0Mon\xa0Jan 4\xa010:00 2027\n".encode("cp1252"),
+        "From - Di Mär 03 10:00:00 2026\n".encode(),
+        b"From a@example.org 2026-03-03 10:00:00 +0000\n",
+    ],
+)
+def test_an_mbox_with_other_spaces_or_dates(line, tmp_path):
+    agenda = b"Subject: one\n\nFrom 10:00 until noon\nPlace: here\n"
+    assert raws(put(tmp_path / "box", line + agenda + b"\n" + line + TWO)) == [agenda, TWO]
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(ONE)))
     assert list(read_messages(["-"])) == [("-", ONE)]
@@ -102,12 +116,13 @@ def test_standard_input(monkeypatch):
     [
         (b"PK\x03\x04", "zip archive"),
         (b"!BDN", "Outlook"),
+        (b"\1\1\1\1\n" + TWO, "MMDF"),
         (b"\x7fELF\2\1\1\0\0", "binary file"),
         (b"GIF89a\n" + random.Random(0).randbytes(500), "binary file"),
         (gzip.compress(ONE)[:-12], "cut short"),
         (gzip.compress(TWO + bytes(300_000)), "message of over"),
     ],
-    ids=["zip", "pst", "program", "any other binary", "broken gzip", "too large"],
+    ids=["zip", "pst", "mmdf", "program", "any other binary", "broken gzip", "too large"],
 )
 def test_what_is_not_mail_is_named(data, why, tmp_path, monkeypatch):
     monkeypatch.setattr(mailboxes, "MAX_MESSAGE_BYTES", 200_000)

@@ -43,7 +43,8 @@ _MARK = re.compile(
 _DELETED_BITS = {b"x-mozilla-status": 0x8, b"x-mozilla-status2": 0x200000, b"x-evolution": 0x2}
 _BITS = re.compile(rb"(?:[0-9a-fA-F]{8}-)?([0-9a-fA-F]{1,8})(?![^\s;])")
 _DELETED_LETTER = re.compile(rb"[A-Z ]{0,7}D[A-Z ]{0,7}")
-_TRASHED_NAME = re.compile(r"[:;!\uf022]2,[A-S]*T[A-Za-z]*\Z")  # Windows allows no colon in a name
+# Windows allows no colon in a name. MH deletes a message by putting a sign before its number.
+_TRASHED_NAME = re.compile(r"(?:[:;!\uf022]2,[A-S]*T[A-Za-z]*|\A[,#]\d+)\Z")
 _GMAIL_LABEL = re.compile(r'"[^"]*"|[^,]+')
 
 
@@ -82,7 +83,7 @@ def why_not_message(label: Label, place: Place, raw: bytes) -> Reason | None:
 
 
 def is_trashed(file_name: str) -> bool:
-    """Whether a Maildir's file has the flag T."""
+    """Whether a Maildir's file has the flag T, or MH has deleted it."""
     return bool(_TRASHED_NAME.search(file_name))
 
 

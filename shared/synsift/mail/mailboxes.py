@@ -24,14 +24,17 @@ MAX_MESSAGE_BYTES: Final = 256 * 1024 * 1024
 OnUnreadable = Callable[[str, str], None]
 
 _PIECE_BYTES = compression.PIECE_BYTES
-# A "From " line parts two messages only if it has a date, or just a sender and then a header: not every
-# program quotes the "From " lines of a body.
+_FROM = rb"From(?: |\xc2?\xa0)"  # an editor or a web page may have made its spaces no-break ones
+_MBOX_START = re.compile(_FROM + rb"(?!:)")
+# A "From " line parts two messages only if it has the usual date, or if a header follows it and it has
+# just a sender or a time to the second: not every program quotes the "From " lines of a body.
 _MBOX_SEPARATOR = re.compile(
-    rb"\nFrom (?=(?:[^\n]{0,400}? )?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[ ,][^\n]{6,20} \d?\d:\d\d"
-    rb"|[^ \n]{0,400}+\r?\n[!-9;-~]{1,200}: )"
+    rb"\n%s(?=(?:[^\n]{0,400}?[ \xa0])?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[ ,\xc2\xa0]"
+    rb"[^\n]{5,22}[ \xa0]\d?\d:\d\d"
+    rb"|(?:[^ \n]{0,400}+\r?|[^\n]{0,400}?\d:\d\d:\d\d[^\n]{0,40}+)\n[!-9;-~]{1,200}:[ \xc2\xa0])" % _FROM
 )
 _LONGEST_SEPARATOR = 1024
-_STARTS_AS_MAIL = re.compile(rb"\s*+(?:From |[A-Za-z][\w-]+:[ \t]|[A-Za-z][\w-]+:[ -~]*\r?\n)")
+_STARTS_AS_MAIL = re.compile(rb"\s*+(?:%s|[A-Za-z][\w-]+:[ \t]|[A-Za-z][\w-]+:[ -~]*\r?\n)" % _FROM)
 _EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
 _QUOTED_FROM = re.compile(rb"\n>(>*From )")
 _UNQUOTED_FROM = re.compile(rb"\n(>*From )")
@@ -58,6 +61,8 @@ _OTHER_FORMATS = {
     "plugin/mail_crypt_save_version=0 backup -u USER maildir:FOLDER`, and name FOLDER",
     b"!BDN": "an Outlook data file. Convert it to mbox first, for example with readpst",
     b"\xd0\xcf\x11\xe0": "an Outlook .msg or Office file. Save the message as .eml",
+    b"\1\1\1\1\n": "an MMDF mailbox. Convert it to mbox first, for example with Mutt",
+    b"BABYL OPTIONS:": "a Babyl mailbox. Convert it to mbox first, with Emacs's `unrmail`",
     b"%PDF-": "a PDF file. Save the message as .eml",
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
@@ -192,7 +197,7 @@ def _is_maildir(folder: str) -> bool:
 def _entries(file: str, stream: IO[bytes]) -> Iterator[Entry]:
     method, pieces = _unpacked(stream)
     start = _opening(pieces := _as_utf8(pieces))
-    is_mbox = start.startswith(b"From ") and not start.startswith(b"From :")
+    is_mbox = bool(_MBOX_START.match(start))
     messages = _split(start, pieces, is_mbox)
     first = list(itertools.islice(messages, 2))
     for number, raw in enumerate(itertools.chain(first, messages), 1):
@@ -268,5 +273,5 @@ def _as_utf8(pieces: Iterator[bytes]) -> Iterator[bytes]:
 def _out_of_mbox(entry: bytes) -> bytes:
     """The message without the line before it, the blank line after it, and the quoting within it."""
     blank = 1 if entry.endswith(b"\n\n") else 2 if entry.endswith(b"\n\r\n") else 0
-    raw = entry[header_start(entry) : len(entry) - blank]
+    raw = entry[entry.find(b"\n") + 1 : len(entry) - blank]
     return _QUOTED_FROM.sub(rb"\n\1", raw) if b">From " in raw else raw
