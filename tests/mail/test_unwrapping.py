@@ -159,6 +159,7 @@ PRIVATE_GREETING = "from [10.0.0.1] (unknown [203.0.113.9]) by mx.example.org wi
         mail("anna@example.org", "Fwd: Minutes", "", [PRIVATE_GREETING], enclosing=[wanted()]),
         mail("anna@example.org", "Fwd: Minutes", PITCH, [SUBMITTED], enclosing=[wanted()]),
         mail("anna@example.org", "FW: Minutes", QUOTING, [DELIVERY, OUTSIDE]),
+        mail(EVIL, "Your reward", QUOTING, [OUTSIDE], "phishing@example.org"),
         mail("anna@example.org", "RE: Minutes", QUOTING, [SUBMITTED]),
         mail("MAILER-DAEMON@example.org", "Returned", "No such user.", [DELIVERY], enclosing=[wanted()]),
         wrapper(wanted(), [OUTSIDE, SCANNER]),
@@ -181,3 +182,47 @@ def test_any_start_of_a_report_teaches_something():
     raw = bytes(mail("anna@example.org", "Fwd: You won", INLINE["Fwd"], enclosing=[wrapper(spam())]))
     assert all(originals(raw[:size], True) for size in range(0, len(raw), 7))
     assert email.message_from_bytes(originals(raw, True)[0], policy=email.policy.default)["From"] == SAM
+
+
+@pytest.mark.parametrize(
+    ("subject", "text"),
+    [
+        *((subject, INLINE["Fwd"]) for subject in ("", "Is this spam?", "You won (fwd)", "[sam: You won]")),
+        ("Fwd: You won", f"From: {SAM}\n\nSent: Mon\n\nTo: Anna\n\nSubject: You won\n\n{TEXT}"),
+        ("Fwd: You won", f"From: {SAM}\nSubject: You won\n\n> " + TEXT.replace("\n", "\n> ")),
+        ("Fwd: You won", f">>> {SAM} 3/3/2026 10:00 AM >>>\n{TEXT}"),
+        (
+            "Fwd: You won",
+            f"03.03.2026, 10:00, {SAM}:\n\n{TEXT}\n-------- Конец пересылаемого сообщения --------",
+        ),
+        ("Fwd: You won", f"{INLINE['Fwd']}\n\n-- \nAnna Berg\nOffice manager"),
+        ("Fwd: You won", f"A. B., https://people.example.com/ab\n\n{INLINE['Fwd']}"),
+        ("Fwd: You won", f"Get Outlook for iOS<https://aka.ms/o0ukef>\n{INLINE['WG']}"),
+    ],
+)
+def test_a_users_forward_under_any_subject_and_signature(subject, text):
+    (message,) = map(parse, originals(bytes(mail("anna@example.org", subject, text, [SUBMITTED])), True))
+    assert (message.subject, message.text) == ("You won", TEXT)
+    assert "sam@prize.example.net" in message.sender
+
+
+def test_a_signature_below_a_forwarded_page_goes_only_if_it_is_the_reporters():
+    for signer, text in ("Anna", "Win"), ("Sam", "Win\n--\nSam"):
+        page = (
+            f"From: sam@example.net<br>Subject: You won<br><br><p>Win</p><span>-- </span><div>{signer}</div>"
+        )
+        report = mail("anna@example.org", "Fwd: You won", page, [SUBMITTED], kind="html")
+        assert parse(originals(bytes(report), True)[0]).text == text
+
+
+@pytest.mark.parametrize("kind", ["application/octet-stream", "text/plain", "text/rfc822"])
+def test_an_attached_message_is_known_by_its_content(kind):
+    report = mail("anna@example.org", "Look", "Junk", [SUBMITTED])
+    report.add_attachment(bytes(spam()), *kind.split("/"), filename="message.txt")
+    assert taught(report) == named(spam())
+
+
+def test_a_wrapper_under_the_same_received_line_may_have_any_type_and_subject():
+    outer = mail(SAM, "Held", "See inside.", [OUTSIDE], enclosing=[spam()])
+    raw = bytes(outer).replace(b"multipart/mixed", b"multipart/report; report-type=spam-notification")
+    assert taught(raw, False) == named(spam())

@@ -19,6 +19,7 @@ _MAX_TEXT_BYTES = 4 * 2**20
 _MAX_COVER_LINES = 300
 _MAX_FIELD_LINES = 200
 _MAX_FIELD_CHARACTERS = 900
+_MAX_SIGNATURE_CHARACTERS = 8000
 
 _NAMES = {
     "From": "from|von|de|da|van|fra|från|frá|od|от|от кого|від|lähettäjä|feladó|de la|kimden|gönderen|από"
@@ -32,7 +33,12 @@ _NAME_OF = {word: name for name, words in _NAMES.items() for word in words.split
 _FIELD = re.compile(r"\*?([^\W\d_][\w .-]{0,40}?)\s?[:：]\*?\s*+(.*)")
 _ADDRESS = re.compile(r"(?<![\w.+=-])[\w.+=-]{1,64}+@[\w-]++(?:\.[\w-]++)+")
 _QUOTE = re.compile(r"[>\s\ufeff]*+")
-_CLOSING = re.compile(r"(?im)^-{3,} ?(?:end (?:of )?forwarded|ende der weitergeleiteten|fin du message).*")
+_UNQUOTED_LINE = re.compile(r"(?m)^[^>\n]")
+_TIME = re.compile(r"\d:\d\d")
+_SIGNATURE = re.compile(r"(?<=[\n>])--(?: |&nbsp;)(?=[\n<])")
+_CLOSING = re.compile(
+    r"(?im)^-{3,} ?(?:end (?:of )?forwarded|ende der weitergeleiteten|fin du message|конец).*"
+)
 _TAG_OR_TEXT = re.compile(r"(?is)<(style|title)\b.*?(?:</\1|\Z)[^>]*+>?|<(/?[a-z!]\w*+)[^>]*+>?|[^<]++|<")
 _BREAKS = frozenset(("br", "p", "/p", "div", "/div", "tr", "/tr", "hr", "blockquote", "/table"))
 # How Outlook and Gmail write a link's target into plain text.
@@ -52,8 +58,11 @@ class _Line(NamedTuple):
     """Where its source begins."""
 
 
-def quoted_message(leaves: list[Part], subject: str) -> Quoted | None:
-    """`leaves` are the forward's parts, and `subject` is its own, less the prefix."""
+def quoted_message(leaves: list[Part], subject: str, name: str, is_announced: bool = False) -> Quoted | None:
+    """`leaves` are the forward's parts, `subject` is its own less the prefix, and `name` is its author's.
+
+    If the subject `is_announced` as a forward, one line that names the author will do for its headers.
+    """
     texts = [
         part
         for part in leaves
@@ -67,16 +76,34 @@ def quoted_message(leaves: list[Part], subject: str) -> Quoted | None:
             lines.append(line)
             if len(lines) == _MAX_COVER_LINES + _MAX_FIELD_LINES:
                 break
-        if not (block := _header_block([line.text for line in lines], subject)):
+        shown = [line.text for line in lines]
+        if not (block := _header_block(shown, subject) or (is_announced and _attribution(shown, subject))):
             continue
         first, after, fields = block
         body = source[lines[after].start :] if after < len(lines) else ""
+        body = _unsigned(body, name)
         if not is_page:
-            if source.startswith(">", lines[first].start):
+            if not _UNQUOTED_LINE.search(body) or source.startswith(">", lines[first].start):
                 body = re.sub(r"(?m)^> ?", "", body)
             body = _CLOSING.split(body, 1)[0].strip("\n")
         files = [leaf for leaf in leaves if not any(leaf is text for text in texts)]
         return Quoted(source[: lines[first].start], part.kind, _assembled(fields, body, part.kind, files))
+    return None
+
+
+def _unsigned(body: str, name: str) -> str:
+    """Without the forwarder's signature, which Gmail and Thunderbird can put below the message."""
+    marks = list(_SIGNATURE.finditer(body, max(0, len(body) - _MAX_SIGNATURE_CHARACTERS)))
+    is_signed = name and marks and re.search(rf"(?i)\b{name}\b(?!@|%40)", body[marks[-1].end() :])
+    return body[: marks[-1].start()] if is_signed else body
+
+
+def _attribution(lines: list[str], subject: str) -> tuple[int, int, dict[str, str]] | None:
+    """As `_header_block`, for programs that give only the author and the time, on one line."""
+    for at, line in enumerate(lines[:_MAX_COVER_LINES]):
+        is_dated = len(line) < 300 and line.endswith((":", ">>>")) and _TIME.search(line)
+        if is_dated and (address := _ADDRESS.search(line)):
+            return at, at + 1, {"From": address[0], "Subject": subject}
     return None
 
 
@@ -122,10 +149,13 @@ def _header_block(lines: list[str], subject: str) -> tuple[int, int, dict[str, s
 def _run_of_fields(lines: list[str], first: int) -> tuple[int, list[tuple[str, str]]]:
     given: list[tuple[str, str]] = []
     at, named = first, set[str | None]()
-    while at < len(lines) and lines[at]:
+    while at < len(lines):
         # Outlook ends the run with the subject, and a page may have no blank line after that.
         is_whole = {"From", "Subject"} <= named
-        if (found := _FIELD.fullmatch(lines[at])) and not found[2].startswith("//"):
+        if not lines[at]:  # a page that was turned into text may have one after every field
+            if is_whole or "From" not in named or not _FIELD.fullmatch("".join(lines[at + 1 : at + 2])):
+                break
+        elif (found := _FIELD.fullmatch(lines[at])) and not found[2].startswith("//"):
             given.append((found[1], found[2]))
             named.add(_NAME_OF.get(found[1].lower()))
         elif given and (not is_whole or _is_wrapped(lines, at)):
