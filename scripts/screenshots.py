@@ -86,7 +86,6 @@ def photograph(window, scratch, folder):
     history = window.go_to("history")
     settle(window)
     history.tables["all"].pick(next(n for n in range(20) if "lottery" in history.rows.at(n).scan.subject))
-    history.message.kind.select(("concepts",))
     history.tables["all"].setFocus(Qt.FocusReason.OtherFocusReason)
     save("history")
     theme().choose("dark")

@@ -71,7 +71,7 @@ def test_explain_gives_the_verdict_and_the_words(home):
     lottery = next(sample.raw for sample in unseen_samples() if "lottery" in sample.subject)
     shown = synsift(home, "explain", "-", given=lottery).stdout.decode()
     assert shown.startswith("-: spam, ")
-    assert "bank account +" in shown
+    assert "bank account" in shown
     described = json.loads(synsift(home, "explain", "--json", "-", given=lottery).stdout)
     assert {"view": "concepts", "name": "bank account"}.items() <= next(
         item for item in described["evidence"] if item["words"] == ["bank account"]

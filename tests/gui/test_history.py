@@ -79,11 +79,35 @@ def test_evidence_is_marked_in_place(window, page):
     document = view.body.document()
     looks = {word: document.find(word).charFormat() for word in ("JACKPOT", "agenda", "Zebra")}
     assert looks["JACKPOT"].fontUnderline()
-    assert "jackpot" in looks["JACKPOT"].toolTip()
+    assert "JACKPOT" in looks["JACKPOT"].toolTip()
     assert not looks["agenda"].fontUnderline()
     assert looks["agenda"].background().color() != looks["JACKPOT"].background().color()
-    view.evidence.pick_first(lambda evidence: "jackpot" in evidence.words)
+    choose(view.showing, 40)
+    view.evidence.pick_first(lambda line: line.text == "JACKPOT")
     assert "JACKPOT" in [one.cursor.selectedText() for one in wait(view.body.extraSelections)]
+
+
+def test_the_sum_starts_at_the_top_for_each_message(window, page):
+    view = show_newest(window, page, sample("spam", 300))
+    choose(view.showing, 40)
+    view.evidence.scrollToBottom()
+    assert view.evidence.verticalScrollBar().value()
+    show_newest(window, page, sample("spam", 301))
+    assert view.evidence.rowAt(0) == 0
+    choose(view.showing, 0)
+    titles = ["Starting point", "Who sent it", "What it says", "How it was sent", "Score"]
+    assert [line.text for line in view.evidence.source.rows] == titles
+
+
+def test_the_lesson_that_a_message_resembles_can_be_undone(window, page):
+    before, text = stored_counts(window.home), "quince medlar damson greengage sloe mulberry loquat"
+    teach(window.home, "spam", [mail(text, "Harvest")])
+    view = show_newest(window, page, mail(f"{text} again", "Fruit"))
+    choose(view.showing, None)
+    assert cells(view.similar, "Subject")[0] == "Harvest"
+    click(view.undo)
+    wait(lambda: "Harvest" not in cells(view.similar, "Subject"))
+    assert stored_counts(window.home) == before
 
 
 def test_a_phrase_is_marked_whole_and_a_part_of_a_word_is_not():

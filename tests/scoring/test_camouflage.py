@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from synsift.features import Extractor
-from synsift.mail import Message, parse
+from synsift.mail import parse
 from synsift.scoring import Model
 from synsift.settings import PipelineSettings, settings_from
 from synsift.training import train_model
@@ -91,7 +91,7 @@ def test_ham_that_holds_spam_passes(model, case):
 
 
 def test_a_good_route_earns_less_than_a_bad_one_costs(model):
-    good, bad = (sum(e.points for e in model.explain(one) if e.part == "how") for one in (HAM, SPAM))
+    good, bad = model.points([HAM, SPAM]) - model.points([replace(one, headers=b"") for one in (HAM, SPAM)])
     assert good / bad == pytest.approx(-0.4, abs=0.05)
 
 
@@ -100,10 +100,11 @@ def test_coherent_mail_of_an_unfamiliar_kind_is_at_most_unsure(model):
 
 
 def test_the_three_parts_add_up_and_a_batch_changes_nothing(model):
-    start = model.points([Message()])[0]
+    start = model.start
     for message, points in zip(CASES.values(), model.points(list(CASES.values())), strict=True):
         evidence = model.explain(message)
         assert {item.part for item in evidence} >= {"says", "how"}
+        assert not any("alone" in item.name for item in evidence)
         assert start + sum(item.points for item in evidence) == pytest.approx(points, abs=1e-3)
 
 

@@ -54,9 +54,10 @@ def test_scoring_imports_no_library_but_numpy_and_unpickles_nothing(saved):
 
 def test_the_evidence_adds_up_to_the_score(saved):
     model = Model.load(saved[1])
-    start = model.points([Message()])[0]
+    start = model.start
     assert start < 5
     for message, points in zip(UNSEEN, model.points(UNSEEN), strict=True):
+        assert not any("together" in item.name for item in model.explain(message))
         assert start + sum(item.points for item in model.explain(message)) == pytest.approx(points, abs=1e-3)
 
 
@@ -88,7 +89,9 @@ def test_no_view_drops_out_of_explanations(view, tmp_path):
     X = Extractor(settings).count([parse(s.raw) for s in samples]).matrix()
     train_model(X, [s.label == "spam" for s in samples], settings).save(tmp_path / "model")
     model = Model.load(tmp_path / "model")
-    explained = np.array([sum(item.points for item in model.explain(one)) for one in UNSEEN])
+    explained = np.array(
+        [sum(e.points for e in model.explain(one) if "together" not in e.name) for one in UNSEEN]
+    )
     assert explained.any()
     assert np.ptp(model.points(UNSEEN) - explained) < 1e-3
 
@@ -99,8 +102,8 @@ def test_an_explanation_names_the_concept_and_the_words_behind_it(tmp_path):
     train(ham + spam, [False] * 12 + [True] * 12, tmp_path / "model")
     model = Model.load(tmp_path / "model")
     strongest = model.explain(Message(text="viagra or cialis"))[0]
-    assert (strongest.name, set(strongest.words)) == ("virility drug", {"viagra", "cialis"})
-    assert str(strongest).endswith(f") +{strongest.points:.1f}")
+    assert (strongest.concept, set(strongest.words)) == ("virility drug", {"viagra", "cialis"})
+    assert str(strongest).endswith(f" (virility drug) +{strongest.points:.2f}")
     # Never seen in training, but WordNet knows it as their sibling.
     assert {item.words: item.points for item in model.explain(Message(text="levitra"))}["levitra",] > 0
 

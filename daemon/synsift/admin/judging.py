@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from synsift.admin.interface import Paths, call
+from synsift.admin.similar import Similar, similar_lessons
 from synsift.filtering.batches import Classified, classify_paths
 from synsift.filtering.judge import Judge
 from synsift.mail.envelope import recorded_envelope
 from synsift.mail.mailboxes import read_messages
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
-from synsift.scoring import Evidence
+from synsift.scoring import Account
 from synsift.settings import Home, Settings
 
 _LENDING = threading.Lock()
@@ -25,8 +26,9 @@ class Explained(NamedTuple):
     verdict: Verdict
     sender: str
     subject: str
-    evidence: list[Evidence]
+    account: Account | None
     note: str
+    similar: list[Similar]
 
 
 @call("reads", apart=True)
@@ -42,8 +44,9 @@ def classify(
 def explain(home: Home, settings: Settings, paths: Paths, recipient: str = "") -> Iterator[Explained]:
     judge = current_judge(home, settings)
     for source, raw in read_messages(paths):
-        verdict, message, evidence, note = judge.explain(raw, False, recorded_envelope(raw).to(recipient))
-        yield Explained(source, verdict, message.sender, message.subject, evidence, note)
+        verdict, message, account, note = judge.explain(raw, False, recorded_envelope(raw).to(recipient))
+        similar = similar_lessons(home, judge, message)
+        yield Explained(source, verdict, message.sender, message.subject, account, note, similar)
 
 
 def current_judge(home: Home, settings: Settings, progress: Progress = silent) -> Judge:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from synsift.admin.interface import call
-from synsift.admin.undoing import Reversal
+from synsift.admin.undoing import Done, Reversal
 from synsift.learning import teaching
 from synsift.mail import parse
 from synsift.mail.fields import header_end, header_start
@@ -82,6 +82,11 @@ def confirm(home: Home, settings: Settings, lessons: Sequence[int]) -> Reversal:
                     given.append(teaching.record(store, RawMessage("", raw), lesson.label, "learn", True))
         teaching.settle(store, home, settings, teaching.Report())
     return Reversal([one.lesson for one in given if one.lesson])
+
+
+@call("writes")
+def take_back(home: Home, settings: Settings, lessons: Sequence[int]) -> Done[None]:
+    return Done(None, Reversal(teaching.undo(home, settings, lessons)))
 
 
 @call("writes")

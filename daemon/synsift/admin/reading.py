@@ -10,14 +10,17 @@ from synsift.admin.drops import checked_folder
 from synsift.admin.history import scanned_message
 from synsift.admin.interface import call
 from synsift.admin.judging import kept_judge
+from synsift.admin.similar import Similar as Similar
+from synsift.admin.similar import similar_lessons
 from synsift.admin.stored import stored_messages
 from synsift.common.errors import InputError
 from synsift.mail.verdict import Verdict
-from synsift.scoring import Evidence
+from synsift.scoring import Account
+from synsift.scoring import Evidence as Evidence
+from synsift.scoring.account import Line as Line
 from synsift.settings import Home, Settings
 
-STRONGEST = 30
-STRONGEST_CONCEPTS = 12
+MARKED_REASONS = 25
 LONGEST_PHRASE = 3
 
 _WORD = re.compile(r"(?:[^\W_]|\$)+")
@@ -42,8 +45,8 @@ class OpenedMessage:
     verdict: Verdict | None = None
     """What the filter says of it now."""
     note: str = ""
-    evidence: Sequence[Evidence] = ()
-    """The strongest, first."""
+    account: Account | None = None
+    similar: Sequence[Similar] = ()
     subject_marks: Sequence[Mark] = ()
     text_marks: Sequence[Mark] = ()
 
@@ -81,12 +84,12 @@ def read_evaluated(home: Home, evaluation_id: str, source: str) -> OpenedMessage
 
 
 def find_marks(text: str, evidence: Sequence[Evidence]) -> list[Mark]:
-    """Where the evidence's words and phrases are, in order. The longest phrase wins, then the strongest."""
+    """Where the strongest words and phrases are, in order. The longest phrase wins, then the strongest."""
     owners: dict[tuple[str, ...], int] = {}
-    for index, item in enumerate(evidence):
-        if item.view in ("concepts", "words"):
-            for phrase in item.words:
-                owners.setdefault(tuple(_WORD.findall(phrase.lower())), index)
+    of_text = [index for index, item in enumerate(evidence) if item.view in ("concepts", "words")]
+    for index in of_text[:MARKED_REASONS]:
+        for phrase in evidence[index].words:
+            owners.setdefault(tuple(_WORD.findall(phrase.lower())), index)
     found = list(_WORD.finditer(text))
     words = [match[0].lower() for match in found]
     marks, at = [], 0
@@ -101,10 +104,10 @@ def find_marks(text: str, evidence: Sequence[Evidence]) -> list[Mark]:
 
 def _read(home: Home, settings: Settings, raw: bytes) -> OpenedMessage:
     with kept_judge(home, settings) as judge:
-        verdict, message, evidence, note = judge.explain(raw)
-    concepts = [item for item in evidence if item.view == "concepts"][:STRONGEST_CONCEPTS]
-    evidence = [item for rank, item in enumerate(evidence) if rank < STRONGEST or item in concepts]
+        verdict, message, account, note = judge.explain(raw)
+        similar = similar_lessons(home, judge, message)
+    evidence = account.evidence if account else ()
     marks = find_marks(message.subject, evidence), find_marks(message.text, evidence)
     return OpenedMessage(
-        message.sender, message.subject, message.text, message.links, verdict, note, evidence, *marks
+        message.sender, message.subject, message.text, message.links, verdict, note, account, similar, *marks
     )

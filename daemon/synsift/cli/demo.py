@@ -15,9 +15,8 @@ from synsift.common.text import printable
 if TYPE_CHECKING:
     from synsift.demo.sandbox import Sandbox
     from synsift.filtering.judge import Explanation
-    from synsift.scoring import Evidence
 
-_REASONS = 3
+_WORDS = 3
 _COLOURS = {"ham": "green", "spam": "red"}
 _DISGUISES = {
     "hidden-text": "innocent text hidden from the reader",
@@ -78,14 +77,13 @@ def _send_samples(sandbox: "Sandbox", as_json: bool) -> None:
         right += (label == "spam") == (sample.label == "spam")
         if as_json:
             described = {"subject": explanation.message.subject, "written_as": sample.label}
-            print_json(described | {"verdict": label, "score": score, "reasons": list(map(str, reasons))})
+            print_json(described | {"verdict": label, "score": score, "reasons": reasons})
             continue
         click.secho(f"{label:<6} {score:4.1f}", fg=_COLOURS.get(str(label), "yellow"), bold=True, nl=False)
         click.echo(f"  {printable(explanation.message.subject)}")
-        lines = list(map(str, reasons))
         if disguises := [_DISGUISES[trait] for trait in explanation.message.traits if trait in _DISGUISES]:
-            lines.append(f"seen through: {' and '.join(disguises)}")
-        for line in lines:
+            reasons.append(f"Seen through: {' and '.join(disguises)}")
+        for line in reasons:
             click.secho(f"{'':15}{printable(line)}", dim=True)
     if not as_json:
         click.echo(
@@ -97,10 +95,20 @@ def _send_samples(sandbox: "Sandbox", as_json: bool) -> None:
         click.echo("\nNext, teach it your own mail: synsift train --ham PATH --spam PATH")
 
 
-def _reasons(explanation: "Explanation") -> "list[Evidence]":
-    """The strongest concepts behind the verdict, with one that gathers several words if there is any."""
-    sign = 1 if explanation.verdict.label == "spam" else -1
-    agreeing = [item for item in explanation.evidence if item.points * sign > 0]
-    concepts = [item for item in agreeing if item.view == "concepts"]
-    gathering = [item for item in concepts if len(item.words) > 1][:1]
-    return sorted(list(dict.fromkeys(gathering + concepts + agreeing))[:_REASONS], key=agreeing.index)
+def _reasons(explanation: "Explanation") -> list[str]:
+    """Each part that speaks for the verdict, with its strongest reasons."""
+    from synsift.scoring.evidence import PARTS, signed
+
+    if not (account := explanation.account):
+        return []
+    sign, reasons = 1 if explanation.verdict.label == "spam" else -1, []
+    for (part, title), points in zip(PARTS.items(), account.parts().values(), strict=True):
+        agreeing = [item for item in account.evidence if item.part == part and item.points * sign > 0]
+        # Words are what a newcomer can check at a glance, above all those that one concept gathers.
+        words = sorted(
+            (item for item in agreeing if item.view == "concepts"), key=lambda item: not item.concept
+        )
+        if points * sign > 0:
+            shown = "; ".join(item.label for item in words[:_WORDS] or agreeing[:1])
+            reasons.append(f"{title} {signed(round(points * 100))}: {shown}")
+    return reasons

@@ -1,8 +1,9 @@
 """`synsift explain`: the evidence for a verdict, in words."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
 from synsift.admin.interface import Admin
 from synsift.cli.options import json_option, recipient_option, with_site
@@ -13,10 +14,14 @@ from synsift.common.text import printable
 if TYPE_CHECKING:
     from synsift.admin.judging import Explained
 
+_LONGEST_FIELD = 300
+
 
 @click.command()
 @click.argument("path")
-@click.option("--top", type=click.IntRange(1), default=8, show_default=True, help="Reasons to show each way.")
+@click.option(
+    "--top", type=click.IntRange(1), default=6, show_default=True, help="Reasons to show in each part."
+)
 @recipient_option
 @json_option
 @with_site
@@ -32,39 +37,51 @@ def explain(admin: Admin, path: str, top: int, recipient: str, as_json: bool) ->
     for explanation in admin.call(judging.explain, [path], recipient):
         source = explanation.source
         if as_json:
-            verdict = explanation.verdict
-            described = {
-                "source": source,
-                "verdict": verdict.label,
-                "score": verdict.score,
-                "reason": verdict.reason,
-            }
-            print_json(described | {"note": explanation.note, "evidence": explanation.evidence})
+            print_json(_described(explanation))
         else:
             _print(explanation, top)
     if source is None:
         raise InputError(f"{path} holds no message.")
 
 
+def _described(explanation: "Explained") -> dict[str, Any]:
+    verdict, account = explanation.verdict, explanation.account
+    evidence = account.evidence if account else ()
+    return {
+        "source": explanation.source,
+        "verdict": verdict.label,
+        "score": verdict.score,
+        "reason": verdict.reason,
+        "note": explanation.note,
+        "start": account.start if account else None,
+        "parts": account.parts() if account else {},
+        "evidence": [msgspec.to_builtins(item) | {"label": item.label} for item in evidence],
+        "similar": [one._asdict() | {"identity": one.identity.hex()} for one in explanation.similar],
+    }
+
+
 def _print(explanation: "Explained", top: int) -> None:
-    source, verdict, sender, subject, evidence, note = explanation
-    headline = f"{verdict.label}, {verdict.score:.1f} points (spam from {verdict.threshold:g})"
+    from synsift.mail.headers import rounded_score
+
+    source, verdict, sender, subject, account, note, similar = explanation
+    headline = f"{verdict.label}, {rounded_score(verdict):.1f} points (spam from {verdict.threshold:g})"
     click.secho(printable(f"{source}: {headline}"), bold=True)
     for name, value in (("From", sender), ("Subject", subject), ("Note", note)):
         if value:
-            click.echo(printable(f"  {name}: {value[:300]}"))
-    for label, sign, colour in (("spam", 1, "red"), ("ham", -1, "green")):
-        if side := [item for item in evidence if item.points * sign > 0]:
-            click.secho(f"\n  For {label}: {sum(item.points for item in side):+.1f}", fg=colour, bold=True)
-            # Headers often outweigh any one word, yet the words are what a reader can check.
-            of_text = [item for item in side if item.view in ("concepts", "words")][: top // 2]
-            shown = [*of_text, *(item for item in side if item not in of_text)][:top]
-            for item in sorted(shown, key=side.index):
-                click.echo(printable(f"    {item}"))
-            if rest := [item.points for item in side if item not in shown]:
-                click.echo(
-                    f"    {len(rest)} weaker {'reasons' if len(rest) > 1 else 'reason'} {sum(rest):+.2f}"
-                )
-    if evidence and verdict.reason == "model":
-        click.echo(f"\n  With no evidence either way: {verdict.score - sum(i.points for i in evidence):.1f}")
+            click.echo(printable(f"  {name}: {value[:_LONGEST_FIELD]}"))
+    if account:
+        click.echo()
+        for line in account.lines(verdict, top):
+            colour = (
+                ("red" if line.hundredths > 0 else "green")
+                if line.kind == "part" and line.hundredths
+                else None
+            )
+            click.secho(printable(f"  {line}"), fg=colour, bold=line.kind != "reason")
+    if similar:
+        click.secho("\n  Taught mail most like it", bold=True)
+        for one in similar:
+            click.echo(printable(f"    {one.label:4} {one.likeness:4.0%}  {one.heading}"))
+            click.secho(printable(f"{'':15}{one.origin}"), dim=True)
+        click.echo("  To take back a wrong lesson: synsift lessons NUMBER --undo")
     click.echo()

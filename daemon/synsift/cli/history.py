@@ -93,6 +93,6 @@ def _print(found: list[Entry]) -> None:
     rows = []
     for scan, taught in found:
         texts = {"From": scan.sender or scan.author or "<>", "To": scan.recipients, "Subject": scan.subject}
-        facts = [scan.id, local_time(scan.time), scan.verdict, f"{scan.score:.1f}", taught or ""]
+        facts = [scan.id, local_time(scan.time), scan.verdict, f"{scan.score:z.1f}", taught or ""]
         rows.append(facts + [shortened(texts[column], width) for column, width in widths.items()])
     print_table([">ID", "Time", "Verdict", ">Score", "Taught", *widths], rows)

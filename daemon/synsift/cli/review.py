@@ -71,7 +71,7 @@ def _print(unsure: list[Unsure], suspects: list[Suspect]) -> None:
         click.echo("No unsure mail waits for a label.")
     if suspects:
         rows = [
-            [s.identity.hex()[:DIGITS], s.label, f"{s.score:.1f}", *_fitted(s.sender, s.subject)]
+            [s.identity.hex()[:DIGITS], s.label, f"{s.score:z.1f}", *_fitted(s.sender, s.subject)]
             for s in suspects
         ]
         print_table(["ID", "Label", ">Score", "From", "Subject"], rows, "Possibly mislabelled")
@@ -82,7 +82,7 @@ def _print(unsure: list[Unsure], suspects: list[Suspect]) -> None:
 
 
 def _unsure_row(item: Unsure) -> list[object]:
-    scan, score = item.scan, "" if item.score is None else f"{item.score:.1f}"
+    scan, score = item.scan, "" if item.score is None else f"{item.score:z.1f}"
     return [
         scan.id,
         local_time(scan.time),

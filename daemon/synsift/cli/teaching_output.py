@@ -142,4 +142,4 @@ def _described(item: Taught) -> dict[str, object]:
 
 
 def _shown(verdict: Verdict | None) -> str:
-    return f"{verdict.label} {verdict.score:.1f}" if verdict else ""
+    return f"{verdict.label} {verdict.score:z.1f}" if verdict else ""

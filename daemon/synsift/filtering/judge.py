@@ -22,7 +22,7 @@ from synsift.mail.addresses import mailbox_of
 from synsift.mail.envelope import Envelope, recorded_envelope
 from synsift.mail.proof import Keys, Proof
 from synsift.mail.verdict import Reason, Verdict, label_for
-from synsift.scoring import Evidence, Model
+from synsift.scoring import Account, Model
 from synsift.settings import Home, Settings
 from synsift.store import corrections
 from synsift.store.corrections import Corrections
@@ -45,7 +45,8 @@ class Judgement(NamedTuple):
 class Explanation(NamedTuple):
     verdict: Verdict
     message: Message
-    evidence: list[Evidence]
+    account: Account | None
+    """None if no model scored it."""
     note: str
     """Why the verdict is not simply the model's, if it is not."""
 
@@ -121,8 +122,9 @@ class Judge:
         if self.problem:
             notes = [note for note in notes if note != rules.NOTES["error"]] + [self.problem]
         is_scored = "error" not in (verdict.reason, case.by_model.reason)
-        evidence = self.model.explain(case.message) if self.model and is_scored else []
-        return Explanation(verdict, case.message, evidence, " ".join(filter(None, notes)))
+        model = self.model if is_scored else None
+        account = Account(model.start, model.explain(case.message)) if model else None
+        return Explanation(verdict, case.message, account, " ".join(filter(None, notes)))
 
     def unscanned(self, reason: Reason) -> Verdict:
         return Verdict("unscanned", 0.0, self.settings.verdict.threshold, reason, self.model_name)

@@ -10,6 +10,7 @@ from synsift.learning.dataset import load_dataset, tidy_cache
 from synsift.learning.trigger import pipeline_values
 from synsift.progress import Progress
 from synsift.readiness import missing_for_training
+from synsift.scoring import resemblance
 from synsift.settings import Home, Settings
 from synsift.store.lessons import Label, standing
 from synsift.store.messages import open_store
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 class Fit:
     trained: "Trained"
     scores: quality_gate.Scores
+    sketches: resemblance.Sketches
     revision: int
     settings: Settings
 
@@ -31,6 +33,7 @@ class Fit:
     ) -> Version:
         self.trained.save(versions.model_file(number))
         quality_gate.save_scores(versions.scores_file(number), self.scores)
+        resemblance.save_sketches(versions.sketches_file(number), self.sketches)
         info = self.trained.info
         version = Version(
             number=number,
@@ -56,11 +59,13 @@ def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes,
         tidy_cache(home, settings.pipeline, data.messages, data.marks)
     from synsift.training import train_model
 
+    taught = [(one.identity, one.lesson) for one in data.messages]
+    sketches = resemblance.sketches_of(taught, data.matrix.indptr, data.matrix.indices, settings.pipeline)
     trained = train_model(
         data.matrix, data.is_spam, settings.pipeline, progress, marks=data.marks, weights=data.weights
     )
     scores = quality_gate.scores_of(data.messages, trained.cross_validated)
-    return Fit(trained, scores, data.revision.latest, settings)
+    return Fit(trained, scores, sketches, data.revision.latest, settings)
 
 
 def still_taught(home: Home, scores: quality_gate.Scores) -> dict[bytes, Label]:

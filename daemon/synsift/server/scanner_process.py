@@ -15,7 +15,8 @@ from typing import Literal, NoReturn
 
 import msgspec
 
-from synsift.filtering.judge import Judge
+from synsift.filtering.judge import Explanation, Judge
+from synsift.filtering.rules import NOTES
 from synsift.mail.envelope import Envelope
 from synsift.mail.proof import Keys
 from synsift.mail.verdict import Verdict
@@ -23,6 +24,7 @@ from synsift.settings import Home, Settings
 
 JOB = struct.Struct("!8pQQ")  # the task, and the sizes of its packed envelope and keys, and of its message
 BEGUN = b"+"
+REPORTED_REASONS = 4
 
 Action = Literal["ham", "spam", "forget"]
 Task = Literal["judge", "explain"] | Action
@@ -34,8 +36,7 @@ class Scan(msgspec.Struct):
     verdict: Verdict
     subject: str = ""
     author: str = ""
-    evidence: tuple[str, ...] = ()
-    note: str = ""
+    report: tuple[str, ...] = ()
     wanted_keys: Sequence[str] = ()
     """The names of the DKIM keys on which the verdict depends."""
 
@@ -66,13 +67,17 @@ def scans(judge: Judge, mail: Sequence[tuple[bytes, Envelope]], explained: bool,
 
 def _scans(judge: Judge, mail: Sequence[tuple[bytes, Envelope]], explained: bool) -> list[Scan]:
     if explained:
-        explanations = (judge.explain(raw, True, envelope) for raw, envelope in mail)
-        return [
-            Scan(verdict, message.subject, message.sender, tuple(map(str, evidence)), note)
-            for verdict, message, evidence, note in explanations
-        ]
+        return [_reported(judge.explain(raw, True, envelope)) for raw, envelope in mail]
     judgements = judge.judge([raw for raw, _ in mail], True, [envelope for _, envelope in mail])
     return [Scan(verdict, message.subject, message.sender) for verdict, message in judgements]
+
+
+def _reported(explanation: Explanation) -> Scan:
+    """A report may reach the sender, so it lacks the note, which tells of lessons, lists and letters."""
+    verdict, message, account, _ = explanation
+    lines = account.lines(verdict, REPORTED_REASONS) if account else []
+    report = (NOTES.get(verdict.reason, ""), *(f" * {line}" for line in lines))
+    return Scan(verdict, message.subject, message.sender, report)
 
 
 def run_scanner(home: Home, settings: Settings, queue: socket.socket) -> None:

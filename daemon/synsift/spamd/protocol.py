@@ -7,13 +7,13 @@ from synsift.common.errors import InputError
 from synsift.common.text import printable
 from synsift.mail.addresses import typed_mailbox
 from synsift.mail.envelope import Envelope, recorded_envelope
-from synsift.mail.headers import shown_score
+from synsift.mail.headers import rounded_score, shown_score
 from synsift.server.failures import EX_PROTOCOL
 from synsift.server.scanner_process import Action, Scan
 
 VERBS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS", "PING", "SKIP", "TELL")
 PONG = b"SPAMD/1.5 0 PONG\r\n"
-REPORTED_EVIDENCE = 10
+_PLAIN_SIGNS = str.maketrans({"“": '"', "”": '"', "\u2019": "'", "…": "..."})
 
 _REQUEST_LINE = re.compile(r"([A-Z_]+) SPAMC/(\d\.\d{1,2})")
 _OK = b"SPAMD/1.1 0 EX_OK\r\n"
@@ -125,10 +125,9 @@ def _report(scan: Scan) -> bytes:
     """In ASCII and with no empty line, because sites copy it into a header."""
     verdict = scan.verdict
     lines = [
-        f"Synsift's verdict is {verdict.label}: {shown_score(verdict):.1f} points, "
+        f"Synsift's verdict is {verdict.label}: {rounded_score(verdict):.1f} points, "
         f"{verdict.threshold:.1f} required (reason: {verdict.reason}).",
-        scan.note,
-        *(f" * {line}" for line in scan.evidence[:REPORTED_EVIDENCE]),
+        *(line.translate(_PLAIN_SIGNS) for line in scan.report),
     ]
     return b"".join(
         printable(line).encode("ascii", "backslashreplace")[:500] + b"\n" for line in lines if line

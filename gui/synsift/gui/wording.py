@@ -5,7 +5,7 @@ from datetime import date, datetime
 from typing import Any, cast
 
 from synsift.admin.history import ScannedMail
-from synsift.mail.headers import shown_score
+from synsift.mail.headers import rounded_score
 from synsift.mail.verdict import Verdict
 
 _ADDRESS = re.compile(r"[^\s<>()]+@[^\s<>()]+")
@@ -18,14 +18,14 @@ def moment(when: float) -> str:
 
 
 def points(score: float) -> str:
-    return f"{score:.1f}".replace("-", "−")
+    return f"{score:z.1f}".replace("-", "−")
 
 
 def verdict_text(verdict: Verdict | None) -> str:
     """Rounding never takes a score across the threshold."""
     if verdict is None or verdict.label == "unscanned":
         return verdict.label if verdict else ""
-    return f"{verdict.label} {points(shown_score(verdict) if verdict.score > 0 else verdict.score)}"
+    return f"{verdict.label} {points(rounded_score(verdict))}"
 
 
 def scan_text(scan: ScannedMail) -> str:

@@ -96,7 +96,9 @@ class Extractor:
         firsts, lasts, synsets = find_concepts(table, words.hashes[text], breaks)
         breaks = firsts.searchsorted(breaks)
         rows = row_codes(layout.rows).repeat(breaks[1:] - breaks[:-1])
-        found = Occurrences(synsets, rows, layout.buffer, words.starts[text][firsts], words.ends[text][lasts])
+        found = Occurrences(
+            synsets, rows, layout.buffer, words.starts[text][firsts], words.ends[text][lasts], layout.edges
+        )
         return _in_context(found, breaks) if self._in_context else found
 
 
@@ -115,7 +117,9 @@ def _words(words: hashing.Words, layout: Layout) -> Occurrences:
         opens_line[edges - edges[0]] = True
         names = hashes.take(np.maximum.accumulate(opens_line[:-1] * np.arange(len(starts))))
         hashes[:] = hashing.chain(names, hashes)
-    return Occurrences(*layout.keyed(words.hashes, firsts), layout.buffer, words.starts, words.ends)
+    return Occurrences(
+        *layout.keyed(words.hashes, firsts), layout.buffer, words.starts, words.ends, layout.edges
+    )
 
 
 def _ngrams(strips: dict[View, Strip]) -> Occurrences:
@@ -134,7 +138,9 @@ def _ngrams(strips: dict[View, Strip]) -> Occurrences:
     starts = (hashes.view(np.int64) < 0).nonzero()[0]
     hashes = hashes.take(starts)
     hashes += hashes
-    return Occurrences(*layout.keyed(hashes, starts.searchsorted(layout.edges)), layout.buffer, starts, None)
+    return Occurrences(
+        *layout.keyed(hashes, starts.searchsorted(layout.edges)), layout.buffer, starts, None, layout.edges
+    )
 
 
 def _in_context(found: Occurrences, breaks: NDArray[np.intp]) -> Occurrences:

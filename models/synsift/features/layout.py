@@ -26,6 +26,8 @@ class Occurrences(NamedTuple):
     starts: NDArray[np.intp]
     ends: NDArray[np.intp] | None
     """None for n-grams."""
+    edges: NDArray[np.intp]
+    """Where in the buffer each view's part of each message begins."""
 
 
 class Layout:

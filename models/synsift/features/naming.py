@@ -10,6 +10,14 @@ from synsift.features.views import VIEWS, view_numbers
 from synsift.lexicon import SYNSETS, load_lexicon
 
 _LONGEST_HEADER_NAME = 60
+_TRAITS = {
+    "type": "A part of type {}",
+    "html": "The HTML element {}",
+    "attachment": "An attachment of type {}",
+    "filename": "An attachment with “{}” in its name",
+    "limit": "More than is read: {}",
+    "unreadable": "An unreadable {}",
+}
 
 
 def name_keys(occurrences: Iterable[Occurrences]) -> dict[int, str]:
@@ -18,12 +26,17 @@ def name_keys(occurrences: Iterable[Occurrences]) -> dict[int, str]:
         keys, firsts = np.unique(found.keys, return_index=True)
         firsts = firsts[[key not in names for key in keys.tolist()]]
         described = zip(
-            found.keys[firsts].tolist(), spellings(found, firsts), header_names(found, firsts), strict=True
+            found.keys[firsts].tolist(), spellings(found, firsts), _header_names(found, firsts), strict=True
         )
         for key, text, header in described:
             name = load_lexicon().name(key) if key < SYNSETS else text
             names[key] = VIEWS[view_numbers(key)].label.format(text=name, header=header)
     return names
+
+
+def trait_name(trait: str) -> str:
+    kind, _, value = trait.partition(":")
+    return _TRAITS[kind].format(value) if kind in _TRAITS else trait.replace("-", " ").capitalize()
 
 
 def spellings(found: Occurrences, indexes: NDArray[np.intp]) -> list[str]:
@@ -38,14 +51,14 @@ def spellings(found: Occurrences, indexes: NDArray[np.intp]) -> list[str]:
     return [window.decode(errors="ignore").strip("\0").replace("\n", "¶") for window in windows]
 
 
-def header_names(found: Occurrences, indexes: NDArray[np.intp]) -> list[str]:
+def _header_names(found: Occurrences, indexes: NDArray[np.intp]) -> list[str]:
     """The names of the headers in which features of the views "headers" or "header_ngrams" lie."""
     breaks = np.flatnonzero(np.frombuffer(found.buffer, np.uint8) == ord("\n"))
     lines = (np.append(-1, breaks)[breaks.searchsorted(found.starts[indexes], "right")] + 1).tolist()
-    names = {line: _header_name(found.buffer[line : line + _LONGEST_HEADER_NAME]) for line in set(lines)}
+    names = {line: header_name(found.buffer[line : line + _LONGEST_HEADER_NAME]) for line in set(lines)}
     return [names[line] for line in lines]
 
 
-def _header_name(line: bytes) -> str:
-    name = line.replace(b":", b" ").partition(b" ")[0].decode(errors="ignore")
+def header_name(line: bytes) -> str:
+    name = line[:_LONGEST_HEADER_NAME].replace(b":", b" ").partition(b" ")[0].decode(errors="ignore")
     return name.title() if name.isprintable() else ""

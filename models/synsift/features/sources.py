@@ -15,7 +15,7 @@ from synsift.mail import Message
 if TYPE_CHECKING:
     from synsift.preprocessing import Preprocessor
 
-_OPENING_BYTES = 600
+OPENING_BYTES = 600
 _HEADER_BYTES = 4000
 _LEAST_BYTES_A_HEADER = 80
 
@@ -42,6 +42,7 @@ _DATE_AROUND_YEAR = np.arange(-6, 14)
 
 # Padding on both sides of each part keeps a window of eight bytes from seeing two messages.
 _OPENING = PADDING + b"\n"
+FIRST_BYTE = len(_OPENING)
 _MARGIN = len(_OPENING + PADDING)
 
 
@@ -112,12 +113,12 @@ class Sources:
 
     @cached_property
     def _opening(self) -> Strip:
-        cuts = [text[:_OPENING_BYTES].encode(errors="replace")[:_OPENING_BYTES] for text in self._texts]
+        cuts = [text[:OPENING_BYTES].encode(errors="replace")[:OPENING_BYTES] for text in self._texts]
         return Strip.of(cuts).translated(_ONE_LINE)
 
     @cached_property
     def _headers(self) -> Strip:
-        return Strip.of([_shortened(message.headers) for message in self._messages])
+        return Strip.of([shortened_headers(message.headers) for message in self._messages])
 
     @cached_property
     def _undated(self) -> Strip:
@@ -128,7 +129,7 @@ def _joined(word_lists: Sequence[list[str]]) -> Strip:
     return Strip.of([" ".join(words).encode(errors="replace") for words in word_lists])
 
 
-def _shortened(block: bytes) -> bytes:
+def shortened_headers(block: bytes) -> bytes:
     """Signatures and providers' coded notes run to kilobytes, and their start says enough."""
     if len(block) <= _HEADER_BYTES // 2:
         return block

@@ -30,8 +30,6 @@ class View:
     source: Callable[[Sources], Strip]
     kind: Kind
     """The kind of evidence that it gives in an explanation."""
-    topic: str = "{text}"
-    """What an explanation puts a feature's points down to."""
     label: str = "{text}"
     """The name of one feature."""
     ngram_bytes: int = 0
@@ -46,15 +44,15 @@ VIEWS = (
     View("concepts", SYNSETS, "content", Sources.concept_words, "concepts", length=0.7),
     View("words", 2**20, "content", Sources.words, "words", length=0.7),
     View("text_ngrams", 2**18, "content", Sources.opening, "words", label="text “{text}”", ngram_bytes=4),
-    View("text_shapes", 2**16, "content", Sources.opening_shapes, "structure",
-         "capitals, digits and punctuation", "text shape “{text}”", ngram_bytes=6, length=0.8),
-    View("links", 2**16, "content", Sources.links, "links", "links", "link {text}", length=0.5),
+    View("text_shapes", 2**16, "content", Sources.opening_shapes, "structure", "text shape “{text}”",
+         ngram_bytes=6, length=0.8),
+    View("links", 2**16, "content", Sources.links, "links", "link {text}", length=0.5),
     View("structure", 2**15, "content", Sources.traits, "structure", length=0.5),
-    View("headers", 2**18, "headers", Sources.header_words, "headers", "{header} header", "{header}: {text}"),
-    View("header_ngrams", 2**18, "headers", Sources.header_bytes, "headers",
-         "{header} header", "header “{text}”", ngram_bytes=5),
-    View("header_shapes", 2**18, "headers", Sources.header_shapes, "headers",
-         "form of the headers", "header shape “{text}”", ngram_bytes=6),
+    View("headers", 2**18, "headers", Sources.header_words, "headers", "{header}: {text}"),
+    View("header_ngrams", 2**18, "headers", Sources.header_bytes, "headers", "header “{text}”",
+         ngram_bytes=5),
+    View("header_shapes", 2**18, "headers", Sources.header_shapes, "headers", "header shape “{text}”",
+         ngram_bytes=6),
 )
 # fmt: on
 VIEW_EDGES = (0, *accumulate(view.size for view in VIEWS))

@@ -4,6 +4,7 @@ A score is a starting point and three parts: who sent it, what it says, and how 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -17,7 +18,8 @@ from synsift.features.extractor import batches
 from synsift.features.layout import Occurrences
 from synsift.mail import Message
 from synsift.methods.weighting.frequency import term_frequencies
-from synsift.scoring.evidence import Evidence, gather_evidence, identity_evidence, merged
+from synsift.scoring.crediting import feature_evidence, identity_evidence, passage_evidence
+from synsift.scoring.evidence import Evidence
 from synsift.scoring.file import Arrays, outdated, read_model_file
 from synsift.scoring.heads import Head, SidedHead, load_head, route_shares
 from synsift.scoring.info import SPAM_POINTS, ModelInfo
@@ -31,6 +33,7 @@ _Part = TypeVar("_Part", ConceptTable, Scaling)
 _FULL_SUSPICION = 1 / 3
 """The margin of route and identity from which the worst passage stands for the whole text."""
 _MOST_A_PASSAGE_SAYS = 0.8
+_ROUNDING_ERROR = 1e-3
 
 
 class About(msgspec.Struct, frozen=True):
@@ -79,18 +82,29 @@ class Model:
         points = [self.info.calibration.points(one.margins, one.standing) for one in judged]
         return np.concatenate(points) if points else np.zeros(0)
 
+    @cached_property
+    def start(self) -> float:
+        """The score with no evidence either way."""
+        nobody = self._prior.standing(self._extractor.identities([Message()]))
+        return float(self.info.calibration.points(self._head.margins(self._rows([], 1)), nobody)[0])
+
     def explain(self, message: Message) -> list[Evidence]:
-        """All that moved the score from the one that an empty message gets, strongest first."""
-        margins, standing, of_route, readings, worst = self._judged([message])
-        passage, of_passage = worst.get(0, (None, 0.0))
-        shares = {"says": 1 - of_passage, "how": float(of_route[0])}
-        evidence = [item.scaled(shares[item.part]) for item in self._evidence(readings[0])]
-        if passage:
-            evidence += [item.scaled(of_passage) for item in self._evidence(passage)]
+        """All that moved the score from `start`, strongest first."""
+        judged, line = self._judged([message]), self.info.calibration
+        evidence = self._evidence(message, float(judged.route_shares[0]))
+        evidence += self._other_readings(message, judged)
         if (table := self._extractor.identities([message])).any():
             is_distrusted = bool(self._prior.distrusts(table)[0])
-            evidence += identity_evidence(message, margins, standing, is_distrusted, self.info.calibration)
-        return merged(evidence)
+            evidence += identity_evidence(message, judged.margins, judged.standing, is_distrusted, line)
+        moved = float(line.points(judged.margins, judged.standing)[0]) - self.start
+        # Only a linear classifier's score is the sum of its features' points.
+        if abs(rest := moved - sum(item.points for item in evidence)) > _ROUNDING_ERROR:
+            evidence.append(Evidence("structure", "What the reasons do together, and none alone", (), rest))
+        return sorted((item for item in evidence if item.points), key=lambda item: -abs(item.points))
+
+    def counted(self, messages: Sequence[Message]) -> Counts:
+        """Their features, as training counted those of the taught mail."""
+        return self._extractor.count(messages)
 
     def _judged(self, batch: Sequence[Message]) -> _Judged:
         standing = self._prior.standing(self._extractor.identities(batch))
@@ -134,13 +148,21 @@ class Model:
             return self._head.sides(rows)
         return self._head.margins(rows), np.zeros(len(batch))
 
-    def _evidence(self, message: Message) -> list[Evidence]:
+    def _evidence(self, message: Message, route_share: float) -> list[Evidence]:
         occurrences = list(self._extractor.find([message]))
         row = self._rows(occurrences, 1)
         points = self._head.contributions(row) * self.info.calibration.points_per_margin
-        return gather_evidence(
-            occurrences, self._column_of_key, row._replace(values=points.astype(np.float32))
-        )
+        row, as_read = row._replace(values=points.astype(np.float32)), self.info.marks.without(message)
+        return feature_evidence(as_read, occurrences, self._column_of_key, row, route_share)
+
+    def _other_readings(self, message: Message, judged: _Judged) -> Iterator[Evidence]:
+        """What its hidden text, and then its worst passage, added to the message as it is shown."""
+        reading, (passage, share) = judged.readings[0], judged.worst.get(0, (message, 0.0))
+        if reading is not message or share:
+            says = self._sides([message, reading, passage])[0] * self.info.calibration.points_per_margin
+            shown, unhidden, worst = says.tolist()
+            yield passage_evidence("Hidden text", message.hidden, unhidden - shown)
+            yield passage_evidence("Judged by its worst passage", passage.text, share * (worst - unhidden))
 
     def _rows(self, occurrences: Iterable[Occurrences], count: int) -> Rows:
         # The column of a key that the model does not use has every bit set, which puts it in no row.

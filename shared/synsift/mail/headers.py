@@ -58,10 +58,13 @@ def shown_score(verdict: Verdict) -> float:
     Sieve's i;ascii-numeric ranks a minus sign above every number, and Exim and users' rules compare
     the two figures themselves, so rounding must not carry a score across.
     """
+    return max(0.0, rounded_score(verdict))
+
+
+def rounded_score(verdict: Verdict) -> float:
+    """For people: as `shown_score`, but it may be negative. It is never -0.0."""
     score, threshold = round(verdict.score, 1), round(verdict.threshold, 1)
-    if verdict.label == "spam":
-        return max(score, threshold)
-    return max(0.0, min(score, round(threshold - 0.1, 1)))
+    return (max(score, threshold) if verdict.label == "spam" else min(score, round(threshold - 0.1, 1))) + 0.0
 
 
 def header_edits(block: bytes, verdict: Verdict, subject_tag: str = "") -> list[Edit]:

@@ -72,6 +72,9 @@ class Versions:
     def scores_file(self, number: int) -> Path:
         return self.folder / f"{number}.scores.npy"
 
+    def sketches_file(self, number: int) -> Path:
+        return self.folder / f"{number}.sketches.npy"
+
     def numbers(self) -> list[int]:
         """Newest first."""
         return sorted((int(p.stem) for p in self.folder.glob("*.json") if p.stem.isdecimal()), reverse=True)

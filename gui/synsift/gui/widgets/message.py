@@ -7,36 +7,33 @@ links are only shown.
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QRectF, QSizeF, Qt
-from PySide6.QtGui import QFont, QPainter, QTextBlockFormat, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QTextEdit, QWidget
+from PySide6.QtCore import QSizeF, Qt
+from PySide6.QtGui import QFont, QTextBlockFormat, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QStackedWidget, QTextEdit, QWidget
 
-from synsift.admin.interface import Request
+from synsift.admin.interface import Request, request
+from synsift.admin.lessons import take_back
 from synsift.admin.reading import Evidence, Mark, OpenedMessage
 from synsift.common.text import printable
 from synsift.gui import wording
 from synsift.gui.backend import CallError
 from synsift.gui.session import Session
-from synsift.gui.theme import color, em, fill, theme
-from synsift.gui.widgets.controls import Choice
-from synsift.gui.widgets.labels import CENTER, Line, label, tooltip
+from synsift.gui.theme import color, em, theme
+from synsift.gui.widgets.controls import Choice, button
+from synsift.gui.widgets.labels import Line, label, tooltip
 from synsift.gui.widgets.layouts import STRETCH, column, panel, row, rule, split
+from synsift.gui.widgets.reasons import SumTable, similar_table, tone
 from synsift.gui.widgets.signs import OrEmpty, Pill
-from synsift.gui.widgets.tables import Column, Table
 
 LONGEST_SUBJECT = 400
-BAR_WIDTH, POINTS_WIDTH = 6, 3.9
-KINDS = {
-    "All evidence": None,
-    "Concepts": ("concepts",),
-    "Other words": ("words",),
-    "Headers and form": ("headers", "links", "structure"),
+SHOWINGS = {
+    "Strongest reasons": 2,
+    "The three parts": 0,
+    "More reasons": 40,
+    "Taught mail most like it": None,
 }
+"""How many reasons each shows in a part."""
 _GUI_NOTES = {"untrained": "There is no model yet, so mail passes unscanned."}
-
-
-def _tone(evidence: Evidence) -> str:
-    return "spam" if evidence.points > 0 else "ham"
 
 
 class MessageView(OrEmpty):
@@ -49,33 +46,21 @@ class MessageView(OrEmpty):
             Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )
         self.body.document().setDocumentMargin(0)
-        columns: list[Column[Evidence]] = [
-            Column("Evidence", lambda item: item.label),
-            Column("Towards", _tone, BAR_WIDTH, lambda item: item.points, draw=self._draw_bar),
-            Column(
-                ">Points",
-                lambda item: f"{item.points:+.2f}".replace("-", "−"),
-                POINTS_WIDTH,
-                lambda item: item.points,
-            ),
-        ]
-        self.evidence = Table("Evidence", columns, sorts=False)
-        self.evidence.horizontalHeader().hide()
-        self.kind = Choice("Kind of evidence", dict(KINDS))
-        self.kind.chosen.connect(self._chart)
-        sides, unit = label("ham  |  spam", "small"), label("points", "small")
-        for text, width in ((sides, em(BAR_WIDTH) + 6), (unit, em(POINTS_WIDTH) + 6)):
-            text.setFixedWidth(width)
-            text.setAlignment(CENTER)
-        key = row((self.kind, 1), sides, unit, gap=0)
-        self._weighing = panel(column(key, (self.evidence, 1), gap=4))
-        self.evidence.verticalHeader().setDefaultSectionSize(em(1.5))
+        self.evidence, self.similar, self._lists = SumTable(), similar_table(), QStackedWidget()
+        self.showing = Choice("What to show of the explanation", dict(SHOWINGS))
+        self.showing.chosen.connect(self._chart)
+        self.origin, self.undo = label(kind="small", wrap=True), button("Undo lesson", self._take_back)
+        self._lists.addWidget(self.evidence)
+        self._lists.addWidget(panel(column((self.similar, 1), row((self.origin, 1), self.undo), gap=4)))
+        self._weighing = panel(column(self.showing, (self._lists, 1), gap=4))
         self.evidence.picked.connect(self._point_out)
-        panes = split(session.memory, "message", (self.body, 5), (self._weighing, 5), down=True)
+        self.similar.picked.connect(self._name_lesson)
+        panes = split(session.memory, "message", (self.body, 4), (self._weighing, 6), down=True)
         top = row(self.verdict, STRETCH, *actions)
         super().__init__(panel(column(top, self.sender_line, self.note, rule(), (panes, 1), gap=8)), "mail")
         self._session = session
         self._asked = 0
+        self._work: Request[OpenedMessage] | None = None
         self._places: dict[int, list[tuple[int, int]]] = {}
         theme().changed.connect(self._write)
         self.body.document().documentLayout().documentSizeChanged.connect(self._fit)
@@ -83,11 +68,12 @@ class MessageView(OrEmpty):
 
     def clear(self, text: str = "Choose one to see its text and the evidence for its verdict.") -> None:
         self._asked += 1
-        self.reading = None
+        self.reading = self._work = None
         self.explain("No message chosen", text)
 
     def open(self, work: Request[OpenedMessage]) -> None:
         self._asked += 1
+        self._work = work
         if self.is_empty:
             self.explain("", "Reading…")
         shown = partial(self._show, self._asked)
@@ -110,18 +96,44 @@ class MessageView(OrEmpty):
         self.note.setText(_GUI_NOTES.get(verdict.reason if verdict else "", reading.note))
         self.note.setVisible(bool(self.note.text()))
         self._chart()
-        self._weighing.setVisible(bool(reading.evidence))
+        self._weighing.setVisible(bool(reading.account))
         self._write()
         self.fill()
 
     def _fit(self, size: QSizeF) -> None:
         """A short message leaves its room to the evidence."""
-        has_evidence = self.reading and self.reading.evidence
+        has_evidence = self.reading and self.reading.account
         self.body.setMaximumHeight(round(size.height()) + em(1) if has_evidence else self.maximumHeight())
 
     def _chart(self) -> None:
-        kinds, evidence = self.kind.value, self.reading.evidence if self.reading else ()
-        self.evidence.show_rows([item for item in evidence if kinds is None or item.view in kinds])
+        reading, top = self.reading, self.showing.value
+        if reading and reading.account and reading.verdict:
+            self._lists.setCurrentIndex(int(top is None))
+            lines = reading.account.lines(reading.verdict, top or 0)
+            self.evidence.show_lines([line for line in lines if top or line.kind != "reason"])
+            self.similar.show_rows(reading.similar)
+            self.similar.pick(0)
+            self._name_lesson()
+
+    def _name_lesson(self) -> None:
+        chosen = self.similar.current()
+        self.origin.setText(printable(chosen.origin) if chosen else "No taught message is like it.")
+        self.undo.setEnabled(bool(chosen))
+
+    def _take_back(self) -> None:
+        chosen = self.similar.current()
+        name = f"taking back the lesson on “{printable(chosen.heading[:40])}”"
+
+        def taken_back(_: None) -> str:
+            if self._work:
+                self.open(self._work)
+            return f"That message is no longer taught as {chosen.label}."
+
+        self._session.do(name, request(take_back, chosen.lessons), taken_back)
+
+    @property
+    def _reasons(self) -> Sequence[Evidence]:
+        return self.reading.account.evidence if self.reading and self.reading.account else ()
 
     def _write(self) -> None:
         if (reading := self.reading) is None:
@@ -151,7 +163,6 @@ class MessageView(OrEmpty):
         self.body.moveCursor(QTextCursor.MoveOperation.Start)
 
     def _insert(self, cursor: QTextCursor, text: str, marks: Sequence[Mark], base: QTextCharFormat) -> None:
-        assert self.reading
         looks: dict[int, QTextCharFormat] = {}
         at = 0
         for start, end, index in marks:
@@ -159,7 +170,7 @@ class MessageView(OrEmpty):
                 break
             cursor.insertText(_safe(text[at:start]), base)
             if index not in looks:
-                looks[index] = self._look(self.reading.evidence[index], base)
+                looks[index] = self._look(self._reasons[index], base)
             first = cursor.position()
             cursor.insertText(_safe(text[start:end]), looks[index])
             self._places.setdefault(index, []).append((first, cursor.position()))
@@ -167,12 +178,9 @@ class MessageView(OrEmpty):
         cursor.insertText(_safe(text[at:]), base)
 
     def _look(self, evidence: Evidence, base: QTextCharFormat) -> QTextCharFormat:
-        assert self.reading
-        strongest = max(
-            abs(item.points) for item in self.reading.evidence if item.view in ("concepts", "words")
-        )
+        strongest = next(abs(item.points) for item in self._reasons if item.view in ("concepts", "words"))
         look = QTextCharFormat(base)
-        look.setBackground(color(_tone(evidence), 0.08 + 0.3 * abs(evidence.points) / strongest))
+        look.setBackground(color(tone(evidence.points), 0.08 + 0.3 * abs(evidence.points) / strongest))
         # Only what speaks for spam is underlined, so that colour is not the only sign.
         look.setFontUnderline(evidence.points > 0)
         look.setUnderlineColor(color("spam"))
@@ -180,9 +188,8 @@ class MessageView(OrEmpty):
         return look
 
     def _point_out(self) -> None:
-        chosen, selections = self.evidence.current(), list[QTextEdit.ExtraSelection]()
-        index = self.reading.evidence.index(chosen) if self.reading and chosen else -1
-        for start, end in self._places.get(index, ()):
+        line, selections = self.evidence.current(), list[QTextEdit.ExtraSelection]()
+        for start, end in self._places_of(line.evidence) if line and line.evidence else ():
             cursor = QTextCursor(self.body.document())
             cursor.setPosition(start)
             if not selections:
@@ -196,12 +203,14 @@ class MessageView(OrEmpty):
             selections.append(selection)
         self.body.setExtraSelections(selections)
 
-    def _draw_bar(self, painter: QPainter, area: QRectF, evidence: Evidence) -> None:
-        strongest = abs(self.evidence.source.rows[0].points)
-        middle, length = area.center(), area.width() / 2 * evidence.points / strongest
-        painter.fillRect(QRectF(middle.x() - 0.5, area.top(), 1, area.height()), color("edge"))
-        bar = QRectF(middle.x(), middle.y() - em(0.3), length, em(0.6)).normalized()
-        painter.fillRect(bar, fill(_tone(evidence)))
+    def _places_of(self, evidence: Evidence) -> list[tuple[int, int]]:
+        if not evidence.quote:
+            return self._places.get(self._reasons.index(evidence), [])
+        places, at = [], 0
+        for line in filter(None, _safe(evidence.quote).split("\n")):
+            if (found := self.body.document().find(line, at)).hasSelection():
+                places.append((found.selectionStart(), at := found.selectionEnd()))
+        return places
 
 
 def _safe(text: str) -> str:

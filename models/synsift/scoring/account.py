@@ -1,0 +1,75 @@
+"""A score set out as a sum, for every place that shows one.
+
+Lines are in whole hundredths, so what is shown adds up: reasons to their part, and the rest to the score.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from synsift.common.wording import counted
+from synsift.mail.verdict import Verdict
+from synsift.scoring.evidence import PARTS, Evidence, signed
+
+
+class Line(NamedTuple):
+    kind: Literal["start", "part", "reason", "rule", "score"]
+    text: str
+    hundredths: int
+    evidence: Evidence | None = None
+
+    @property
+    def figure(self) -> str:
+        return f"{self.hundredths / 100:.2f}" if self.kind in ("start", "score") else signed(self.hundredths)
+
+    def __str__(self) -> str:
+        return f"{self.figure:>6}  {'  ' * (self.kind == 'reason')}{self.text}"
+
+
+class Account(NamedTuple):
+    """What the model made of a message, whether or not a rule then decided."""
+
+    start: float
+    """The score with no evidence either way."""
+    evidence: Sequence[Evidence]
+    """Strongest first."""
+
+    def parts(self) -> dict[str, float]:
+        return {part: sum(item.points for item in self.evidence if item.part == part) for part in PARTS}
+
+    def lines(self, verdict: Verdict, top: int) -> list[Line]:
+        """With the `top` strongest reasons of each part."""
+        score, start, parts = round(verdict.score * 100), round(self.start * 100), self.parts()
+        if verdict.score < verdict.threshold:  # rounding never takes it across
+            score = min(score, math.ceil(round(verdict.threshold * 100, 6)) - 1)
+        is_overruled = abs(verdict.score - self.start - sum(parts.values())) > 0.005
+        by_model = round((self.start + sum(parts.values())) * 100) if is_overruled else score
+        start = start if self.evidence else by_model
+        lines = [Line("start", "Starting point", start)]
+        for (part, title), total in zip(
+            PARTS.items(), _apportioned(list(parts.values()), by_model - start), strict=True
+        ):
+            reasons = [item for item in self.evidence if item.part == part]
+            lines += [Line("part", title, total), *_reasons(reasons, total, top)]
+        if is_overruled:
+            lines.append(Line("rule", f"Overruled by a rule: {verdict.reason}", score - by_model))
+        return [*lines, Line("score", "Score", score)]
+
+
+def _reasons(evidence: Sequence[Evidence], total: int, top: int) -> list[Line]:
+    shown = [item for item in evidence[: top + (len(evidence) == top + 1)] if abs(item.points) >= 0.01]
+    rest = evidence[len(shown) :]
+    *figures, of_rest = _apportioned([*(one.points for one in shown), sum(one.points for one in rest)], total)
+    lines = [Line("reason", item.label, figure, item) for item, figure in zip(shown, figures, strict=True)]
+    lines.sort(key=lambda line: -abs(line.hundredths))
+    return [*lines, Line("reason", counted(len(rest), "weaker reason"), of_rest)] if rest else lines
+
+
+def _apportioned(points: Sequence[float], total: int) -> list[int]:
+    """Hundredths that add up to `total`. What rounding has moved furthest gives way, but 0 stays 0."""
+    rounded = [round(one * 100) for one in points]
+    movable = [at for at, one in enumerate(points) if one] or [0]
+    while missing := total - sum(rounded):
+        at = max(movable, key=lambda at: (points[at] * 100 - rounded[at]) * missing)
+        rounded[at] += 1 if missing > 0 else -1
+    return rounded
