@@ -18,6 +18,8 @@ from synsift.store.locks import create_private, locked
 BUSY_SECONDS = 60
 WAL_INDEX_BYTES = 32768
 
+_open_paths: list[Path] = []
+
 
 class StoreError(SynsiftError):
     """A database cannot be read or written."""
@@ -40,6 +42,7 @@ def opened(
             db.executescript(";".join([*migrations, "PRAGMA query_only = ON"]))
             yield db
         return
+    _open_paths.append(path)
     try:
         create_private(path)
         with contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
@@ -56,12 +59,17 @@ def opened(
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            # The error does not say whose it is, and a sound file must not be moved away on our advice.
+            if set(_open_paths) != {path} and _is_sound(path):
+                raise
             raise DamagedError(
                 f"{path} is damaged: {error}. Restore it from a backup, or move it away to start afresh."
             ) from error
         if not isinstance(error, sqlite3.OperationalError):
             raise
         raise StoreError(f"Cannot use {path}: {error}. Check its permissions and the free space.") from error
+    finally:
+        _open_paths.remove(path)
 
 
 @contextlib.contextmanager
@@ -75,6 +83,14 @@ def transaction(db: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterator[Non
 def storable(text: str) -> str:
     """The text without the lone surrogates that undecodable bytes leave, which SQLite refuses."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        with contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as db:
+            return bool(db.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok")
+    except sqlite3.DatabaseError:
+        return False
 
 
 def _has_wal_index(path: Path) -> bool:
