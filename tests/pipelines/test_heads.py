@@ -57,6 +57,7 @@ def test_a_pickle_is_not_opened_unless_it_is_the_users_alone(home, monkeypatch):
             Model.load(path)
     path.chmod(0o600)
     monkeypatch.setattr(os, "geteuid", lambda: path.stat().st_uid + 1)
+    monkeypatch.setattr(pickled, "version", lambda name: "99")  # as in that user's own installation
     with pytest.raises(ModelError, match="must belong to you"):
         Model.load(path)
 

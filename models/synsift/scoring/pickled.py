@@ -33,10 +33,12 @@ def pickled(classifier: Any) -> Arrays:
 class PickledHead:
     def __init__(self, arrays: Arrays, path: Path) -> None:
         saved = arrays["pickle"].tobytes()
+        _require_own(
+            path, saved
+        )  # first, or another user's installation would rebuild what it finds outdated
         then = arrays["libraries"].tobytes().decode().split(", ")
         if changed := [library for library in then if library not in _libraries()]:
             raise outdated(path, f"was saved with {', '.join(changed)}, and another version is installed")
-        _require_own(path, saved)
         try:
             self._classifier = joblib.load(io.BytesIO(saved))
         except (ImportError, AttributeError) as error:
