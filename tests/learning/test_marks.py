@@ -101,6 +101,38 @@ def test_a_warning_of_outside_mail_is_known_untaught_but_hides_no_pitch():
         "CAUTION: This email came from outside the company. Do not open links unless you know the sender."
     )
     assert found([], []).without(parse(mail(f"{warning} Buy pills."))).text == "Buy pills."
+    pitch = "Buy cheap pills and win free money at the link below."
+    for text in f"This email is external. {pitch}", f"This email from outside says {pitch}":
+        assert pitch in found([], []).without(parse(mail(text))).text
+
+
+def test_a_banner_may_name_the_sender_and_hide_a_link():
+    def marked(raw, n):
+        head, _, text = raw.partition(b"\n\n")
+        banner = (
+            b"<p>You seldom hear from a%d@example.net (risk %d.5). <a href=https://why.example>Why?</a><p>"
+        )
+        return b"Content-Type: text/html\n%s\n\n%s%s" % (head, banner % (n, n), text)
+
+    marks = found(samples("ham", 40), [marked(raw, n) for n, raw in enumerate(samples("spam", 40))])
+    read, plain = marks.without(parse(marked(sample("ham", 99), 99))), parse(sample("ham", 99))
+    assert (read.text, read.links, read.anchors) == (plain.text, plain.links, [])
+
+
+def test_a_campaign_is_no_banner():
+    text = "I have recorded you through your camera.\nSend the money to my wallet by tomorrow."
+    campaign = [mail(text, f"a{'b' * n} c", f"s{n}@example.net") for n in range(30)]
+    assert not found(samples("ham", 40), samples("spam", 40) + campaign).banners
+
+
+def test_a_mark_stays_from_one_rebuild_to_the_next(home):
+    teach(home, "ham", samples("ham", 40))
+    teach(home, "spam", samples("spam", 40))
+    marked = [b"X-Zork: 1\n" + raw for raw in samples("spam", 6, 100)]
+    for lessons in marked, samples("spam", 6, 200):
+        teach(home, "spam", lessons)
+        build.train(home)
+        assert Judge(home, load_settings(home)).model.info.marks.headers == ("x-zork",)
 
 
 def test_a_new_server_speaks_for_neither_class_and_a_milter_scores_the_same(home, run):

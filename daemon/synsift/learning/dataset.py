@@ -9,18 +9,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from synsift.common.errors import SynsiftError
 from synsift.features import WIDTH, Counts, Extractor
 from synsift.learning.featuriser import CHUNK, featurise
 from synsift.mail import parse
 from synsift.mail.marks import NO_MARKS, Marks
 from synsift.mail.survey import survey
 from synsift.progress import Progress, silent
+from synsift.scoring.model import Model
 from synsift.settings import Home, PipelineSettings
 from synsift.store import feature_cache
 from synsift.store.database import DamagedError
 from synsift.store.feature_cache import open_cache
 from synsift.store.lessons import LABELS, Label
 from synsift.store.messages import Revision, Store, Stored, open_store
+from synsift.store.versions import Versions
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -81,7 +84,7 @@ def _load(
         revision, listed = store.listing()
         if only is not None:
             listed = [one._replace(label=only[one.identity]) for one in listed if one.identity in only]
-        marks = _marks_of(store, listed)
+        marks = _marks_of(store, listed, _last_marks(home))
         extractor = Extractor(pipeline, marks=marks)
         cache = stack.enter_context(open_cache(home.path, extractor.signature))
         held = cache.held()
@@ -117,7 +120,17 @@ def _load(
     return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)), marks)
 
 
-def _marks_of(store: Store, listed: list[Stored]) -> Marks:
+def _last_marks(home: Home) -> Marks:
+    versions = Versions(home.models)
+    for number in versions.numbers()[:1]:
+        with contextlib.suppress(OSError, SynsiftError):
+            return Model.load(versions.model_file(number)).info.marks
+    return NO_MARKS
+
+
+def _marks_of(store: Store, listed: list[Stored], known: Marks) -> Marks:
     taught = sorted(listed, key=lambda one: one.lesson)
     ham, spam = ([one.identity for one in taught if one.label == label] for label in LABELS)
-    return survey(ham, spam, lambda names: [parse(store.raw(name) or b"") for name in names], rank=bytes)
+    return survey(
+        ham, spam, lambda names: [parse(store.raw(name) or b"") for name in names], rank=bytes, known=known
+    )

@@ -14,6 +14,7 @@ import msgspec
 
 from synsift.mail.message import Message
 from synsift.mail.route import client_in, entry, writer_of
+from synsift.mail.warnings import without_warning
 
 EDGE_CHARACTERS: Final = 1200
 """A banner lies this near to the start or the end of the text."""
@@ -26,14 +27,8 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _REPEATED = re.compile(r"([^\w\s])\1+")
 _SUBJECT_LINE = re.compile(rb"(?im)^(subject: ?).*\n")
 
-# Gateways word their warning of outside mail much alike, so it is known before any lesson shows it.
-_OUTSIDE = re.compile(
-    r"(?i)[\W_]*+(?:(?:caution|warning|attention|notice|external(?: e-?mail| sender)?)\W++)*"
-    r"(?:this (?:e-?mail|message)|you have received)[a-z\s,-]{0,50}"
-    r"\b(?:outside|external)\b[a-z\s,'-]{0,60}[.!]"
-    r"(?:[a-z\s,'-]{0,80}\b(?:links?|attachments?|sender|caution|suspicious|help ?desk)\b"
-    r"[a-z\s,'-]{0,120}[.!]){0,3}"
-)
+_VARIABLE = re.compile(r"(?<!\S)\S{1,64}@\S{1,100}+|(?<![\w./-])\d++(?:[.,:]\d++)*+(?![\w/])")
+_ANY = "…"
 
 
 class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -44,7 +39,9 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     """What opens or ends a subject, as `tags_of` spells it."""
     banners: tuple[str, ...] = ()
-    """Lines of text, with single spaces."""
+    """Lines of text, as `line_of` spells them."""
+    links: tuple[str, ...] = ()
+    """Those that come with a banner, behind its words."""
     relays: tuple[str, ...] = ()
     """The domains of the site's own servers, whose Received lines give way to a `client_line`."""
     mailboxes: tuple[str, ...] = ()
@@ -59,15 +56,19 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
         if subject != message.subject:
             line = subject.encode() + b"\n"
             headers = _SUBJECT_LINE.sub(lambda found: found[1] + line if subject else b"", headers, 1)
-        text, links = self._text(message.text), message.links
+        text, links, anchors = self._text(message.text), message.links, message.anchors
         if len(text) < len(message.text):
-            links = [link for link in links if not any(link in banner for banner in self.banners)]
+            added = {
+                link for link in links if link in self.links or any(link in line for line in self.banners)
+            }
+            links = [link for link in links if link not in added]
+            anchors = [anchor for anchor in anchors if anchor.link not in added]
         traits = message.traits
         if self.no_headers:  # a forward still names the author, but has the forwarder's MIME structure
             text = f"{message.sender}\n{text}"
             traits = [trait for trait in traits if not trait.startswith("type:")]
         return dataclasses.replace(
-            message, headers=headers, subject=subject, text=text, links=links, traits=traits
+            message, headers=headers, subject=subject, text=text, links=links, anchors=anchors, traits=traits
         )
 
     def described(self) -> list[str]:
@@ -77,6 +78,7 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
             *(f"header {name.title()}" for name in self.headers),
             *(f"subject tag “{tag}”" for tag in self.tags),
             *(f"banner “{line if len(line) <= 60 else line[:59] + '…'}”" for line in self.banners),
+            *(f"link {link}" for link in self.links),
             *(f"Received lines of {site}" for site in self.relays),
         ]
 
@@ -109,8 +111,7 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
         return b"".join([client, *kept, block[at:]])
 
     def _text(self, text: str) -> str:
-        if warning := _OUTSIDE.match(text):
-            text = text[warning.end() :].lstrip()
+        text = without_warning(text)
         if not self.banners:
             return text
         remove = functools.partial(_lines(self.banners).sub, "")
@@ -126,6 +127,11 @@ NO_MARKS: Final = Marks()
 def tags_of(subject: str) -> list[str]:
     """What could be a tag at either end of a subject."""
     return [alike(found[1]) for found in (_FIRST_UNIT.match(subject), _last_unit(subject)) if found]
+
+
+def line_of(text: str) -> str:
+    """One spelling for a banner that names the sender, or shows a score or a time."""
+    return _VARIABLE.sub(_ANY, " ".join(text.split()))
 
 
 def alike(text: str) -> str:
@@ -146,4 +152,5 @@ def _fields_named(names: tuple[str, ...]) -> re.Pattern[bytes]:
 def _lines(banners: tuple[str, ...]) -> re.Pattern[str]:
     """They are wrapped differently in a page and in plain text."""
     longest_first = sorted(banners, key=len, reverse=True)
-    return re.compile("|".join(r"\s++".join(map(re.escape, line.split())) for line in longest_first))
+    pattern = "|".join(r"\s++".join(map(re.escape, line.split())) for line in longest_first)
+    return re.compile(pattern.replace(_ANY, f"(?:{_ANY}|{_VARIABLE.pattern})"))

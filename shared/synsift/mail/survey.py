@@ -5,6 +5,7 @@ line of text that covers much of one class and nearly none of the other was most
 arrival. So was one that covers the latest lessons alone, as after a move to a new server.
 """
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from typing import Final, Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from synsift.mail.marks import EDGE_CHARACTERS, NO_MARKS, Marks, alike, tags_of
+from synsift.mail.marks import EDGE_CHARACTERS, NO_MARKS, Marks, alike, line_of, tags_of
 from synsift.mail.message import Message
 from synsift.mail.route import writer_of
 
@@ -23,11 +24,13 @@ LATEST: Final = (6, 24)
 
 _MUCH, _MOST, _NEARLY_ALL = 0.3, 0.5, 0.8
 _NEARLY_NONE = 0.05
+_LENIENCE = 4
 _FEWEST = 5
 _FEWEST_SENDERS = 3
 _STEADY = 15
 _MOST_ROUNDS = 8
 _MOST_BANNERS = 40
+_OWN_WORDS = 4
 
 _NEVER_MARKS = frozenset(("from", "to", "subject", "date", "message-id"))
 # Mail programs and lists write these, and one class often has many more of them for a good reason.
@@ -45,7 +48,7 @@ _Item = TypeVar("_Item")
 class _Sign(NamedTuple):
     """What may turn out to be a mark."""
 
-    kind: Literal["headers", "tags", "banners", "relays"]
+    kind: Literal["headers", "tags", "banners", "links", "relays"]
     name: str
     word: str = ""
     """A header that both classes bear can give the verdict in its value."""
@@ -56,10 +59,12 @@ def survey(
     spam: Sequence[_Item],
     read: Callable[[list[_Item]], list[Message]],
     rank: Callable[[_Item], bytes],
+    known: Marks = NO_MARKS,
 ) -> Marks:
     """Each class comes oldest lesson first. Only the latest and those of lowest `rank` are `read`.
 
-    With a hash for a rank the sample hardly changes as mail is added, so the marks hardly do.
+    Any change of the marks has all stored mail read again. So the rank should be a hash, which keeps the
+    sample as mail is added, and a mark that is `known` from the last survey needs less to stay.
     """
     classes = []
     for items in (ham, spam):
@@ -83,30 +88,35 @@ def survey(
         bare = [list(map(marks.without, messages)) for messages in classes]
         signs = [[set(_outermost(message)) for message in messages] for messages in bare]
         if not round_:
-            _add_headers_and_lines(bare, signs)
-        found = {*_marks_among(bare[0], signs[0], signs[1]), *_marks_among(bare[1], signs[1], signs[0])}
+            _add_headers(bare, signs)
+            _add_banners(bare, signs, known)
+        found = {sign for at in (0, 1) for sign in _marks_among(bare[at], signs[at], signs[1 - at], known)}
         if not found:
             break
         for kind in {sign.kind for sign in found}:
             names = {sign.name for sign in found if sign.kind == kind}.union(getattr(marks, kind))
             marks = replace(marks, **{kind: tuple(sorted(names))})
     relays = () if "received" in marks.headers else marks.relays
-    mailboxes = sorted(site for site, count in tops.items() if count >= _STEADY and site not in relays)
-    return replace(marks, relays=relays, mailboxes=tuple(mailboxes))
+    steady = {site for site, count in tops.items() if count >= _STEADY or site in known.mailboxes}
+    return replace(marks, relays=relays, mailboxes=tuple(sorted(steady.difference(relays))))
 
 
-def _marks_among(messages: list[Message], own: list[set[_Sign]], other: list[set[_Sign]]) -> Iterator[_Sign]:
+def _marks_among(
+    messages: list[Message], own: list[set[_Sign]], other: list[set[_Sign]], known: Marks
+) -> Iterator[_Sign]:
     elsewhere = Counter(sign for signs in other for sign in signs)
 
     def is_one_sided(sign: _Sign, share: float) -> bool:
         return elsewhere[sign] / len(other) <= _NEARLY_NONE * share
 
     for sign, share in _shares(own):
+        is_known = sign.name in getattr(known, sign.kind)
         if sign.kind == "headers":
             least = _NEARLY_ALL if _SENDERS_OWN.fullmatch(sign.name) else _MOST if sign.word else _MUCH
-            if share >= least and is_one_sided(sign, share):
+            is_still = is_known and share >= least - _MUCH and is_one_sided(sign, _LENIENCE * share)
+            if is_still or (share >= least and is_one_sided(sign, share)):
                 yield sign
-        elif share >= _MOST or (share >= _MUCH and is_one_sided(sign, share)):
+        elif is_known or share >= _MOST or (share >= _MUCH and is_one_sided(sign, share)):
             yield sign
     for size in LATEST:
         for sign, share in _shares(own[-size:]):
@@ -136,16 +146,36 @@ def _top_site(message: Message) -> str:
     return next(filter(None, map(writer_of, _values(message, "received"))), "")
 
 
-def _add_headers_and_lines(classes: list[list[Message]], signs: list[list[set[_Sign]]]) -> None:
-    candidates: set[str] = set()
+def _add_banners(classes: list[list[Message]], signs: list[list[set[_Sign]]], known: Marks) -> None:
+    candidates = set(known.banners)
     for messages in classes:
         for run in (messages, messages[-LATEST[-1] :]):
             lines = Counter(line for message in run for line in _edge_lines(message.text))
             candidates.update(line for line, count in lines.most_common(_MOST_BANNERS) if count > 1)
+    longest_first = sorted(candidates, key=lambda line: (-len(line), line))
+    borne, copies = [], Counter[frozenset[str]]()
+    for message in itertools.chain(*classes):
+        rest = edges = line_of(_edges(message.text))
+        borne.append(found := [line for line in longest_first if line in edges])
+        for line in found:
+            rest = rest.replace(line, " ")
+        if sum(map(str.isalpha, rest.split())) < _OWN_WORDS and rest.isascii():
+            copies[frozenset(found)] += 1
+    # A banner stands on different messages. Lines that are all that their bearers say are one campaign.
+    bearers = Counter(itertools.chain(*borne))
+    campaigns = {
+        line for text, count in copies.items() for line in text if count >= _NEARLY_ALL * bearers[line]
+    }
+    for message, own, found in zip(itertools.chain(*classes), itertools.chain(*signs), borne, strict=True):
+        if banners := [line for line in found if line not in campaigns]:
+            own.update(_Sign("banners", line) for line in banners)
+            behind = [(link, line_of(text)) for link, text in message.anchors if text]
+            own.update(_Sign("links", link) for link, text in behind if any(text in line for line in banners))
+
+
+def _add_headers(classes: list[list[Message]], signs: list[list[set[_Sign]]]) -> None:
     for messages, found in zip(classes, signs, strict=True):
         for message, own in zip(messages, found, strict=True):
-            edges = " ".join(_edges(message.text).split())
-            own.update(_Sign("banners", line) for line in candidates if line in edges)
             for name, value in _fields(message):
                 if name in _NEVER_MARKS:
                     continue
@@ -162,7 +192,7 @@ def _edges(text: str) -> str:
 
 
 def _edge_lines(text: str) -> list[str]:
-    lines = (" ".join(line.split()) for line in _edges(text).split("\n"))
+    lines = map(line_of, _edges(text).split("\n"))
     return sorted({line for line in lines if len(line) >= 15 and any(map(str.isalpha, line))})
 
 
