@@ -34,8 +34,9 @@ class Problem:
     """Something that keeps the filter from doing its job."""
 
     kind: Literal[
-        "model", "history", "unreachable", "untrained", "held", "due", "refused", "failed", "folder", "review"
-    ]
+        "model", "outdated", "history", "unreachable", "untrained", "held", "due", "refused", "failed",
+        "folder", "review",
+    ]  # fmt: skip
     cause: str
     remedy: str = ""
     """The next step at the command line, unless the cause names it."""
@@ -76,7 +77,9 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
     """With `probe`, the next hop of a running daemon is greeted, which may take a few seconds."""
     versions, daemon = Versions(home.models), daemon_state(home)
     with kept_judge(home, settings) as judge:
-        problems = [Problem("model", judge.problem)] if judge.problem else []
+        problems = (
+            [Problem("outdated" if judge.is_outdated else "model", judge.problem)] if judge.problem else []
+        )
         has_model, corrections = bool(judge.model or judge.problem), len(judge.corrections)
     with open_store(home.path) as store:
         counts = store.counts()

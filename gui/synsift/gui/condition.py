@@ -7,7 +7,7 @@ from synsift.gui.session import Session
 
 
 class Condition(NamedTuple):
-    kind: Literal["unknown", "stopped", "unreachable", "untrained", "unusable", "running"]
+    kind: Literal["unknown", "stopped", "unreachable", "untrained", "unusable", "outdated", "running"]
     brief: str
     title: str
     text: str
@@ -33,6 +33,9 @@ def condition(session: Session) -> Condition:
     if any(problem.kind == "model" for problem in status.problems):
         text = "The active model cannot be used. Rebuild it, or activate another version."
         return Condition("unusable", "Not scanning", "Mail passes unscanned", text, "warning", "spam")
+    if any(problem.kind == "outdated" for problem in status.problems):
+        text = "Another release wrote the model, so it is being rebuilt. Nothing is lost."
+        return Condition("outdated", "Upgrading", "Mail is waiting", text, "history", "unsure")
     if status.model is None:
         text = f"A model needs {status.missing}." if status.missing else "The first model is yet to be built."
         title = "Mail passes, but nothing is flagged yet"

@@ -20,9 +20,7 @@ def model(home: Home, settings: Settings) -> Iterator[Finding]:
         judge = Judge(home, settings)
     for text in (record.getMessage() for record in complaints):
         yield fault(text if "train`" in text else f"{text} {_RETRAIN}")
-    if judge.is_outdated:
-        yield warning(judge.problem)
-    elif judge.model:
+    if judge.model:
         info = judge.model.info
         if judge.judge([_PLAIN_MESSAGE])[0].verdict.reason == "error":
             yield fault(f"The model loads but cannot score. {_RETRAIN}")

@@ -169,7 +169,7 @@ class OverviewPage(Page):
         session = self.session
         problems = {(p.kind, p.cause): p.kind for p in (session.status.problems if session.status else ())}
         needless: set[str] = {condition(session).kind}
-        if "model" in problems.values():
+        if {"model", "outdated"} & set(problems.values()):
             needless.add("due")
         found: list[tuple[str, str]] = [problem for problem, kind in problems.items() if kind not in needless]
         if session.settings_problem:
