@@ -38,7 +38,7 @@ PART_ENDS = (NOUNS, 95_882, 114_038, SYNSETS)
 TABLE = Path(__file__).with_name("wordnet.npz")
 
 
-class Reading(NamedTuple):
+class WordSense(NamedTuple):
     """One way to understand a word."""
 
     synset: int
@@ -77,13 +77,13 @@ class Lexicon:
         readings = self.readings(word)
         return readings[0].base if readings else None
 
-    def readings(self, word: str) -> list[Reading]:
+    def readings(self, word: str) -> list[WordSense]:
         """Likeliest first: by tag count, then the word as written, then WordNet's own order."""
         word = plain_spelling(word)
         if word in FUNCTION_WORDS:
             return []
         found = [
-            Reading(synset, base, tag_count, is_far_fetched(word, base, part))
+            WordSense(synset, base, tag_count, is_far_fetched(word, base, part))
             for part in PARTS_OF_SPEECH
             for base in dict.fromkeys(proposed_bases(word, part, self._irregular[part]))
             if base not in CHANCE_PHRASES

@@ -81,7 +81,7 @@ class Remote(Admin):
                         yield unpack(frame.value, shape_of(request.call).result)
                         continue
                     case wire.End():
-                        if failure := unpack(frame.failure, wire.Failure | None):
+                        if failure := unpack(frame.failure, wire.Raised | None):
                             raise failure.error()
                         return
                     case wire.Step():

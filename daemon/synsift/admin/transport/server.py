@@ -168,7 +168,7 @@ class _Server:
         if job.upload and (error or not (job.call and job.call.keeps_uploads)):
             job.upload.remove()
         self._jobs.pop(job.ask.number, None)
-        self._channel.send(wire.End(job.ask.number, job.packed(error and wire.Failure.of(error))))
+        self._channel.send(wire.End(job.ask.number, job.packed(error and wire.Raised.of(error))))
 
 
 class _Workers:

@@ -80,13 +80,13 @@ class Value(_Frame):
     value: Raw
 
 
-class Failure(Struct):
+class Raised(Struct):
     kind: str
     text: str
     about: dict[str, Any] = {}
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
+    def of(cls, error: Exception) -> "Raised":
         if isinstance(error, SynsiftError):
             return cls(type(error).__name__, str(error), error.about)
         if isinstance(error, OSError) and error.errno:
@@ -108,7 +108,7 @@ class Failure(Struct):
 
 class End(_Frame):
     failure: Raw
-    """A `Failure` or None."""
+    """A `Raised` or None."""
 
 
 ToServer = Ask | Piece | Start | Cancel
