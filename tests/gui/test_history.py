@@ -7,6 +7,7 @@ from support.gui import cells, choose, click, press, record, settle, type_into, 
 from support.teaching import mail, sample, stored_counts, teach
 from synsift.admin.reading import Mark, find_marks
 from synsift.admin.review import Suspect
+from synsift.gui.widgets.message import SIMILAR
 from synsift.mail import parse
 from synsift.scoring import Evidence
 
@@ -82,6 +83,7 @@ def test_evidence_is_marked_in_place(window, page):
     assert "JACKPOT" in looks["JACKPOT"].toolTip()
     assert not looks["agenda"].fontUnderline()
     assert looks["agenda"].background().color() != looks["JACKPOT"].background().color()
+    assert view.evidence.isVisible()
     choose(view.showing, 40)
     view.evidence.pick_first(lambda line: line.text == "JACKPOT")
     assert "JACKPOT" in [one.cursor.selectedText() for one in wait(view.body.extraSelections)]
@@ -97,13 +99,14 @@ def test_the_sum_starts_at_the_top_for_each_message(window, page):
     choose(view.showing, 0)
     titles = ["Starting point", "Who sent it", "What it says", "How it was sent", "Score"]
     assert [line.text for line in view.evidence.source.rows] == titles
+    assert view.sum.text().split()[1:-1:2] == ["start", "who", "what", "how", "="]
 
 
 def test_the_lesson_that_a_message_resembles_can_be_undone(window, page):
     before, text = stored_counts(window.home), "quince medlar damson greengage sloe mulberry loquat"
     teach(window.home, "spam", [mail(text, "Harvest")])
     view = show_newest(window, page, mail(f"{text} again", "Fruit"))
-    choose(view.showing, None)
+    choose(view.showing, SIMILAR)
     assert cells(view.similar, "Subject")[0] == "Harvest"
     click(view.undo)
     wait(lambda: "Harvest" not in cells(view.similar, "Subject"))

@@ -58,7 +58,7 @@ def test_the_reasons_add_up_for_any_classifier_and_any_reading(tmp_path, kind):
         evidence = model.explain(message)
         moved = sum(item.points for item in evidence)
         assert model.start + moved == pytest.approx(model.points([message])[0], abs=2e-3)
-        assert kind != "linear_svm" or not any("together" in item.name for item in evidence)
+        assert kind != "linear_svm" or not any("none alone" in item.name for item in evidence)
     assert f"Hidden text “{PITCH}”" in [item.label for item in model.explain(hiding)]
 
 
@@ -70,6 +70,7 @@ def test_the_reasons_add_up_for_any_classifier_and_any_reading(tmp_path, kind):
         ("Went going", {}, "Went, going"),
         ("car automobile", {}, "car, automobile"),
         ("Viagra cialis", {}, "Viagra, cialis (virility drug)"),
+        ("money Kohle", {"kohle": "money"}, "money, Kohle"),
         ("Gewinn", {"gewinn": "prize"}, "Gewinn (prize)"),
         ("Gift", {"gift": "poison"}, "Gift (poison)"),
     ],
@@ -79,6 +80,13 @@ def test_the_own_word_comes_first_and_a_concept_only_if_it_adds_something(text, 
     synsets = [load_lexicon().senses(meant.get(word, word))[0] for word in words]
     wording.add_concepts(synsets, words, [1.0] * len(words))
     assert [item.label for item in wording.evidence()] == [label]
+
+
+def test_a_phrase_is_spelt_as_in_the_message():
+    wording = Wording("by E-mail", np.zeros(WIDTH, np.uint32))
+    wording.add_concepts(load_lexicon().senses("email")[:1], ["e mail"], [1.0])
+    wording.add_words(["mail"], [0.5])
+    assert list(map(str, wording.evidence())) == ["E-mail +1.50"]
 
 
 def test_a_contraction_is_one_word():

@@ -57,7 +57,7 @@ def test_the_evidence_adds_up_to_the_score(saved):
     start = model.start
     assert start < 5
     for message, points in zip(UNSEEN, model.points(UNSEEN), strict=True):
-        assert not any("together" in item.name for item in model.explain(message))
+        assert not any("none alone" in item.name for item in model.explain(message))
         assert start + sum(item.points for item in model.explain(message)) == pytest.approx(points, abs=1e-3)
 
 
@@ -90,7 +90,7 @@ def test_no_view_drops_out_of_explanations(view, tmp_path):
     train_model(X, [s.label == "spam" for s in samples], settings).save(tmp_path / "model")
     model = Model.load(tmp_path / "model")
     explained = np.array(
-        [sum(e.points for e in model.explain(one) if "together" not in e.name) for one in UNSEEN]
+        [sum(e.points for e in model.explain(one) if "none alone" not in e.name) for one in UNSEEN]
     )
     assert explained.any()
     assert np.ptp(model.points(UNSEEN) - explained) < 1e-3

@@ -96,19 +96,16 @@ def _send_samples(sandbox: "Sandbox", as_json: bool) -> None:
 
 
 def _reasons(explanation: "Explanation") -> list[str]:
-    """Each part that speaks for the verdict, with its strongest reasons."""
-    from synsift.scoring.evidence import PARTS, signed
-
+    """The three parts, and of what speaks for the verdict that which a newcomer can check at a glance."""
     if not (account := explanation.account):
         return []
-    sign, reasons = 1 if explanation.verdict.label == "spam" else -1, []
-    for (part, title), points in zip(PARTS.items(), account.parts().values(), strict=True):
-        agreeing = [item for item in account.evidence if item.part == part and item.points * sign > 0]
-        # Words are what a newcomer can check at a glance, above all those that one concept gathers.
-        words = sorted(
-            (item for item in agreeing if item.view == "concepts"), key=lambda item: not item.concept
-        )
-        if points * sign > 0:
-            shown = "; ".join(item.label for item in words[:_WORDS] or agreeing[:1])
-            reasons.append(f"{title} {signed(round(points * 100))}: {shown}")
-    return reasons
+    parts = [line for line in account.lines(explanation.verdict, 0) if line.kind == "part"]
+    sign = 1 if explanation.verdict.label == "spam" else -1
+    agreeing = [item for item in account.evidence if item.points * sign > 0]
+    words = [item for item in agreeing if item.view in ("concepts", "words")]
+    words.sort(key=lambda item: (not item.concept, item.view != "concepts"))
+    reasons = [
+        ", ".join(f"{line.text.lower()} {line.figure}" for line in parts).capitalize(),
+        *[item.label for item in agreeing if item.view == "identity"][:1],
+    ]
+    return [*reasons, f"Words: {'; '.join(item.label for item in words[:_WORDS])}"] if words else reasons

@@ -30,7 +30,7 @@ _LONGEST_QUOTE = 600
 _WORD = re.compile(rb"[0-9A-Za-z$\x80-\xff]+")
 # A sentence or a line, with the next if it is short. Failing that, as many words as fit.
 _PASSAGE = re.compile(r"(?s)\s*(?:.{25,100}?(?:[.!?]\s|[。！？\n]|\Z)|.{1,100}(?:\s|\Z)|.{1,100})")
-_HOST = re.compile(r"(?:[a-zA-Z]+:[/\\]*)?(?:[^/\\?#]*@)?([^/\\?#]{0,100})")
+_HOST = re.compile(r"(?:[a-zA-Z]+:)?[/\\]*(?:[^/\\?#]*@)?([^/\\?#]{0,100})")
 _SENDERS_HEADERS = ("From", "Reply-To", "Sender")
 
 _Place = tuple[int, Evidence]

@@ -1,7 +1,7 @@
 """The points of words and concepts, under the message's own spelling.
 
-A concept is named only where it adds something: it unites different words, or translates one. A lone
-English word says more than the sense that was guessed for it.
+A concept is named only where it adds something: it unites words of different meanings, or translates one.
+A lone English word says more than the sense that was guessed for it.
 """
 
 import functools
@@ -27,7 +27,7 @@ _BROADEST_CONCEPT = 1200
 
 class Wording:
     def __init__(self, text: str, column_of_key: NDArray[np.uint32]) -> None:
-        self._column_of_key = column_of_key
+        self._text, self._column_of_key = text, column_of_key
         self._synset_of: dict[str, int] = {}
         self._points: dict[str, float] = defaultdict(float)
         self._whole_of: dict[str, str] = {}
@@ -61,24 +61,25 @@ class Wording:
 
     def _item(self, topic: int | str, shares: Mapping[str, float]) -> Evidence:
         words, points = strongest_first(shares), sum(shares.values())
-        name = ", ".join(" ".join(map(self._as_written, one.split())) for one in words[:_WORDS_SHOWN])
+        name = ", ".join(map(self._as_written, words[:_WORDS_SHOWN]))
         if isinstance(topic, str):
             return Evidence("words", name, words, points)
         return Evidence("concepts", name, words, points, concept=self._name_if_telling(topic, shares))
 
-    def _as_written(self, word: str) -> str:
-        return self._written.get(word, word)
+    def _as_written(self, words: str) -> str:
+        if " " in words and (
+            found := re.search(r"\W+".join(map(re.escape, words.split())), self._text, re.I)
+        ):
+            return " ".join(found[0].split())[:LONGEST_WORD]
+        return self._written.get(words, words)
 
     def _name_if_telling(self, concept: int, words: Iterable[str]) -> str:
-        lexicon, bases, is_foreign = load_lexicon(), set[str](), False
+        lexicon, synsets = load_lexicon(), {word: self._synset_of[word] for word in words}
         name = lexicon.name(concept)
-        for word in words:
-            own = [one.base for one in lexicon.readings(word) if one.synset == self._synset_of[word]]
-            if name in (word, *own):
-                return ""
-            bases.add(own[0] if own else word)
-            is_foreign |= not own
-        return name if is_foreign or len(bases) > 1 else ""
+        english = {word for word, synset in synsets.items() if synset in lexicon.senses(word)}
+        if name in synsets or concept in map(synsets.get, english):  # one of the words says it already
+            return ""
+        return name
 
 
 def strongest_first(shares: Mapping[str, float]) -> tuple[str, ...]:

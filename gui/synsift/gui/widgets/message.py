@@ -22,15 +22,16 @@ from synsift.gui.theme import color, em, theme
 from synsift.gui.widgets.controls import Choice, button
 from synsift.gui.widgets.labels import Line, label, tooltip
 from synsift.gui.widgets.layouts import STRETCH, column, panel, row, rule, split
-from synsift.gui.widgets.reasons import SumTable, similar_table, tone
+from synsift.gui.widgets.reasons import SumTable, in_one_line, similar_table, tone
 from synsift.gui.widgets.signs import OrEmpty, Pill
 
 LONGEST_SUBJECT = 400
+SIMILAR = -1
 SHOWINGS = {
     "Strongest reasons": 2,
     "The three parts": 0,
     "More reasons": 40,
-    "Taught mail most like it": None,
+    "Taught mail most like it": SIMILAR,
 }
 """How many reasons each shows in a part."""
 _GUI_NOTES = {"untrained": "There is no model yet, so mail passes unscanned."}
@@ -50,7 +51,8 @@ class MessageView(OrEmpty):
         self.showing = Choice("What to show of the explanation", dict(SHOWINGS))
         self.showing.chosen.connect(self._chart)
         self.origin, self.undo = label(kind="small", wrap=True), button("Undo lesson", self._take_back)
-        self._lists.addWidget(self.evidence)
+        self.sum = label(kind="small", wrap=True)
+        self._lists.addWidget(panel(column(self.sum, (self.evidence, 1), gap=4)))
         self._lists.addWidget(panel(column((self.similar, 1), row((self.origin, 1), self.undo), gap=4)))
         self._weighing = panel(column(self.showing, (self._lists, 1), gap=4))
         self.evidence.picked.connect(self._point_out)
@@ -108,9 +110,10 @@ class MessageView(OrEmpty):
     def _chart(self) -> None:
         reading, top = self.reading, self.showing.value
         if reading and reading.account and reading.verdict:
-            self._lists.setCurrentIndex(int(top is None))
-            lines = reading.account.lines(reading.verdict, top or 0)
+            self._lists.setCurrentIndex(int(top == SIMILAR))
+            lines = reading.account.lines(reading.verdict, max(top, 0))
             self.evidence.show_lines([line for line in lines if top or line.kind != "reason"])
+            self.sum.setText(in_one_line(lines))
             self.similar.show_rows(reading.similar)
             self.similar.pick(0)
             self._name_lesson()

@@ -8,7 +8,7 @@ from synsift.common.text import printable
 from synsift.gui.theme import color, em, fill
 from synsift.gui.widgets.tables import LONGEST_CELL, PADDING, Column, Table
 
-BAR_WIDTH, POINTS_WIDTH = 4.5, 3.9
+BAR_WIDTH, POINTS_WIDTH = 4, 3.5
 _MOST_TEXT_LINES = 3
 _WRAPPED = Qt.TextFlag.TextWordWrap.value
 
@@ -73,6 +73,16 @@ class SumTable(Table):
         painter.fillRect(QRectF(middle.x() - 0.5, area.top(), 1, area.height()), color("edge"))
         bar = QRectF(middle.x(), middle.y() - thickness / 2, length, thickness).normalized()
         painter.fillRect(bar, color("muted") if line.kind == "start" else fill(tone(line.hundredths)))
+
+
+def in_one_line(lines: list[Line]) -> str:
+    """The whole sum, of which a short pane shows only some rows."""
+    *terms, score = (line for line in lines if line.kind != "reason")
+    named = (
+        f"{_figure(line)} {line.text.split()[0].lower() if line.kind == 'part' else line.kind}"
+        for line in terms
+    )
+    return f"{'  '.join(named)}  = {_figure(score)}"
 
 
 def similar_table() -> Table:

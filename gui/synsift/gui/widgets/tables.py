@@ -80,7 +80,7 @@ class Rows(QAbstractTableModel):
             return None
         column = self.columns[index.column()]
         if role == Role.ToolTipRole:
-            return None if column.pill or column.draw else tooltip(column.text(item))
+            return None if column.pill or (column.draw and column.width) else tooltip(column.text(item))
         return printable(column.text(item)[:LONGEST_CELL])
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
