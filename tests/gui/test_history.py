@@ -99,7 +99,7 @@ def test_the_sum_starts_at_the_top_for_each_message(window, page):
     choose(view.showing, 0)
     titles = ["Starting point", "Who sent it", "What it says", "How it was sent", "Score"]
     assert [line.text for line in view.evidence.source.rows] == titles
-    assert view.sum.text().split()[1:-1:2] == ["start", "who", "what", "how", "="]
+    assert view.sum.text().split()[1:-1:2] == ["start", "who", "what", "how"]
 
 
 def test_the_lesson_that_a_message_resembles_can_be_undone(window, page):

@@ -62,7 +62,7 @@ def _reasons(evidence: Sequence[Evidence], total: int, top: int) -> list[Line]:
     *figures, of_rest = _apportioned([*(one.points for one in shown), sum(one.points for one in rest)], total)
     lines = [Line("reason", item.label, figure, item) for item, figure in zip(shown, figures, strict=True)]
     lines.sort(key=lambda line: -abs(line.hundredths))
-    return [*lines, Line("reason", counted(len(rest), "weaker reason"), of_rest)] if rest else lines
+    return [*lines, Line("reason", counted(len(rest), "weaker reason"), of_rest)] if of_rest else lines
 
 
 def _apportioned(points: Sequence[float], total: int) -> list[int]:
