@@ -126,9 +126,11 @@ def test_a_sender_of_nothing_but_spam_loses_its_credit_but_not_to_a_forger():
 def test_leeway_is_for_coherent_mail_until_its_kind_is_taught_as_ham_or_is_most_of_the_spam():
     shop = mail(body=OWN_LINK)
     assert standing(shop)[1] > 10
-    assert standing(EXAMPLES["name-unbacked"])[1] == 0
+    assert standing(EXAMPLES["name-unbacked"])[1] > 10
+    assert standing(EXAMPLES["name-unbacked"], ham=shops(30))[1] < 0.5
+    assert standing(mail(body="http://far.net/", results="spf=fail"))[1] == 0
     assert standing(shop, ham=shops(30))[1] < 0.5
-    assert standing(shop, spam=shops(60))[1] == 0
+    assert standing(shop, spam=shops(60)) == [0, 0, 1]
 
 
 def test_a_sender_or_campaign_is_one_group_unless_it_is_much_of_its_class():

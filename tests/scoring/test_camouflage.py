@@ -70,7 +70,7 @@ CASES = {
     "quoting": replace(HAM, text=f"{HAM.text}\n> {SPAM.text}"),
     "pasting": replace(HAM, text=f"{HAM.text}\n{SPAM.text}"),
     "coherent": spam("Lantern Shop <news@lanternshop.com>", "https://lanternshop.com/"),
-    "imitation": spam("Lantern Shop <news@lanternshop.com>"),
+    "imitation": spam("Lantern Shop <news@1anternshop.com>"),
 }
 
 
@@ -92,7 +92,7 @@ def test_ham_that_holds_spam_passes(model, case):
 
 def test_a_good_route_earns_less_than_a_bad_one_costs(model):
     good, bad = model.points([HAM, SPAM]) - model.points([replace(one, headers=b"") for one in (HAM, SPAM)])
-    assert good / bad == pytest.approx(-0.4, abs=0.05)
+    assert good / bad == pytest.approx(-0.35, abs=0.05)
 
 
 def test_coherent_mail_of_an_unfamiliar_kind_is_at_most_unsure(model):

@@ -26,7 +26,7 @@ FACTS = {
     "name-none":           Fact(+0.0, "The sender gives no name."),
     "name-unrelated":      Fact(+0.5, "The name says {name}, but the address is {address}."),
     "name-claims-domain":  Fact(+1.5, "The name shows {other}, but the address is {address}."),
-    "name-in-picture":     Fact(+1.0, "It has the name and pictures of {other}, but no link leads there."),
+    "name-in-picture":     Fact(+0.5, "It has the name and pictures of {other}, but no link leads there."),
     "name-unbacked":       Fact(+1.0, "Neither a link nor a proof backs the claim to be from {domain}."),
     "look-alike":          Fact(+2.5, "The domain {domain} looks like {other}, but is not the same."),
     "from-garbled":        Fact(+2.0, "The From header is garbled, so mail programs show different senders."),
@@ -42,6 +42,6 @@ FACTS = {
     "reply-free":          Fact(+1.5, "Replies go to a free mailbox, {other}."),
     "unproved":            Fact(+1.0, "Your server could not verify where it comes from."),
     "proof-failed":        Fact(+1.0, "It failed your server's {other} check."),
-    "disowned":            Fact(+2.0, "It failed DMARC: {domain} does not vouch for it."),
+    "disowned":            Fact(+1.5, "It failed DMARC: {domain} does not vouch for it."),
 }
 # fmt: on

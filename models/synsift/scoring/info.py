@@ -9,7 +9,7 @@ from synsift.scoring.prior import Standing
 from synsift.settings import PipelineSettings
 
 SPAM_POINTS = 5.0
-_UNSURE_POINTS = 4.5
+_UNSURE_POINTS, _ROOM = 4.5, 0.4
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -24,7 +24,9 @@ class Calibration(msgspec.Struct, frozen=True):
         points = (
             SPAM_POINTS + (margins + self.unit * standing.margins - self.threshold) * self.points_per_margin
         )
-        return np.maximum(np.minimum(points, _UNSURE_POINTS), points - standing.leeway)
+        # What leeway keeps below the threshold stays in its order.
+        excess = np.maximum(points - _UNSURE_POINTS, 0)
+        return points - np.minimum(excess - _ROOM * excess / (1 + excess), standing.leeway)
 
 
 class ModelInfo(msgspec.Struct, frozen=True):

@@ -30,8 +30,9 @@ from synsift.settings.weighting import Frequency
 
 _Part = TypeVar("_Part", ConceptTable, Scaling)
 
-_FULL_SUSPICION = 1 / 3
+_FULL_SUSPICION = 0.2
 """The margin of route and identity from which the worst passage stands for the whole text."""
+_HAM_TO_HALF_KNOW_ROUTES = 150
 _MOST_A_PASSAGE_SAYS = 0.8
 _ROUNDING_ERROR = 1e-3
 
@@ -132,10 +133,12 @@ class Model:
         """The messages that a passage could make spam, and the share of the say that it would get.
 
         Innocent padding cannot mend a suspect route or sender, and ham that holds some spam has neither.
+        To a young filter, though, many a good route looks suspect.
         """
         if self._is_sided:
             calibration = self.info.calibration
             shares = np.minimum((how / calibration.unit + standing.margins) / _FULL_SUSPICION, 1)
+            shares *= self.info.ham / (self.info.ham + _HAM_TO_HALF_KNOW_ROUTES)
             at_worst = says + how + shares * (_MOST_A_PASSAGE_SAYS * calibration.unit - says)
             before, after = calibration.points(np.array([says + how, at_worst]), standing)
             for at in np.flatnonzero((shares > 0) & (before < SPAM_POINTS) & (after >= SPAM_POINTS)).tolist():

@@ -9,15 +9,18 @@ from synsift.features.facts import FACTS
 from synsift.features.identity_table import COLUMN_OF_FACT, IS_HTML, Table, hashes_in
 
 _WEIGHTS = np.array([fact.weight for fact in FACTS.values()])
+_BLAME = np.maximum(_WEIGHTS, 0)
 # Spammers own domains too, and honest senders blunder: the bounds are about a quarter of a margin.
 _MOST_CREDIT, _MOST_BLAME = -4.0, 3.0
 _MARGIN_A_WEIGHT = 0.07
 _COHERENT_FROM = -1.5
 _NAME_IS_SOUND = [COLUMN_OF_FACT[fact] for fact in ("name-in-domain", "name-none", "proved")]
+_VOUCHES = [COLUMN_OF_FACT[fact] for fact in ("name-in-domain", "text-names-domain", "links-own", "proved")]
+_MOST_BLAME_OF_PLAUSIBLE = 2.0
 _MOST_LEEWAY = 20.0
 _SENDERS_TO_HALVE_LEEWAY = 3
 _COHERENT_ROUTE_SHARE = 0.4
-_SHARE_OF_SPAM_THAT_ENDS_LEEWAY = 0.7
+_SHARE_OF_SPAM_THAT_ENDS_TRUST = 0.7
 
 
 class Standing(NamedTuple):
@@ -39,7 +42,12 @@ class Prior(NamedTuple):
     distrusted_senders: NDArray[np.int64]
     """Those whose identity earned credit in taught spam, and who sent no taught ham. In order."""
     leeway_of_kind: NDArray[np.float64]
-    """For plain text and for HTML. It shrinks as taught ham shows coherent senders of that kind."""
+    """For coherent plain text, coherent HTML, and mail that is only plausible.
+
+    It shrinks as the taught ham shows coherent senders: of that kind, or for the last, of any.
+    """
+    trust: NDArray[np.float64]
+    """From 1 down to 0 as most of the taught spam earns credit too. It scales all credit and leeway."""
 
     @classmethod
     def taught(cls, table: Table, is_spam: NDArray[Any]) -> Self:
@@ -47,21 +55,30 @@ class Prior(NamedTuple):
         is_ham = ~np.asarray(is_spam, bool)
         distrusted = ~is_ham & (sums < 0) & (domains > 0) & ~np.isin(domains, domains[is_ham])
         examples = is_ham & _is_coherent(table, sums)
-        known = np.array([len(np.unique(domains[examples & (table[:, IS_HTML] == kind)])) for kind in (0, 1)])
-        # Where most of the spam earns credit too, credit is no reason for doubt.
+        kinds = (table[:, IS_HTML] == 0, table[:, IS_HTML] == 1, True)
+        known = np.array([len(np.unique(domains[examples & kind])) for kind in kinds])
         of_spam = np.count_nonzero((sums <= -1) & ~is_ham) / max(1, len(sums[~is_ham]))
-        trust = np.clip(2 - 2 * of_spam / _SHARE_OF_SPAM_THAT_ENDS_LEEWAY, 0, 1)
+        trust = np.clip(2 - 2 * of_spam / _SHARE_OF_SPAM_THAT_ENDS_TRUST, 0, 1)
         # The last entry is above every sender, so that a search always ends on one.
         return cls(
             np.append(np.unique(senders[distrusted]), np.iinfo(np.int64).max),
-            trust * _MOST_LEEWAY / (1 + (known / _SENDERS_TO_HALVE_LEEWAY) ** 2),
+            _MOST_LEEWAY / (1 + (known / _SENDERS_TO_HALVE_LEEWAY) ** 2),
+            np.array(trust),
         )
 
     def standing(self, table: Table) -> Standing:
-        sums = np.minimum(np.maximum(_sums(table), _MOST_CREDIT * ~self.distrusts(table)), _MOST_BLAME)
+        trust = self.trust * ~self.distrusts(table)
+        sums = _sums(table)
         is_coherent = _is_coherent(table, sums)
-        leeway = self.leeway_of_kind.take(table[:, IS_HTML]) * is_coherent
-        return Standing(_MARGIN_A_WEIGHT * sums, leeway, np.where(is_coherent, _COHERENT_ROUTE_SHARE, 1.0))
+        leeway = np.maximum(
+            self.leeway_of_kind.take(table[:, IS_HTML]) * is_coherent,
+            self.leeway_of_kind[-1] * _is_plausible(table),
+        )
+        return Standing(
+            _MARGIN_A_WEIGHT * np.minimum(np.maximum(sums, _MOST_CREDIT * trust), _MOST_BLAME),
+            trust * leeway,
+            1 - (1 - _COHERENT_ROUTE_SHARE) * trust * is_coherent,
+        )
 
     def distrusts(self, table: Table) -> NDArray[np.bool_]:
         senders = _senders(table)
@@ -78,6 +95,12 @@ def _sums(table: Table) -> NDArray[np.float64]:
 
 def _is_coherent(table: Table, sums: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.logical_and(sums <= _COHERENT_FROM, table.take(_NAME_IS_SOUND, axis=1).any(axis=1))
+
+
+def _is_plausible(table: Table) -> NDArray[np.bool_]:
+    """Something ties it to a domain of its own, and little speaks against it."""
+    blame = table[:, : len(FACTS)] @ _BLAME
+    return np.logical_and(blame <= _MOST_BLAME_OF_PLAUSIBLE, table.take(_VOUCHES, axis=1).any(axis=1))
 
 
 def _senders(table: Table) -> NDArray[np.int64]:

@@ -8,6 +8,7 @@ from synsift.mail import Message
 _PASSAGE_CHARACTERS = 600
 _STRIDE = 250
 _SHORTEST_PASSAGE = 100
+_LONGEST_PREVIEW = 300
 _QUOTED_LINE = re.compile(r"(?m)^>.*\n?")
 
 
@@ -25,14 +26,13 @@ def unhidden(message: Message) -> Message:
 def passages(message: Message) -> list[Message]:
     """Overlapping stretches of what it says, shown or not, each as if it were all the text.
 
-    What it quotes is not its own.
+    What it quotes is not its own, and a preview line is no passage.
     """
-    shown, hidden = (
-        (_QUOTED_LINE.sub("", message.text), message.links),
-        (message.hidden, message.hidden_links),
-    )
+    texts = [(_QUOTED_LINE.sub("", message.text), message.links)]
+    if len(message.hidden) > _LONGEST_PREVIEW:
+        texts.append((message.hidden, message.hidden_links))
     return [
         Message(b"", message.subject, "", text[start : start + _PASSAGE_CHARACTERS], links, message.traits)
-        for text, links in (shown, hidden)
+        for text, links in texts
         for start in range(0, len(text) - _SHORTEST_PASSAGE, _STRIDE)
     ]

@@ -26,22 +26,25 @@ def calibrate(
     is_spam = np.asarray(is_spam, bool)
     apart = max(float(np.median(margins[is_spam]) - np.median(margins[~is_spam])), 0) or 1
     # An SVM aims at -1 and 1, however hard the mail. Other classifiers have no scale but their results.
-    unit = min(apart, 1) if settings.classifier.kind == "linear_svm" else apart / 2
+    is_svm = settings.classifier.kind == "linear_svm"
+    unit = min(apart, 1) if is_svm else apart / 2
     scores = margins + unit * standing.margins
     ham, spam = np.sort(scores[~is_spam]), scores[is_spam]
-    threshold = max(_in_the_gap(ham, spam), _above_the_tail(ham, spam)) + 1e-4 * (np.ptp(scores) or 1)
+    threshold = max(_in_the_gap(ham, spam, is_svm), _above_the_tail(ham, spam)) + 1e-4 * (np.ptp(scores) or 1)
     return Calibration(float(threshold), float(SPAM_POINTS / (threshold - np.median(ham))), unit)
 
 
-def _in_the_gap(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> float:
+def _in_the_gap(ham: NDArray[np.float64], spam: NDArray[np.float64], is_svm: bool) -> float:
     """About halfway from high ham to typical spam, and further while there is too little ham to go by."""
     high_ham = np.quantile(ham, _HIGH).mean()
     spread = np.quantile(ham, 0.9) - np.median(ham)
     # Where the classes overlap, the spam says nothing of where the ham ends.
     gap = max(np.quantile(spam, _TYPICAL).mean() - high_ham, 2.2 * spread)
-    share = 0.47 + 1 / (1 + len(ham) / 22)
+    margin = (0.475 + 1 / (1 + len(ham) / 22)) * gap
+    if is_svm:  # a few dozen scores can put the gap too low by luck, but its own scale is known
+        margin = max(margin, min(2.6 / len(ham) ** 0.5 - high_ham, 1.25 * gap))
     # Where they lie very far apart, the full margin would only cut through the spam.
-    return float(high_ham + min(share * gap, max(0.7 * gap, 7 * spread)))
+    return float(high_ham + min(margin, max(0.7 * gap, 7 * spread)))
 
 
 def _above_the_tail(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> float:
