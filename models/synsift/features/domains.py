@@ -62,6 +62,7 @@ def unaccented(text: str) -> str:
     return (text if text.isascii() else unicodedata.normalize("NFKD", text).translate(_ACCENTS)).lower()
 
 
+@functools.lru_cache(maxsize=2**14)
 def passes_for(one: str, other: str) -> bool:
     """Whether two labels differ, but only by characters that look alike, or by one slip of the pen."""
     if one == other or abs(len(one) - len(other)) > 1 or min(len(one), len(other)) < 4:

@@ -8,25 +8,20 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from synsift.features.domains import Domain, domain_of, passes_for, squashed, unaccented
+from synsift.features.domains import Domain, domain_of, passes_for
 from synsift.features.facts import FACTS
+from synsift.features.sender import ADDRESS, WRITTEN_HOST, Sender, sender_of
 from synsift.mail import Message
 
 _LONGEST_FIELD = 500
 _LONGEST_SHOWN = 80
 _MOST_LINKS = 40
 _MOST_DOMAINS_COMPARED = 6
-_MOST_NAME_WORDS = 12
 _TOP_CHARACTERS, _BOTTOM_CHARACTERS = 1000, 2000
 _FIELD = re.compile(rb"\n(reply-to|list-unsubscribe|list-post|list-id|to) ?:([^\n]{0,%d})" % _LONGEST_FIELD)
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
-_ADDRESS = re.compile(r"(?<![^\s<>,;:\"'(])([^\s<>,;:@\"'(]++)@([^\s<>,;:@\"'()?]*+)")
 _HOST = re.compile(r"(?i)(?:(?:https?|ftp):[/\\]*+(?:[^/\\?#\s]*@)?|(?=www\.))([^/\\?#:\s>]++)")
-_WRITTEN_HOST = re.compile(r"(?i)(?<![\w.-])(?:[a-z\d-]++\.)+[a-z]{2,}+")
 _SHOWN_LINK = re.compile(r"(?i)(?:https?://)?((?:[a-z\d-]++\.)+[a-z]{2,}+)(?:[/?#]\S*)?")
-_WORD = re.compile(r"[^\W_]+")
-_SERIAL_NUMBER = re.compile(r"(?:\D*+\d){4}")
-_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}|\d[a-z]+\d")
+_SPELT_LINK = re.compile(rb"://\S+")
 _LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 
@@ -41,59 +36,32 @@ class Identity(NamedTuple):
     def sentence(self, fact: str) -> str:
         domain = self.own_domain or self.address.rpartition("@")[2]
         parts = {"name": f"“{self.name[:_LONGEST_SHOWN]}”", "address": self.address[-_LONGEST_SHOWN:]}
-        return FACTS[fact].sentence.format(**parts, domain=domain, other=self.facts[fact])
+        return FACTS[fact].sentence.format(
+            **parts, domain=domain, other=self.facts[fact][: 2 * _LONGEST_SHOWN]
+        )
 
 
 def identify(message: Message) -> Identity:
     if not message.sender:  # it claims nothing
         return Identity("", "", "", {})
-    name, mailbox, host, is_one = _author(message.sender[:_LONGEST_FIELD])
-    speaker = _Speaker(message, name, mailbox, domain_of(host))
-    if not is_one:
-        speaker.facts["from-garbled"] = ""
-    speaker.check_address()
+    sender = sender_of(message.sender[:_LONGEST_FIELD])
+    speaker = _Speaker(message, sender)
     speaker.check_proofs()
-    speaker.check_name()
     speaker.check_text()
     speaker.check_links()
     speaker.check_replies()
-    own_domain = speaker.domain.name if speaker.has_own_domain else ""
-    return Identity(name, f"{mailbox}@{host}" if host else "", own_domain, speaker.facts)
-
-
-def _author(field: str) -> tuple[str, str, str, bool]:
-    """The name, mailbox and host, and whether From is one mailbox (RFC 5322 3.4)."""
-    bare = _QUOTED.sub(" ", field) if '"' in field or "(" in field else field
-    # The address in angle brackets is the one that replies go to, whatever the name holds.
-    before, bracket, within = bare.rpartition("<")
-    found = _ADDRESS.search(within) or _ADDRESS.search(bare)
-    mailbox, host = (found[1].lower(), found[2].lower()) if found else ("", "")
-    name = field.rpartition("<")[0] if bracket else field.replace(found[0], "") if found else field
-    name = name.strip(" \"'()")
-    is_one = "," not in within and "<" not in before and not before.rstrip(" _").endswith(",")
-    return "" if name.lower() == f"{mailbox}@{host}" else name, mailbox, host, is_one
+    own_domain = sender.domain.name if sender.has_own_domain else ""
+    return Identity(sender.name, sender.address, own_domain, speaker.facts)
 
 
 class _Speaker:
     """Gathers the facts. Each check may use those of the checks above it."""
 
-    def __init__(self, message: Message, name: str, mailbox: str, domain: Domain) -> None:
-        self.facts: dict[str, str] = {}
-        self.domain = domain
-        # Nobody speaks for a free provider by having a mailbox there.
-        self.has_own_domain = domain.exists and not domain.is_free
-        self._message, self._name, self._mailbox = message, name, mailbox
-        self._words = _WORD.findall(unaccented(name))[:_MOST_NAME_WORDS]
-        self._joined = "".join(self._words)
+    def __init__(self, message: Message, sender: Sender) -> None:
+        self.facts = dict(sender.facts)
+        self._message, self._sender = message, sender
+        self._domain, self._has_own_domain = sender.domain, sender.has_own_domain
         self._fields: dict[bytes, bytes] = dict(_FIELD.findall(b"\n" + message.headers.lower()))
-
-    def check_address(self) -> None:
-        if not self.domain.exists:
-            self.facts["from-nowhere"] = ""
-        elif self.has_own_domain and _UNPRONOUNCEABLE.search(self.domain.label):
-            self.facts["domain-random"] = ""
-        if _SERIAL_NUMBER.match(self._mailbox):
-            self.facts["mailbox-numbered"] = ""
 
     def check_proofs(self) -> None:
         if not (results := self._message.verified):
@@ -102,46 +70,27 @@ class _Speaker:
         failed = [result.method for result in results if result.outcome in ("fail", "softfail")]
         if "dmarc" in failed:
             self.facts["disowned"] = ""
-        elif self.has_own_domain and self.domain in passed:
+        elif self._has_own_domain and self._domain in passed:
             self.facts["proved"] = ""
-            if _is_government(self.domain):
+            if _is_government(self._domain):
                 self.facts["proved-government"] = ""
         elif not passed:
             self.facts["proof-failed" if failed else "unproved"] = " and ".join(dict.fromkeys(failed)).upper()
 
-    def check_name(self) -> None:
-        label = self.domain.label
-        if not self._words:
-            self.facts["name-none"] = ""
-        elif self.has_own_domain and label not in self._joined and self._imitates_name(label):
-            self.facts["look-alike"] = self._name[:_LONGEST_SHOWN]
-        elif self.has_own_domain and self._is_named(label):
-            self.facts["name-in-domain"] = ""
-        elif self._is_named(squashed(self._mailbox)):
-            self.facts["name-in-mailbox"] = ""
-        elif self._joined.isascii():  # a name in another script cannot be compared
-            self.facts["name-unrelated"] = ""
-        if "." in self._name:
-            claimed = (one for one in map(domain_of, _WRITTEN_HOST.findall(self._name)) if one.label != label)
-            self._note("name-claims-domain", (one for one in claimed if one.exists and len(one.label) > 2))
-
     def check_text(self) -> None:
-        label, subject, text = self.domain.label.encode(), self._message.subject, self._message.text
-        if self.has_own_domain and len(label) > 2:
+        label, subject, text = self._domain.label.encode(), self._message.subject, self._message.text
+        if self._has_own_domain and len(label) > 2:
             # An organisation names itself at the top, and signs at the bottom.
             ends = f"{subject} {text[:_TOP_CHARACTERS]}{text[_TOP_CHARACTERS:][-_BOTTOM_CHARACTERS:]} "
-            letters = ends.encode(errors="ignore").lower()
+            # A link that is spelt out earns its credit as a link.
+            letters = _SPELT_LINK.sub(b" ", ends.encode(errors="ignore").lower())
             if len(label) > 5:
                 is_named = label in letters.translate(None, b" -.'")
             else:
                 is_named = b" %s " % label in b" " + letters.translate(_LETTERS)
             if is_named:
                 self.facts["text-names-domain"] = ""
-        if (
-            "@" in subject
-            and (reader := _ADDRESS.search(self._field(b"to")))
-            and reader[0] in subject.lower()
-        ):
+        if "@" in subject and (reader := ADDRESS.search(self._field(b"to"))) and reader[0] in subject.lower():
             self.facts["subject-has-address"] = reader[0]
 
     def check_links(self) -> None:
@@ -160,23 +109,27 @@ class _Speaker:
         self._note("link-numeric", (domain for domain in everything if domain.is_number))
         for domain in [domain for domain in everything if not self._is_own(domain)][:_MOST_DOMAINS_COMPARED]:
             self._compare(domain)
-            if domain not in followed and "name-in-domain" not in self.facts and self._is_named(domain.label):
+            if (
+                domain not in followed
+                and "name-in-domain" not in self.facts
+                and self._sender.is_named(domain.label)
+            ):
                 self.facts["name-in-picture"] = domain.name
         for link, text in anchors:
             if "." in text and (shown := _SHOWN_LINK.fullmatch(text)) and (host := _HOST.match(link)):
                 self._check_shown_link(domain_of(shown[1]), domain_of(host[1]))
 
     def check_replies(self) -> None:
-        if reply := _ADDRESS.search(self._field(b"reply-to")):
+        if reply := ADDRESS.search(self._field(b"reply-to")):
             domain = domain_of(reply[2])
             if self._is_own(domain):
                 self.facts["reply-own"] = ""
-            elif domain.is_free and (reply[1], domain) != (self._mailbox, self.domain):
+            elif domain.is_free and (reply[1], domain) != (self._sender.mailbox, self._domain):
                 self.facts["reply-free"] = reply[0]
-            elif domain != self.domain and not (b"list-post" in self._fields or b"list-id" in self._fields):
+            elif domain != self._domain and not (b"list-post" in self._fields or b"list-id" in self._fields):
                 self.facts["reply-elsewhere"] = domain.name
                 self._compare(domain)
-        if any(map(self._is_own, map(domain_of, _WRITTEN_HOST.findall(self._field(b"list-unsubscribe"))))):
+        if any(map(self._is_own, map(domain_of, WRITTEN_HOST.findall(self._field(b"list-unsubscribe"))))):
             self.facts["unsubscribe-own"] = ""
 
     def _check_shown_link(self, claimed: Domain, real: Domain) -> None:
@@ -187,7 +140,7 @@ class _Speaker:
                 self.facts.setdefault(fact, f"{claimed.name}, but leads to {real.name}")
 
     def _compare(self, domain: Domain) -> None:
-        if passes_for(self.domain.label, domain.label):
+        if passes_for(self._domain.label, domain.label):
             self.facts["look-alike"] = domain.name
 
     def _field(self, name: bytes) -> str:
@@ -195,26 +148,8 @@ class _Speaker:
 
     def _is_own(self, domain: Domain) -> bool:
         """Organisations keep one label under several suffixes, but so can whoever forges their address."""
-        is_twin = domain.label == self.domain.label and "proved" in self.facts
-        return self.has_own_domain and (domain == self.domain or is_twin)
-
-    def _imitates_name(self, label: str) -> bool:
-        """An initial before a surname is no disguise."""
-        return any(passes_for(label, word) and label[1:] != word for word in (*self._words, self._joined))
-
-    def _is_named(self, label: str) -> bool:
-        words = self._words
-        if len(label) < 2 or not words:
-            return False
-        return (
-            label in words
-            or (len(label) > 3 and label in self._joined)
-            or any(
-                word in label if len(word) > 3 else len(word) == 3 and label.startswith(word)
-                for word in words
-            )
-            or (len(words) == len(label) and label == "".join(word[0] for word in words))
-        )
+        is_twin = domain.label == self._domain.label and "proved" in self.facts
+        return self._has_own_domain and (domain == self._domain or is_twin)
 
     def _note(self, fact: str, domains: Iterable[Domain]) -> None:
         if first := next(iter(domains), None):

@@ -135,14 +135,16 @@ class Model:
         Innocent padding cannot mend a suspect route or sender, and ham that holds some spam has neither.
         To a young filter, though, many a good route looks suspect.
         """
-        if self._is_sided:
-            calibration = self.info.calibration
-            shares = np.minimum((how / calibration.unit + standing.margins) / _FULL_SUSPICION, 1)
-            shares *= self.info.ham / (self.info.ham + _HAM_TO_HALF_KNOW_ROUTES)
-            at_worst = says + how + shares * (_MOST_A_PASSAGE_SAYS * calibration.unit - says)
-            before, after = calibration.points(np.array([says + how, at_worst]), standing)
-            for at in np.flatnonzero((shares > 0) & (before < SPAM_POINTS) & (after >= SPAM_POINTS)).tolist():
-                yield at, float(shares[at])
+        calibration = self.info.calibration
+        suspicion = how / calibration.unit + standing.margins
+        if not self._is_sided or suspicion.max() <= 0:
+            return
+        maturity = self.info.ham / (self.info.ham + _HAM_TO_HALF_KNOW_ROUTES)
+        shares = maturity * np.minimum(suspicion / _FULL_SUSPICION, 1)
+        at_worst = says + how + shares * (_MOST_A_PASSAGE_SAYS * calibration.unit - says)
+        before, after = calibration.points(np.array([says + how, at_worst]), standing)
+        for at in np.flatnonzero((shares > 0) & (before < SPAM_POINTS) & (after >= SPAM_POINTS)).tolist():
+            yield at, float(shares[at])
 
     def _sides(self, batch: Sequence[Message]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The margins of the content and of the headers. A head that cannot part them gives the first all."""
