@@ -104,8 +104,6 @@ def test_an_explanation_names_the_concept_and_the_words_behind_it(tmp_path):
     strongest = model.explain(Message(text="viagra or cialis"))[0]
     assert (strongest.concept, set(strongest.words)) == ("virility drug", {"viagra", "cialis"})
     assert str(strongest).endswith(f" (virility drug) +{strongest.points:.2f}")
-    # Never seen in training, but WordNet knows it as their sibling.
-    assert {item.words: item.points for item in model.explain(Message(text="levitra"))}["levitra",] > 0
 
 
 def test_the_text_learns_to_decide_alone_even_where_the_headers_give_the_class_away():

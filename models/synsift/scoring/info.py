@@ -26,7 +26,8 @@ class Calibration(msgspec.Struct, frozen=True):
         )
         # What leeway keeps below the threshold stays in its order.
         excess = np.maximum(points - _UNSURE_POINTS, 0)
-        return points - np.minimum(excess - _ROOM * excess / (1 + excess), standing.leeway)
+        points -= np.minimum(excess - _ROOM * excess / (1 + excess), standing.leeway)
+        return points
 
 
 class ModelInfo(msgspec.Struct, frozen=True):

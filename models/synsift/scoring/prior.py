@@ -100,7 +100,8 @@ def _is_coherent(table: Table, sums: NDArray[np.float64]) -> NDArray[np.bool_]:
 def _is_plausible(table: Table) -> NDArray[np.bool_]:
     """Something ties it to a domain of its own, and little speaks against it."""
     blame = table[:, : len(FACTS)] @ _BLAME
-    return np.logical_and(blame <= _MOST_BLAME_OF_PLAUSIBLE, table.take(_VOUCHES, axis=1).any(axis=1))
+    is_tied = table.take(_VOUCHES, axis=1).any(axis=1)
+    return np.asarray(is_tied & (blame <= _MOST_BLAME_OF_PLAUSIBLE))
 
 
 def _senders(table: Table) -> NDArray[np.int64]:

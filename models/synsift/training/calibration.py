@@ -40,11 +40,14 @@ def _in_the_gap(ham: NDArray[np.float64], spam: NDArray[np.float64], is_svm: boo
     spread = np.quantile(ham, 0.9) - np.median(ham)
     # Where the classes overlap, the spam says nothing of where the ham ends.
     gap = max(np.quantile(spam, _TYPICAL).mean() - high_ham, 2.2 * spread)
-    margin = (0.475 + 1 / (1 + len(ham) / 22)) * gap
-    if is_svm:  # a few dozen scores can put the gap too low by luck, but its own scale is known
-        margin = max(margin, min(2.6 / len(ham) ** 0.5 - high_ham, 1.25 * gap))
+    share = 0.475 + 1 / (1 + len(ham) / 22)
     # Where they lie very far apart, the full margin would only cut through the spam.
-    return float(high_ham + min(margin, max(0.7 * gap, 7 * spread)))
+    threshold = high_ham + min(share * gap, max(0.7 * gap, 5 * spread))
+    if not is_svm:
+        return float(threshold)
+    # A few dozen scores can misplace the gap either way, but an SVM's own scale is known.
+    least = min(2.6 / len(ham) ** 0.5, 0.52, high_ham + 1.25 * gap)
+    return float(np.clip(threshold, least, 0.6))
 
 
 def _above_the_tail(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> float:
