@@ -53,9 +53,9 @@ def test_a_document_is_read_whatever_its_name_and_type(extension, kind):
         assert may_be_costly(raw) == extension.endswith(("pdf", "dat"))
 
 
-@pytest.mark.parametrize("extension", ["html", "eml", "pdf", "html.dat"])
-def test_a_document_is_hidden_behind_a_message_that_has_its_own_text(extension):
-    text = "Cheap pills. " * 20 + "Now"
+@pytest.mark.parametrize("extension", ["html", "eml", "pdf", "html.dat", "ics"])
+@pytest.mark.parametrize("text", ["Cheap pills. " * 20 + "Now", f"Pills: {LINK}"])
+def test_a_document_is_hidden_behind_a_message_that_has_its_own_text(extension, text):
     message = parse(attached(DOCUMENTS[extension], text=text))
     assert (message.text, message.hidden, message.links) == (text, WORDS, [LINK])
 

@@ -66,10 +66,12 @@ class Body:
     def read(self, root: Part) -> Shown:
         shown = self._show(root, is_root=True)
         own_length = len(shown.text)
+        # Words with a link are a message of their own, which a file must not be able to pad.
+        is_note = own_length <= _COVER_NOTE_CHARACTERS and not (links_in(shown.text) or shown.anchors)
         # Either list may grow while the other is read. What is shown has first call on the limits.
         while self._documents or self._passed_over:
             if self._documents:
-                shown = self._with_documents(shown, own_length)
+                shown = self._with_documents(shown, own_length, is_note)
             else:
                 self._hide_passed_over(shown)
         if shown.text or shown.has_picture:
@@ -80,8 +82,8 @@ class Body:
         self.files += [_embedded(link) for link in dict.fromkeys(shown.links) if _holds_file(link)]
         return shown
 
-    def _with_documents(self, shown: Shown, own_length: int) -> Shown:
-        """An invitation is shown. Another file speaks for a message that says next to nothing itself."""
+    def _with_documents(self, shown: Shown, own_length: int, is_note: bool) -> Shown:
+        """An inline invitation is shown. Another file speaks only for a cover note."""
         documents, self._documents = self._documents, []
         parts = [shown]
         for form, part in documents:
@@ -92,7 +94,8 @@ class Body:
                 document.links += links_in(document.text)
             if form in ("calendar", "tnef"):  # they often repeat the message's own text
                 document.text = lines_missing_from("\n".join([one.text for one in parts]), document.text)
-            if form != "calendar" and own_length > (0 if form == "text" else _COVER_NOTE_CHARACTERS):
+            is_inline = form == "calendar" and not part.is_attached
+            if not (is_inline or (not own_length if form == "text" else is_note)):
                 self.hidden.append(document.text)
                 document.text = ""
             self.hidden.append(document.veiled)
@@ -130,7 +133,7 @@ class Body:
             name := part.file_name(self._usual_charset())
         ):
             extension = self._note_file(name)
-        is_attached = not is_root and part.disposition[:10].lower() == b"attachment"
+        is_attached = not is_root and part.is_attached
         if not is_attached and kind in ("text/plain", "text/html"):
             return self._text_of(part)
         is_text = kind.startswith(("text/", "multipart/", "message/"))

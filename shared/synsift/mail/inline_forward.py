@@ -63,11 +63,7 @@ def quoted_message(leaves: list[Part], subject: str, name: str, is_announced: bo
 
     If the subject `is_announced` as a forward, one line that names the author will do for its headers.
     """
-    texts = [
-        part
-        for part in leaves
-        if part.kind in ("text/html", "text/plain") and not part.disposition.lower().startswith(b"attachment")
-    ]
+    texts = [part for part in leaves if part.kind in ("text/html", "text/plain") and not part.is_attached]
     for part in sorted(texts[:4], key=lambda part: part.kind != "text/html"):
         source = as_text(part.content(_MAX_TEXT_BYTES), part.charset).replace("\r\n", "\n")
         is_page = part.kind == "text/html"

@@ -61,6 +61,10 @@ class Part:
     def disposition(self) -> bytes:
         return self.fields.values.get(b"content-disposition", b"")
 
+    @property
+    def is_attached(self) -> bool:
+        return self.disposition[:10].lower() == b"attachment"
+
     def file_name(self, charset: bytes) -> str:
         name = _parameters(self.disposition).get(b"filename") or self.parameters.get(b"name")
         return header_text(name, charset) if name else ""
