@@ -225,3 +225,7 @@ def test_what_mh_deleted_is_left_out(tmp_path):
     for name in "1", ",2", "#3":
         (tmp_path / name).write_bytes(b"Subject: a\n\nb\n")
     assert [message.source for message in Reading("ham", [tmp_path])] == [f"{tmp_path}/1"]
+
+
+def test_a_folders_name_may_be_run_together():
+    assert {role_of([name]) for name in ("Junkmail", "Spambox", "caughtspam")} == {"junk"}

@@ -16,7 +16,8 @@ _NAMES: dict[Role, str] = {
     "archive": "archive, archives, archived, archiv, archivo, archivados, archivio, arquivo, arquivo morto, "
     "archief, arkiv, arkisto, archiwum, archívum, arşiv, архив, архів, 归档, 存档, 封存, アーカイブ, 보관함",
     "not_junk": "ham, legit, legitimate",
-    "junk": "junk, junk e-mail, spam, bulk mail, spamverdacht, unerwünscht, "
+    "junk": "junk, junk e-mail, junk mail, spam, spam mail, spam box, caught spam, bulk mail, rämpspost, "
+    "šlamštas, neželena pošta, нежелательные, spamverdacht, unerwünscht, "
     "unerwünschte e-mail, indésirable, indésirables, courrier indésirable, éléments indésirables, pourriel, "
     "pourriels, correo no deseado, no deseado, no deseados, correo basura, correu brossa, indesiderata, "
     "posta indesiderata, lixo eletrônico, lixo electrónico, e-mail de lixo, indesejado, correio não "
@@ -28,6 +29,7 @@ _NAMES: dict[Role, str] = {
     "البريد العشوائي, البريد غير الهام, อีเมลขยะ, 垃圾邮件, 垃圾郵件, 迷惑メール, 스팸, 스팸함, "
     "스팸메일함, 스팸편지함, 정크 메일",
     "trash": "trash, bin, recycle bin, wastebasket, deleted, deleted items, deleted messages, expunged, "
+    "recoverable items, rubbish, papirkurven, prügikast, šiukšlinė, smeće, mensagens apagadas, "
     "papierkorb, gelöscht, gelöschte elemente, gelöschte objekte, gelöschte nachrichten, corbeille, "
     "éléments supprimés, messages supprimés, papelera, eliminados, elementos eliminados, paperera, cestino, "
     "posta eliminata, lixo, lixeira, reciclagem, itens excluídos, itens eliminados, prullenbak, prullenmand, "
