@@ -3,6 +3,7 @@ import sqlite3
 import pytest
 
 from support.teaching import mail, put, sample, samples, stored_counts, teach, verdict_on
+from synsift.admin.drops import teach_drop
 from synsift.evaluation.corpora import load_corpus
 from synsift.filtering.judge import Judge
 from synsift.learning import build
@@ -175,6 +176,12 @@ def test_the_later_lesson_on_a_forward_ends_the_earlier(home):
 def test_learn_says_what_it_unwrapped(home, run):
     output = run(home, "learn", "--spam", "-", stdin=enclosing(sample("spam", 1)))
     assert "1 added, 1 taken out of a wrapper or forward" in output
+
+
+def test_a_drop_on_the_window_is_unwrapped_and_lists_the_originals(home, tmp_path):
+    put(tmp_path / "report.eml", enclosing(*samples("spam", 2)))
+    drop = teach_drop(home, load_settings(home), "spam", [str(tmp_path / "report.eml")]).value
+    assert [one.identity for one in drop.listed] == list(map(identity, samples("spam", 2)))
 
 
 def test_a_wanted_forward_leaves_what_was_taught_of_its_content(home):

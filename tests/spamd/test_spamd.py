@@ -161,6 +161,18 @@ def test_a_teacher_corrects_and_forgets(serve_spamd):
     assert ask(address, request(b"TELL", message, b"Set: local")).startswith(b"SPAMD/1.0 76 ")
 
 
+def test_a_teachers_forward_teaches_what_is_in_it(serve_spamd):
+    address = serve_spamd({"spamd.teachers": ["127.0.0.1"]})
+    message = mail_of("piano harbour painter window dinner")
+    report = (
+        b"Received: from pc ([198.51.100.7]) by mx.example.org with ESMTPSA; Mon\nFrom: anna@example.org\n"
+        b"Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: message/rfc822\n\n%s\n--b--\n"
+    ) % message
+    for action, code in ("spam", 1), ("forget", 0):
+        assert b"successfully" in spamc(address, "-L", action, message=report)[1]
+        assert spamc(address, "-c", message=message)[0] == code
+
+
 def test_the_sockets_group_lets_another_user_teach_without_reading_the_home(serve_spamd, shared_daemon):
     require(os.geteuid() == 0, "acting as another user needs root")
     user, message = pwd.getpwnam("nobody"), mail_of("schedule review budget minutes agenda")
