@@ -15,6 +15,7 @@ from synsift.mail import parse
 from synsift.mail.headers import our_verdict, tag
 from synsift.mail.identity import identity
 from synsift.mail.mailboxes import read_messages
+from synsift.mail.sites import site_of
 from synsift.mail.verdict import Verdict
 
 LDA = Path("/usr/lib/dovecot/dovecot-lda")
@@ -80,3 +81,18 @@ def test_delivery_changes_neither_features_nor_identity(placement, form):
     assert {identity(raw): parse(raw) for raw in stored} == {
         identity(raw): parse(raw, arriving=True) for raw in arrived
     }
+
+
+@pytest.mark.parametrize(
+    ("host", "site"),
+    [
+        ("MX.example.org.", "example.org"),
+        ("mx.shop.gob.mx", "shop.gob.mx"),
+        ("a.lure.web.app", "lure.web.app"),
+        ("mx.site.example", "site.example"),
+        ("[192.0.2.1]", ""),
+        ("mx.localdomain", ""),
+    ],
+)
+def test_a_hosts_site(host, site):
+    assert site_of(host) == site

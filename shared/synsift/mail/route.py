@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from synsift.mail.sites import site_of
+
 Arrival = Literal["local", "submitted", "outside"]
 """Made on the site's own machines; handed in by a user who logged in; or sent by anyone at all."""
 
@@ -27,25 +29,6 @@ _FIRST_NAME = re.compile(rb"\s*+from\s++(\S++)")
 _HELO = re.compile(rb"[( ]helo[= ]([^\s()]++)")  # Exim and qmail put the looked-up name first
 _LOGGED_IN = re.compile(rb"(?:utf8|e)?smtps?a|asmtp|mapi")  # RFC 3848, Exim and Exchange
 _WITHIN_SITE = re.compile(rb"(?:utf8)?lmtps?a?|imap\w*|pop\w*")
-
-
-def site_of(host: str) -> str:
-    """The domain that a host shares with its neighbours, near enough to tell one site's from another's."""
-    labels = host.lower().strip(".[]").split(".")
-    if len(labels) < 2 or not labels[-1].isalpha() or labels[-1] in ("localdomain", "localhost"):
-        return ""
-    under_country = len(labels[-1]) == 2 and labels[-2] in (
-        "ac",
-        "co",
-        "com",
-        "edu",
-        "gov",
-        "ne",
-        "net",
-        "or",
-        "org",
-    )
-    return ".".join(labels[-3 if under_country else -2 :])
 
 
 def writer_of(received: bytes) -> str:

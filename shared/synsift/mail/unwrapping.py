@@ -21,7 +21,8 @@ from synsift.mail.identity import identity
 from synsift.mail.inline_forward import Quoted, quoted_message
 from synsift.mail.mailboxes import RawMessage
 from synsift.mail.mime import Part, Splitter
-from synsift.mail.route import Arrival, entry, site_of
+from synsift.mail.route import Arrival, entry
+from synsift.mail.sites import site_of
 
 _MAX_LAYERS = 6
 _MAX_COVER_BYTES = 64 * 1024
@@ -303,7 +304,7 @@ def _note(cover: str, outer: _Mail) -> str:
 
 def _links_elsewhere(text: str, outer: _Mail, inner: list[_Mail]) -> bool:
     """Whether it links to a place that is neither the site nor in the enclosed mail, as a pitch would."""
-    hosts = {host for host in _LINK_HOST.findall(text.lower()) if site_of(host) not in outer.sites}
+    hosts = {host for host in _LINK_HOST.findall(text.lower()) if site_of(host[-253:]) not in outer.sites}
     if not (hosts := {host.rstrip(".") for host in hosts if not host.endswith(_STANDARDS)}):
         return False
     from synsift.mail import parse

@@ -12,6 +12,7 @@ from zlib import crc32
 import msgspec
 
 from synsift.mail import Message
+from synsift.mail.sites import site_of
 
 TEXT_CHARACTERS = 2000
 OPENING_CHARACTERS = 500
@@ -43,7 +44,6 @@ _ANSWER = re.compile(
     r"\s*(?:re(?:\[\d+\])?|fwd?|aw|wg|tr|rv|sv|vs|enc|res|odp|回复|转发)\s*[:：]", re.IGNORECASE
 )
 _HOST = re.compile(r"(?://(?:[^/?#@]*@)?|^(?=www\.))(?:www\.)?([^/?#:]*)")
-_SITE = re.compile(r"[^.]*\.(?:(?:com?|org?|net?|ac|edu|gov?)\.[a-z]{2}|[^.]*)\Z")
 _TELEPHONE = re.compile(r"\+\d[\d ().-]{7,16}\d|\b\d{3}[ ).-]{1,2}\d{3}[ .-]\d{4}\b")
 _REPLY_TO = re.compile(rb"(?im)^reply-to:.{0,300}?@([\w.-]{1,253})")
 _REPORTER = re.compile(r"(?i)mailer.?daemon|post_?master|mail.delivery|<>")
@@ -192,8 +192,7 @@ def _source(message: Message) -> Source:
 
 
 def _site(host: str) -> str:
-    found = _SITE.search(host[-100:])
-    return found[0] if found else host
+    return site_of(host) or host
 
 
 def _hash(text: str) -> int:
