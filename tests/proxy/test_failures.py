@@ -31,7 +31,7 @@ def verdict_of(delivery):
 
 def test_only_faults_of_the_message_are_permanent():
     permanent = {failure for failure in Failure if not failure.smtp_reply.startswith(b"4")}
-    assert permanent == {Failure.TOO_LARGE, Failure.REJECTED_AS_SPAM}
+    assert permanent == {Failure.TOO_LARGE, Failure.HEADER_TOO_LARGE, Failure.REJECTED_AS_SPAM}
 
 
 def test_the_manual_has_every_reply():

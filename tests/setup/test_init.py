@@ -11,6 +11,7 @@ from synsift.settings.home import SYSTEM_HOME
 from synsift.setup.snippets import SERVERS, snippet
 
 EXAMPLES = ROOT / "config" / "examples"
+BORDER = "0123456789abcdef"
 
 
 def text_for(server, **values):
@@ -20,11 +21,12 @@ def text_for(server, **values):
 
 def test_with_the_defaults_the_snippets_are_the_examples(monkeypatch):
     monkeypatch.setattr("shutil.which", lambda *_, **__: None)
+    monkeypatch.setattr("secrets.token_hex", lambda _: BORDER)
     offered = set()
     for name, server in SERVERS.items():
         paths = [EXAMPLES / example for example in server.examples]
         files = snippet(name, Home(SYSTEM_HOME), Settings()).files
-        assert [file.text for file in files] == [path.read_text() for path in paths]
+        assert [file.text.replace(BORDER, "SECRET") for file in files] == [path.read_text() for path in paths]
         offered.update(paths)
     offered.add(EXAMPLES / "prometheus/alerts.yml")  # the manual links to it
     assert offered == {path for path in EXAMPLES.rglob("*") if path.is_file()}
@@ -56,6 +58,13 @@ def test_with_the_defaults_the_snippets_are_the_examples(monkeypatch):
             {"spamd__listen": "[::1]:1783", "proxy__max_size_mb": 1},
             ["=[::1]:1783", "max_size=1048576"],
         ),
+        (
+            "postfix-milter",
+            {"milter__listen": "[::]:25", "milter__border": BORDER},
+            ["inet:[::1]:25,", BORDER],
+        ),
+        ("postfix-milter", {"milter__listen": "unix:/run/m"}, ["{ unix:/run/m, "]),
+        ("sendmail", {"milter__listen": "[::1]:25"}, ["S=inet6:25@::1,"]),
         ("spamass-milter", {"spamd__listen": "127.0.0.2:1783"}, ["--dest=127.0.0.2 --port=1783"]),
     ],
 )

@@ -63,9 +63,9 @@ postlog unix-dgram n - n - 1 postlogd
 
 
 class Postfix:
-    """In the snippet, only the port numbers are changed."""
+    """In the snippet only the ports are changed, and whatever `changes` names. `more` joins main.cf."""
 
-    def __init__(self, snippet, filter_port, mailbox_port):
+    def __init__(self, snippet, filter_port, mailbox_port, changes=None, more=""):
         require(shutil.which("postconf", path=PATH), "Postfix is not installed")
         require(os.geteuid() == 0, "starting Postfix needs root")
         self.folder = Path(tempfile.mkdtemp(prefix="synsift-postfix-"))
@@ -76,19 +76,21 @@ class Postfix:
             ":10025": f":{filter_port}",
             "127.0.0.1:10026": self.back,
             "\nsmtp      inet": f"\n{self.smtp} inet",
-        }
-        text = re.sub("|".join(ports), lambda found: ports[found[0]], text)
+        } | (changes or {})
+        text = re.sub("|".join(map(re.escape, ports)), lambda found: ports[found[0]], text)
         main = _MAIN.format(folder=self.folder, mailbox=mailbox_port)
         master = _MASTER.format(submission=self.submission.partition(":")[2])
         if snippet.endswith("main.cf"):
-            main = re.sub(r"virtual_transport.*\n", "", main) + text
+            for name in re.findall(r"(?m)^\w+(?= =)", text + more):
+                main = re.sub(rf"(?m)^{name} =.*\n", "", main)
+            main += text
             master += f"{self.smtp} inet n - n - - smtpd\n"
         else:
             master += text
             main += "".join(re.findall(r"postconf -e (.*\n)", text))
         for name in ("etc", "queue"):
             (self.folder / name).mkdir()
-        for name, content in (("main.cf", main), ("master.cf", master)):
+        for name, content in (("main.cf", main + more), ("master.cf", master)):
             (self.folder / "etc" / name).write_text(content)
             os.utime(self.folder / "etc" / name, (0, 0))  # Postfix waits for a fresh file to cool
 

@@ -12,7 +12,7 @@ MEGABYTE = 1 << 20
 
 
 class ProxySettings(Section, frozen=True):
-    """The SMTP and LMTP proxy. Its list of clients and its limits bind the spamd protocol too."""
+    """The SMTP and LMTP proxy. Its list of clients and its limits bind the milter and spamd too."""
 
     listen: Annotated[
         tuple[str, ...],
@@ -36,7 +36,7 @@ class ProxySettings(Section, frozen=True):
         float,
         Meta(
             description="Refuse spam with at least this many points; 0 never refuses. Only for a "
-            "before-queue filter: anywhere else the refusal becomes a bounce to a forged sender.",
+            "milter or before-queue filter: anywhere else the refusal becomes a bounce to a forged sender.",
             ge=0,
         ),
     ] = 0.0

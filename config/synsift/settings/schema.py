@@ -13,6 +13,7 @@ from synsift.settings.ifs import IfsSettings
 from synsift.settings.lists import ListSettings
 from synsift.settings.log import LogSettings
 from synsift.settings.metrics import MetricsSettings
+from synsift.settings.milter import MilterSettings
 from synsift.settings.preprocessing import PreprocessingSettings
 from synsift.settings.presets import PresetName
 from synsift.settings.proxy import ProxySettings
@@ -53,6 +54,7 @@ class Settings(PipelineSettings, frozen=True):
     verdict: VerdictSettings = field(default_factory=VerdictSettings)
     lists: ListSettings = field(default_factory=ListSettings)
     proxy: ProxySettings = field(default_factory=ProxySettings)
+    milter: MilterSettings = field(default_factory=MilterSettings)
     spamd: SpamdSettings = field(default_factory=SpamdSettings)
     log: LogSettings = field(default_factory=LogSettings)
     metrics: MetricsSettings = field(default_factory=MetricsSettings)
@@ -60,6 +62,11 @@ class Settings(PipelineSettings, frozen=True):
     retrain: RetrainSettings = field(default_factory=RetrainSettings)
     store: StoreSettings = field(default_factory=StoreSettings)
     history: HistorySettings = field(default_factory=HistorySettings)
+
+    @property
+    def mail_addresses(self) -> tuple[str, ...]:
+        """Wherever workers listen. With none the daemon only learns."""
+        return (*self.proxy.listen, *self.milter.listen, *self.spamd.listen)
 
     @property
     def pipeline(self) -> PipelineSettings:

@@ -52,6 +52,7 @@ class Status:
     home: Path
     daemon: DaemonState | None
     next_hop: str
+    """Empty for a milter with no proxy beside it."""
     next_hop_probe: NextHopProbe | None
     """None if it was not asked."""
     last_scanned: float | None
@@ -94,7 +95,7 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
     status = Status(
         home=home.path,
         daemon=daemon,
-        next_hop=daemon.relay if daemon else settings.proxy.relay,
+        next_hop=_next_hop(daemon, settings),
         next_hop_probe=_probe(daemon, settings) if probe and daemon and daemon.listen else None,
         last_scanned=newest[0].time if newest else None,
         last_day=dict(last_day),
@@ -117,6 +118,11 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
             Problem("review", cause, "See `synsift lessons --waiting`, then --confirm or --undo.")
         )
     return status
+
+
+def _next_hop(daemon: DaemonState | None, settings: Settings) -> str:
+    proxy, milter = (daemon, daemon.milter) if daemon else (settings.proxy, settings.milter.listen)
+    return "" if milter and not proxy.listen else proxy.relay
 
 
 def _probe(daemon: DaemonState, settings: Settings) -> NextHopProbe:

@@ -35,6 +35,7 @@ def _flow(state: Status, has_history: bool) -> Iterator[tuple[str, str]]:
     yield "Home", str(state.home)
     if daemon := state.daemon:
         served = [f"{daemon.protocol.upper()} on {address}" for address in daemon.listen]
+        served += [f"milter on {address}" for address in daemon.milter]
         served += [f"spamd on {address}" for address in daemon.spamd]
         served = served or ["only learning"]
         yield "Daemon", f"running, started {ago(daemon.started)} (process {daemon.pid}): {', '.join(served)}"
@@ -43,7 +44,8 @@ def _flow(state: Status, has_history: bool) -> Iterator[tuple[str, str]]:
     answer = ""
     if probe := state.next_hop_probe:
         answer = f", {'reachable' if probe.reachable else 'unreachable'}: {probe.detail}"
-    yield "Next hop", state.next_hop + answer
+    if state.next_hop:
+        yield "Next hop", state.next_hop + answer
     if not has_history:
         yield "Mail", "not recorded, since history.enabled is off"
     elif state.last_scanned is None:

@@ -51,6 +51,7 @@ class Connection(SMTP):
         self.context = context
         self.client = ""
         self.silent: float | None = None
+        self.spare_seconds = 0.0
         self._load_balancers = load_balancers
         self._timeout_handle = _INERT
         self._serving: asyncio.Task[None] | None = None

@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 class Connection(Protocol):
     silent: float | None
     """For how many seconds we have waited for the client. None while it waits for us."""
+    spare_seconds: float
+    """How much longer than `proxy.idle_seconds` it may stay silent."""
 
     @property
     def is_between_messages(self) -> bool: ...
@@ -88,7 +90,7 @@ class WorkerContext:
             if (silent := connection.silent) is None:
                 continue
             connection.silent = silent + seconds
-            if silent >= self.settings.proxy.idle_seconds:
+            if silent >= self.settings.proxy.idle_seconds + connection.spare_seconds:
                 connection.dismiss(Failed(Failure.CLIENT_SILENT))
             elif self.is_draining and silent >= _GRACE_SECONDS and connection.is_between_messages:
                 connection.dismiss(Failed(Failure.SHUTTING_DOWN))
@@ -115,11 +117,11 @@ class WorkerContext:
         try:
             seconds, outcome = time.perf_counter() - started, outcome or _OUTCOMES[reply[0]]
             found = _QUEUE_ID.search(reply, 0, 1000)
-            queue_id = found[found.lastindex or 0] if found else ""
+            queue_id = found[found.lastindex or 0] if found else origin.get("queue_id", "")
             fields: dict[str, str | float] = {"queue_id": queue_id, **origin}
             sender, recipients = envelope.sender or "", envelope.recipients
             if envelope.sender is not None:
-                fields.update({"from": sender, "to": recipients[0], "recipients": len(recipients)})
+                fields.update({"from": sender, "to": "".join(recipients[:1]), "recipients": len(recipients)})
             if scan:
                 verdict = scan.verdict
                 fields.update(verdict=verdict.label, score=round(verdict.score, 2), reason=verdict.reason)

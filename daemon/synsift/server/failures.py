@@ -28,6 +28,7 @@ class Failure(enum.Enum):
     # Such a loop is a mistake in the site's set-up, and the mail can wait until it is mended.
     FILTER_LOOP = "451 4.4.6", EX_TEMPFAIL, "Mail loop: the next hop keeps sending this back to the filter"
     TOO_LARGE = "552 5.3.4", EX_DATAERR, "The message is larger than the filter's limit"
+    HEADER_TOO_LARGE = "552 5.3.4", EX_DATAERR, "The message's header is larger than the filter's limit"
     REJECTED_AS_SPAM = "550 5.7.1", EX_DATAERR, "The message was judged to be spam"
 
     def __init__(self, status: str, exit_code: int, text: str) -> None:

@@ -30,7 +30,7 @@ class Spool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._close()
+        self.close()
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
@@ -48,6 +48,10 @@ class Spool:
                     rest = rest[self._file.write(rest) :]
             except OSError as error:
                 self._fail(Failed(Failure.SPOOL_FAILED, f"{self._folder}: {error.strerror}"))
+
+    def skip(self, size: int) -> None:
+        """Count bytes that nobody will read. Only `head` may be used afterwards."""
+        self.size += size
 
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[bytes]:
         stop = self.size if stop is None else min(stop, self.size)
@@ -67,9 +71,9 @@ class Spool:
 
     def _fail(self, failed: Failed) -> None:
         self.failed = failed
-        self._close()
+        self.close()
 
-    def _close(self) -> None:
+    def close(self) -> None:
         if self._file:
             self._file.close()
             self._file = None

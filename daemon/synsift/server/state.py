@@ -43,6 +43,7 @@ class DaemonState:
     metrics: tuple[str, ...]
     workers: tuple[int, ...]
     errors: tuple[LoggedError, ...]
+    milter: tuple[str, ...] = ()
 
 
 def daemon_state(home: Home) -> DaemonState | None:
@@ -69,8 +70,9 @@ def _presumed(home: Home, lock: Path) -> DaemonState:
     proxy, started = settings.proxy, lock.stat().st_mtime
     error = LoggedError(started, f"The disk of {home.path} is full. Addresses are as in the settings.")
     pid = int(lock.name.split("-")[1])
+    spamd, milter = settings.spamd.listen, settings.milter.listen
     return DaemonState(
-        pid, started, proxy.listen, proxy.relay, proxy.protocol, settings.spamd.listen, (), (), (error,)
+        pid, started, proxy.listen, proxy.relay, proxy.protocol, spamd, (), (), (error,), milter
     )
 
 

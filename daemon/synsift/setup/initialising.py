@@ -31,7 +31,7 @@ def initialise(
 ) -> Setup:
     """Write `synsift.toml` unless there is one, and with `folder` the snippets' files too."""
     chosen = [SERVERS[name] for name in dict.fromkeys(servers)]
-    if sum(server.uses_proxy for server in chosen) > 1:
+    if sum(server.is_for_postfix for server in chosen) > 1:
         raise SynsiftError("Choose one placement for Postfix: each would scan the same mail.")
     is_new = not os.path.lexists(home.settings_file)
     changes, snippets = dict(overrides), []

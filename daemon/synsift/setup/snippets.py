@@ -5,6 +5,7 @@ and a snippet is that file with this site's addresses and paths in their place.
 """
 
 import re
+import secrets
 import shlex
 import shutil
 import sysconfig
@@ -20,6 +21,7 @@ from synsift.settings.catalogue import flatten
 from synsift.settings.home import SYSTEM_HOME
 from synsift.settings.proxy import MEGABYTE, ProxySettings
 
+MILTER_ADDRESS = "127.0.0.1:8895"
 SPAMD_ADDRESS = "127.0.0.1:783"
 SPAMD_SOCKET = "/run/synsift/spamd.sock"
 SOCKET_GROUP = "synsift"
@@ -58,8 +60,12 @@ class Server(NamedTuple):
     """This site's text for each default in the examples."""
 
     @property
-    def uses_proxy(self) -> bool:
+    def is_for_postfix(self) -> bool:
         return self.examples[0].startswith("postfix")
+
+    @property
+    def uses_proxy(self) -> bool:
+        return self.needs in (_needs_smtp, _needs_lmtp)
 
     @property
     def scans(self) -> bool:
@@ -103,6 +109,14 @@ def _needs_lmtp(settings: Settings) -> dict[str, Any]:
     if settings.proxy.protocol != "lmtp" and settings.proxy.relay == ProxySettings().relay:
         needs["proxy.relay"] = _LMTP_RELAY
     return needs
+
+
+def _needs_milter(settings: Settings) -> dict[str, Any]:
+    return {"milter.listen": settings.milter.listen or (MILTER_ADDRESS,), "proxy.listen": ()}
+
+
+def _needs_border(settings: Settings) -> dict[str, Any]:
+    return _needs_milter(settings) | {"milter.border": settings.milter.border or secrets.token_hex(12)}
 
 
 def _needs_spamd(settings: Settings) -> dict[str, Any]:
@@ -152,6 +166,16 @@ def _after_queue_values(home: Home, settings: Settings) -> dict[str, str]:
     if not (listen := _first(settings.proxy.listen, unix=False)):
         raise SynsiftError("Postfix's SMTP client cannot use a Unix socket. Add HOST:PORT to proxy.listen.")
     return _before_queue_values(home, settings) | {"[127.0.0.1]:10025": _bracketed(listen)}
+
+
+def _milter_values(home: Home, settings: Settings) -> dict[str, str]:
+    listen = _reachable(parse_address(settings.milter.listen[0]))
+    for_sendmail = f"inet{'6' * (':' in listen.host)}:{listen.port}@{listen.host}"
+    return {
+        f"inet:{MILTER_ADDRESS}": str(listen) if listen.path else f"inet:{listen}",
+        "inet:8895@127.0.0.1": str(listen) if listen.path else for_sendmail,
+        "SECRET": settings.milter.border,
+    }
 
 
 def _spamd_values(home: Home, settings: Settings) -> dict[str, str]:
@@ -233,6 +257,10 @@ SERVERS = {
     "postfix-lmtp": Server(
         "Postfix, in front of Dovecot", ("postfix-lmtp.main.cf",), _needs_lmtp, _lmtp_values
     ),
+    "postfix-milter": Server(
+        "Postfix, as a milter", ("postfix-milter.main.cf",), _needs_border, _milter_values
+    ),
+    "sendmail": Server("Sendmail", ("sendmail.mc",), _needs_milter, _milter_values),
     "exim": Server("Exim", ("exim.conf",), _needs_spamd, _spamd_values),
     "haraka": Server("Haraka", ("haraka/spamassassin.ini", "haraka/synsift.js"), _needs_spamd, _spamd_values),
     "spamass-milter": Server("spamass-milter", ("spamass-milter",), _needs_spamd, _spamd_values),

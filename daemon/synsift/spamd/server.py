@@ -58,6 +58,7 @@ class _Exchange:
         self._client = client_name(writer.get_extra_info("peername"))
         self._has_replied = False
         self.silent: float | None = 0.0
+        self.spare_seconds = 0.0
         self.is_between_messages = True
 
     async def run(self) -> None:

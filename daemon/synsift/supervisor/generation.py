@@ -40,7 +40,7 @@ class Generation:
             raise
         self._jobs_in, self._jobs_out = socket.socketpair()
         self._jobs_in.setblocking(False)
-        takes_mail = settings.proxy.listen or settings.spamd.listen
+        takes_mail = settings.mail_addresses
         count = settings.proxy.workers or min(usable_cores(), _MOST_WORKERS_BY_DEFAULT)
         self.workers = [Child("worker", self._work) for _ in range(count) if takes_mail]
         self._scanners = [Child("scanner", self._scan) for _ in range(SCANNERS) if takes_mail]

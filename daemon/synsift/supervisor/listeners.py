@@ -16,19 +16,25 @@ from pathlib import Path
 from synsift.common.errors import SynsiftError
 from synsift.settings import Settings
 from synsift.settings.addresses import Address, parse_address
+from synsift.settings.milter import MilterSettings
+from synsift.settings.proxy import ProxySettings
+from synsift.settings.spamd import SpamdSettings
 
 BACKLOG = 1024
 
 Listeners = dict[tuple[str, Address], socket.socket]
-"""By service (proxy, spamd or metrics) and by the address that the settings give."""
+"""By service (proxy, milter, spamd or metrics) and by the address that the settings give."""
 
 
 def open_listeners(settings: Settings, existing: Listeners) -> Listeners:
     """The sockets that the settings ask for, taken from `existing` where possible. All or none."""
-    wanted = [("proxy", text) for text in settings.proxy.listen]
-    wanted += [("spamd", text) for text in settings.spamd.listen]
+    tables: dict[str, ProxySettings | MilterSettings | SpamdSettings] = {
+        "proxy": settings.proxy,
+        "milter": settings.milter,
+        "spamd": settings.spamd,
+    }
+    wanted = [(service, text) for service, table in tables.items() for text in table.listen]
     wanted += [("metrics", settings.metrics.listen)] if settings.metrics.listen else []
-    groups = {"proxy": settings.proxy.socket_group, "spamd": settings.spamd.socket_group, "metrics": ""}
     listeners: Listeners = {}
     try:
         for service, text in dict.fromkeys(wanted):
@@ -37,7 +43,7 @@ def open_listeners(settings: Settings, existing: Listeners) -> Listeners:
                 listener = existing.get((service, address)) or _bound(address)
                 listeners[service, address] = listener
                 if address.path:
-                    _grant(address.path, groups[service])
+                    _grant(address.path, tables[service].socket_group if service in tables else "")
                 elif not (settings.proxy.allowed_clients or _ip(listener.getsockname()[0]).is_loopback):
                     raise SynsiftError(
                         f"Listening on {address} would let anyone who can reach it use the filter, and make "

@@ -89,14 +89,14 @@ class Supervisor:
         self._start_due()
         places = [
             f"{service} on {address}"
-            for service in ("proxy", "spamd", "metrics")
+            for service in ("proxy", "milter", "spamd", "metrics")
             for address in generation.addresses(service)
         ]
         places += [f"next hop {settings.proxy.relay}"] if settings.proxy.listen else []
         doing = f"is serving with {len(generation.workers)} workers"
         if not generation.workers:
             doing = "only learns"
-            places.insert(0, "proxy.listen and spamd.listen are empty")
+            places.insert(0, "proxy.listen, milter.listen and spamd.listen are empty")
         log.info("Synsift %s %s: %s", __version__, doing, ", ".join(places))
 
     def _wait(self) -> set[int]:
@@ -183,6 +183,7 @@ class Supervisor:
             generation.addresses("metrics"),
             tuple(worker.pid for worker in generation.workers if worker.pid),
             tuple(self._errors),
+            generation.addresses("milter"),
         )
         if state != self._published:
             with contextlib.suppress(OSError):  # a full disk must not stop the mail

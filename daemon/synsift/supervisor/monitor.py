@@ -68,7 +68,7 @@ class _Readings(Collector):
         self._judge.refresh()
         probe = probe_next_hop(self._settings) if self._settings.proxy.listen else None
         workers = int(self._total("workers"))
-        needs_workers = self._settings.proxy.listen or self._settings.spamd.listen
+        needs_workers = self._settings.mail_addresses
         return {
             "healthy": (workers > 0 or not needs_workers) and (probe is None or probe.reachable),
             "workers": workers,

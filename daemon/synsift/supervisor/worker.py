@@ -1,4 +1,4 @@
-"""A worker process: one event loop that serves the proxy's and spamd's connections.
+"""A worker process: one event loop that serves the connections of the proxy, the milter and spamd.
 
 SIGTERM drains it: it takes no new connection, and gives messages under way some time to finish.
 `RETIRE` is gentler, for a change of settings: open connections are served until their clients leave.
@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 import uvloop
 
+from synsift.milter.session import Milter
 from synsift.proxy.session import Proxy
 from synsift.server.context import WorkerContext
 from synsift.server.counters import Counters
@@ -54,6 +55,7 @@ class _Worker:
     async def serve(self, listeners: Listeners) -> None:
         factories: dict[str, Callable[[], asyncio.Protocol]] = {
             "proxy": self._proxy,
+            "milter": Milter(self._context),
             "spamd": Spamd(self._context),
         }
         for (service, address), listener in listeners.items():

@@ -40,13 +40,12 @@ def condition(session: Session) -> Condition:
         text = f"A model needs {status.missing}." if status.missing else "The first model is yet to be built."
         title = "Mail passes, but nothing is flagged yet"
         return Condition("untrained", "Untrained", title, text, "teach", "unsure")
-    route = (
-        f"{', '.join(daemon.listen)} → {daemon.relay}"
-        if daemon.listen
-        else f"spamd on {', '.join(daemon.spamd)}"
-        if daemon.spamd
-        else "Only learning"
+    routes = (
+        daemon.listen and f"{', '.join(daemon.listen)} → {daemon.relay}",
+        daemon.milter and f"Milter on {', '.join(daemon.milter)}",
+        daemon.spamd and f"spamd on {', '.join(daemon.spamd)}",
     )
+    route = next(filter(None, routes), "Only learning")
     last = f"last message {ago(status.last_scanned)}" if status.last_scanned else "no message yet"
     text = f"{route}  ·  started {ago(daemon.started)}  ·  {last}"
     title = "Mail is flowing" if status.last_day else "Ready for mail"

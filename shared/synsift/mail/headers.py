@@ -107,6 +107,11 @@ def without_verdicts(raw: bytes) -> bytes:
     return _spliced(raw, _removals)
 
 
+def count_verdicts(block: bytes) -> int:
+    """How many fields of a header block `header_edits` removes."""
+    return len(_VERDICT_NAME.findall(b"\n" + block))
+
+
 def our_verdict(raw: bytes) -> VerdictLabel | None:
     """The verdict that this filter gave a delivered message, if it bears one that can be trusted."""
     block = _header_block(raw)

@@ -46,7 +46,11 @@ def _as_served(home: Home, settings: Settings) -> Settings:
         return settings
     replace = msgspec.structs.replace
     proxy = replace(settings.proxy, listen=daemon.listen, relay=daemon.relay, protocol=daemon.protocol)
-    return replace(settings, proxy=proxy, spamd=replace(settings.spamd, listen=daemon.spamd))
+    milter, spamd = (
+        replace(settings.milter, listen=daemon.milter),
+        replace(settings.spamd, listen=daemon.spamd),
+    )
+    return replace(settings, proxy=proxy, milter=milter, spamd=spamd)
 
 
 def _named(name: str, findings: Iterator[Finding]) -> Iterator[tuple[str, Finding]]:

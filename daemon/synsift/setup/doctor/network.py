@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import msgspec
 
 from synsift.common.errors import SynsiftError
+from synsift.milter.client import probe_milter
 from synsift.server.greeting import probe_next_hop
 from synsift.server.state import daemon_state
 from synsift.server.tls import relay_tls_context, server_tls_context
@@ -28,11 +29,14 @@ def ports(home: Home, settings: Settings) -> Iterator[Finding]:
         yield from (
             _answers("spamd", address, b"PING SPAMC/1.5\r\n\r\n", b"PONG") for address in daemon.spamd
         )
-        if not (daemon.listen or daemon.spamd):
+        for address in daemon.milter:
+            probe_milter(address, timeout=PATIENCE_SECONDS)
+            yield ok(f"The milter answers on {address}.")
+        if not settings.mail_addresses:
             yield ok("The daemon only learns, which suits the pipe filter.")
         if daemon.errors:
             yield warning(f"The daemon's last complaint, which its log dates: {daemon.errors[-1].text}")
-    elif addresses := (*settings.proxy.listen, *settings.spamd.listen):
+    elif addresses := settings.mail_addresses:
         server_tls_context(settings.proxy)
         relay_tls_context(settings.proxy)
         try:
