@@ -210,6 +210,7 @@ def test_shared_text_identifies_nothing(frame, subjects, label):
         (None, "https://login.example.net/s"),
         (None, "https://www.northbank.example/s or call +1 202 555 0100"),
         ("Northbank <x@example.net>", "https://login.example.net/s"),
+        ("x@example.net", "https://northbank.example.lure.example/s"),
         ("alerts@n0rthbank.example", "https://n0rthbank.example/s"),
         ("service@northbank-secure.example", "https://northbank-secure.example/s"),
         ("Northbank <x@example.net>", "https://www.northbank.example/s"),
@@ -269,3 +270,13 @@ def test_what_seems_hidden_can_tell_messages_apart():
     lure = '<a href="https://lure.example.test/">Sign in</a>'
     assert reaches(page(BOUNCE, ""), page(BOUNCE, "Preview", "b@example.org"), "ham")
     assert not reaches(page(BOUNCE, ""), page(BOUNCE, lure, "b@example.org"), "ham")
+
+
+@pytest.mark.parametrize("frame", ["{banner}\n\n{link}", "{link}\n\n{banner}"])
+def test_a_banner_and_a_bare_link_identify_nothing(frame):
+    banner = "Diese Nachricht kommt nicht von einem Kollegen. Klicken Sie nur, wenn Sie den Absender kennen."
+    lure, agenda = (
+        frame.format(banner=banner, link=f"https://{host}.example/a") for host in ("lure", "docs")
+    )
+    assert not reaches(mail(lure, "Urgent", "a@example.net"), mail(agenda, "Agenda", "b@example.com"))
+    assert reaches(mail(lure, "Urgent", "a@example.net"), mail(lure, "Agenda", "b@example.com"))

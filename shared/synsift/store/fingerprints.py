@@ -64,7 +64,7 @@ class Source(msgspec.Struct, array_like=True, frozen=True, gc=False):
     brand: int
     """That domain's own label, as a word."""
     name: Words
-    """The display name's words, the first few run together as in a domain, and a hyphenated domain's."""
+    """The display name's words, the first few run together, a hyphenated domain's, and links' subdomains."""
     guise: frozenset[int]
     """The words of the display name and the address, which an imitation copies."""
     sites: frozenset[int]
@@ -179,6 +179,7 @@ def _source(message: Message) -> Source:
     reply_sites = {_site(host.decode().lower()) for host in _REPLY_TO.findall(message.headers)[:1]}
     label = site.partition(".")[0]
     names = [*itertools.accumulate(re.findall(r"\w+", name)[:4]), *(label.split("-") if "-" in label else ())]
+    names += [part for host in sorted(hosts)[:10] for part in host.removesuffix(_site(host)).split(".")[:-1]]
     return Source(
         address=_hash(address),
         site=_hash(site),

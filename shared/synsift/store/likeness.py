@@ -115,9 +115,12 @@ def _long_likeness(one: Fingerprint, other: Fingerprint, same_subject: bool, is_
 
 
 def _may_be_banners(one: Fingerprint, other: Fingerprint) -> bool:
-    """Whether their words may be all banner, with the messages in the subjects or in what was cut off."""
+    """Whether their words may be all banner, with the messages in subjects, links or what was cut off."""
     if len(one.words) >= PAST_BANNERS:
         return False
+    is_unrelated = one.source.address != other.source.address and one.source.contacts != other.source.contacts
+    if len(one.words) <= CAPTION_WORDS and is_unrelated:
+        return True
     cut = one.rest + one.footer, other.rest + other.footer
     return one.is_only_notice or (any(cut) and _overlap(*cut) < SAME_SUBJECT)
 
