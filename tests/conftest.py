@@ -8,7 +8,7 @@ from synsift.settings.lists import NAME_SERVER_VARIABLE, NO_NAME_SERVER
 # No test, and no program that one starts, asks this machine's name servers.
 os.environ[NAME_SERVER_VARIABLE] = NO_NAME_SERVER
 
-pytest_plugins = ["support.homes", "support.daemons"]
+pytest_plugins = ["support.homes", "support.daemons", "support.sshd"]
 
 # pytest-qt stops the whole run where Qt cannot load, as on a server without graphics libraries.
 try:

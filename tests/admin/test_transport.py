@@ -1,14 +1,17 @@
 """`synsift admin` as a command that shares no files with its caller, as at the far end of ssh."""
 
 import contextlib
+import errno
 import importlib
 import io
 import os
+import re
 import shutil
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -38,6 +41,8 @@ from synsift.admin.stored import labelled_as
 from synsift.admin.transport import client, uploads, wire
 from synsift.admin.transport.client import Remote
 from synsift.admin.transport.server import CALL_MODULES
+from synsift.admin.transport.ssh import ssh_command
+from synsift.cli import COMMANDS, synsift
 from synsift.common.errors import InputError, SettingsError, SynsiftError
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
 from synsift.filtering.judge import Judge
@@ -94,6 +99,55 @@ def test_every_call_can_cross_the_wire():
             wire._decoder(kind)
 
 
+def test_no_call_that_a_help_desk_may_make_takes_a_path():
+    for module in CALL_MODULES:
+        importlib.import_module(f"synsift.admin.{module}")
+    for call in (call for call in CALLS.values() if call.access == "reads"):
+        shape = wire.shape_of(call)
+        for name in shape.arguments.keys() - shape.uploads.keys():
+            assert not re.search("path|file|folder", f"{name} {shape.arguments[name]}", re.I), call.name
+
+
+@pytest.mark.parametrize(
+    "host", ["", "-oProxyCommand=id", "a@-b", "-a@b", "a b", "a;id", "$(id)@b", "a\n", "`id`", "mx:22", "a'b"]
+)
+def test_a_host_is_never_an_option_or_shell_text(host):
+    with pytest.raises(InputError, match="no server's name"):
+        ssh_command(host, [])
+
+
+@pytest.mark.parametrize("host", ["mx", "ann@mx.example.org", "ann@corp.example@192.0.2.1", "2001:db8::1"])
+def test_the_host_goes_as_typed_after_the_users_own_command(host, monkeypatch):
+    monkeypatch.setenv("SYNSIFT_SSH", "'my ssh' -p 2222")
+    command = ssh_command(host, ["--home=/a b"])
+    assert command[:3] + command[-4:] == ["my ssh", "-p", "2222", host, "synsift", "admin", "'--home=/a b'"]
+
+
+def test_every_command_takes_ssh_but_those_that_are_the_filter():
+    commands = {name: synsift.get_command(None, name) for name in COMMANDS}
+    without = {name for name, command in commands.items() if all(p.name != "ssh" for p in command.params)}
+    assert without == {"serve", "filter", "demo", "admin"}
+
+
+def test_what_the_desk_cannot_read_is_named_and_the_rest_is_sent(far, desk, monkeypatch):
+    def barring(method, name):
+        def barred(path, *given):
+            if path.name == name:
+                raise PermissionError(errno.EACCES, "Permission denied", str(path))
+            return method(path, *given)
+
+        monkeypatch.setattr(Path, method.__name__, barred)
+
+    for name in ("box/1", "box/secret", "box/shut/2"):
+        put(desk / name, sample("ham", 400))
+    barring(Path.open, "secret"), barring(Path.iterdir, "shut")
+    report = far.call(teaching.learn_paths, "ham", ["box"], False)
+    assert [one.source for one in report.taught] == ["box/1"]
+    assert report.unreadable == [("box/secret", "Permission denied"), ("box/shut", "Permission denied")]
+    with pytest.raises(InputError, match="Cannot read box/secret: Permission denied"):
+        far.call(teaching.learn_paths, "ham", ["box/secret"], False)
+
+
 def test_answers_equal_those_given_in_place(far, home, desk):
     here = Site(home.path, {"retrain.enabled": False})
     for function in (about, current_settings, read_status, list_models, folders.watched):
@@ -115,7 +169,7 @@ def test_standard_input_and_a_broken_file_name_are_taught(far, home, desk, monke
     assert stored_counts(home) == (ham + 2, spam)
 
 
-def test_checked_mail_and_a_corpus_can_be_read_when_the_callers_files_are_gone(far, desk):
+def test_checked_mail_and_a_corpus_can_be_read_when_the_callers_files_are_gone(far, home, desk):
     checked = far.call(drops.check_drop, ["big.mbox"]).listed[3]
     write_table(desk / "texts.csv", labelled_texts())
     plan, steps = Plan(protocol="split", calibrated=False, changes={"features.views": ["words"]}), []
@@ -131,9 +185,10 @@ def test_checked_mail_and_a_corpus_can_be_read_when_the_callers_files_are_gone(f
         (desk / name).unlink()
     assert far.call(reading.read_checked, checked.identity).verdict == checked.before
     spam = far.call(comparisons.cell_messages, evaluation.id, 1, "spam", "spam").listed[0]
-    assert ("spam", far.call(reading.read_evaluated, evaluation.id, spam.source).text) in set(
-        labelled_texts()
-    )
+    later = Site(home.path).call(reading.read_evaluated, evaluation.id, spam.source)
+    assert ("spam", later.text) in set(labelled_texts())
+    assert spam.source.startswith(f"desk:{desk}/texts.csv")
+    assert not any(b"upload-" in path.read_bytes() for path in home.path.glob("evaluations/*"))
     with pytest.raises(InputError, match="not in that evaluation"):
         far.call(reading.read_evaluated, evaluation.id, str(desk / "Maildir" / "cur" / "ü:2,S"))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from synsift.common.errors import SynsiftError
+from synsift.common.errors import NoAccess, SynsiftError
 from synsift.common.files import hand_to_folder_owner
 from synsift.common.swapping import finish_swap
 
@@ -21,10 +21,11 @@ class Home:
         """The named home, else `SYNSIFT_HOME`, the system's or the user's, with what it lacks created."""
         home = cls((path or _default_path()).expanduser().absolute())
         if home.path.is_dir() and not os.access(home.path, os.R_OK | os.X_OK):
-            raise SynsiftError(
+            raise NoAccess(
                 f"You have no access to {home.path}. Run this as its owner (sudo -u {home.path.owner()} "
                 "synsift ...), ask the administrator to let you teach through the spamd socket, "
-                "or name a home of your own with --home."
+                "or name a home of your own with --home.",
+                path=str(home.path),
             )
         finish_swap(home.path)  # of a restore that was killed
         try:

@@ -2,18 +2,22 @@
 
 A saved evaluation is one file of two JSON lines, so that a listing reads only the first. Only
 `run_evaluation` imports scikit-learn. The store's subjects and senders are not saved, so that they go when
-their message is forgotten.
+their message is forgotten. A corpus that was sent from another machine cannot be read again, so there a line
+for each of its messages follows.
 """
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from synsift.admin.interface import Uploaded, call
 from synsift.admin.settings import change_settings
+from synsift.admin.transport.uploads import copies_in
+from synsift.admin.transport.wire import pack, unpack
 from synsift.admin.undoing import Done
 from synsift.common.errors import InputError, SynsiftError
 from synsift.common.files import hand_to_folder_owner, replacing
@@ -33,12 +37,26 @@ if TYPE_CHECKING:
     from synsift.evaluation.corpora import Corpus
 
 FORMAT = 1
+MOST_CHARACTERS_KEPT = 20_000
 
 _SUFFIX = f".v{FORMAT}.jsonl"
-_STORED = "store:"
+_STORED, _SENT = "store:", "desk:"
 _GONE = "(no longer in the store)"
 _Saved = TypeVar("_Saved")
 _Listed = TypeVar("_Listed", Item, Judged)
+
+
+class Shown(NamedTuple):
+    """What a person is shown of a corpus's message."""
+
+    sender: str
+    subject: str
+    text: str
+    links: tuple[str, ...]
+
+    @classmethod
+    def of(cls, message: Message, longest: int | None = None) -> "Shown":
+        return cls(message.sender, message.subject, message.text[:longest], tuple(message.links))
 
 
 def _renamed(source: CorpusSource, rename: Callable[[str], str]) -> CorpusSource:
@@ -46,12 +64,13 @@ def _renamed(source: CorpusSource, rename: Callable[[str], str]) -> CorpusSource
     return replace(source, path=source.path and rename(source.path), ham=ham, spam=spam)
 
 
-@call("writes", apart=True, keeps_uploads=True)
+@call("writes", apart=True)
 def run_evaluation(
     home: Home,
     source: Annotated[CorpusSource, Uploaded(_renamed)],
     plan: Plan,
     workers: Workers = Workers(),  # noqa: B008 (frozen)
+    scratch: Path | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Evaluate and save. If `progress` raises `Cancelled`, nothing is saved."""
@@ -62,12 +81,19 @@ def run_evaluation(
     expand(plan, present)  # A mistyped setting is refused before a long read.
     corpus = _store_corpus(home, progress) if source.is_store else load_corpus(source, progress)
     evaluation, details = evaluate(corpus, plan, present, progress, workers)
+    kept: Iterable[Shown] = ()
+    if scratch and (copies := copies_in(scratch)).match(_first_path(evaluation.corpus.source)):
+        named = pack((evaluation, details), lambda text: copies.sub(_SENT, text))
+        evaluation, details = unpack(named, tuple[Evaluation, Details])
+        kept = (unpack(pack(Shown.of(one, MOST_CHARACTERS_KEPT)), Shown) for one in corpus.messages)
     folder = _folder(home)
     folder.mkdir(mode=0o700, exist_ok=True)
     hand_to_folder_owner(folder)
     with replacing(folder / f"{evaluation.id}{_SUFFIX}") as file:
         saved = _untitled(details) if source.is_store else details
-        file.write(msgspec.json.Encoder().encode_lines([evaluation, saved]))
+        file.writelines(
+            msgspec.json.encode(line) + b"\n" for line in itertools.chain([evaluation, saved], kept)
+        )
     return evaluation
 
 
@@ -140,20 +166,23 @@ def compare_runs(home: Home, first: tuple[str, int], second: tuple[str, int]) ->
     return mcnemar(details[0].items, one, other)
 
 
-def read_message(home: Home, evaluation: Evaluation, source: str) -> Message:
-    """A message of an evaluation's corpus, read again from where it was."""
+def read_message(home: Home, evaluation: Evaluation, source: str) -> Shown:
+    """A message of an evaluation's corpus, read again from where it was, or as it was kept."""
     if not evaluation.corpus.source.is_store:
         from synsift.evaluation.corpora import find_message
 
         # Else a caller could have any of this machine's files read.
-        if all(item.source != source for item in _read(_file(home, evaluation.id), 1, Details).items):
+        file = _file(home, evaluation.id)
+        if source not in (sources := [item.source for item in _read(file, 1, Details).items]):
             raise InputError(f"{source} is not in that evaluation.", path=source)
-        return find_message(evaluation.corpus.source, source)
+        if _first_path(evaluation.corpus.source).startswith(_SENT):
+            return _read(file, 2 + sources.index(source), Shown)
+        return Shown.of(find_message(evaluation.corpus.source, source))
     with open_store(home.path) as store:
         raw = store.raw(_identity(source))
     if raw is None:
         raise InputError("That message is no longer in the store.")
-    return parse(raw)
+    return Shown.of(parse(raw))
 
 
 @call("writes")
@@ -199,6 +228,10 @@ def _store_corpus(home: Home, progress: Progress) -> "Corpus":
         )  # fmt: skip
 
 
+def _first_path(source: CorpusSource) -> str:
+    return source.path or next(iter(source.ham + source.spam), "")
+
+
 def _identity(source: str) -> bytes:
     return bytes.fromhex(source.removeprefix(_STORED))
 
@@ -225,7 +258,6 @@ def _file(home: Home, evaluation_id: str) -> Path:
 def _read(path: Path, line: int, kind: type[_Saved]) -> _Saved:
     try:
         with path.open("rb") as file:
-            lines = [file.readline() for _ in range(line + 1)]
-        return msgspec.json.decode(lines[-1], type=kind)
+            return msgspec.json.decode(next(itertools.islice(file, line, None), b""), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise SynsiftError(f"{path} is damaged. Delete it, and run the evaluation again.") from error

@@ -13,14 +13,17 @@ argument, and a file for the caller is returned as bytes.
 
 import abc
 import inspect
+import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Concatenate, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
 
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
 
 SUPPLIED = ("home", "settings", "overrides", "progress", "scratch")
+
+Access = Literal["reads", "exports", "writes"]
 
 _P = ParamSpec("_P")
 _Result = TypeVar("_Result")
@@ -40,9 +43,12 @@ Paths = Annotated[Sequence[str], Uploaded(lambda paths, rename: list(map(rename,
 class Call(NamedTuple):
     name: str
     function: Callable[..., Any]
-    writes: bool
+    access: Access
     apart: bool
-    keeps_uploads: bool
+
+    @property
+    def writes(self) -> bool:
+        return self.access == "writes"
 
     @property
     def parameters(self) -> list[str]:
@@ -53,18 +59,18 @@ CALLS: dict[str, Call] = {}
 """Those of the modules that have been imported."""
 
 
-def call(
-    access: Literal["reads", "writes"], apart: bool = False, keeps_uploads: bool = False
-) -> Callable[[_Function], _Function]:
-    """Make a function a call. A read-only server refuses those that write.
+def call(access: Access, apart: bool = False) -> Callable[[_Function], _Function]:
+    """Make a function a call. One that hands out mail wholesale, or secrets, "exports".
+
+    A help desk may make every call that "reads", with any arguments, so none of those names a server's file.
 
     Long work, and any that forks, is done `apart`: a server gives it a process of low priority that can be
-    ended. Uploads go when their call ends or, with `keeps_uploads`, when the connection does.
+    ended. Uploads go when their call ends.
     """
 
     def register(function: _Function) -> _Function:
         name = _name_of(function)
-        CALLS[name] = Call(name, function, access == "writes", apart, keeps_uploads)
+        CALLS[name] = Call(name, function, access, apart)
         return function
 
     return register
@@ -80,6 +86,8 @@ class Request(Generic[_Result]):
 
     call: Call
     arguments: dict[str, Any]
+    token: uuid.UUID = field(default_factory=uuid.uuid4, compare=False)
+    """By it a server knows a change that is sent again, because the answer was lost."""
 
 
 @overload
@@ -101,6 +109,12 @@ class Admin(abc.ABC):
 
     overrides: dict[str, Any]
     """The settings that were given with --set."""
+    host = ""
+    """The other machine that has the home, as the user named it."""
+
+    @property
+    def read_only(self) -> bool:
+        return False
 
     @abc.abstractmethod
     def run(self, request: Request[_Result], progress: Progress = silent) -> _Result:

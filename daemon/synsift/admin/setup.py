@@ -28,7 +28,7 @@ def lines_for(home: Home, settings: Settings, server: str) -> Snippet:
     return snippet(server, home, settings)
 
 
-@call("reads")
+@call("reads", apart=True)  # Under root it takes on the owner's rights, and so would every thread.
 def examine(home: Home, overrides: Overrides = None) -> Iterator[tuple[str, Finding]]:
     from synsift.setup.doctor import checks
 

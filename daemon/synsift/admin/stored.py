@@ -41,7 +41,7 @@ def learn_stored(home: Home, settings: Settings, label: Label, identities: Seque
     return Done(report, lessons_of(report))
 
 
-@call("reads")
+@call("exports")
 def labelled_as(home: Home, label: Label, progress: Progress = silent) -> Iterator[bytes]:
     """One class's messages, in the order they were taught."""
     with open_store(home.path) as store:

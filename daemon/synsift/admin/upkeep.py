@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from synsift.admin.interface import Paths, call
+from synsift.admin.transport.receipts import discard_receipts
 from synsift.mail.mailboxes import STANDARD_INPUT
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
@@ -20,7 +21,7 @@ def live_report(home: Home, since: float) -> LiveReport:
     return report.live_report(home, since)
 
 
-@call("writes", apart=True)  # It holds the settings and keys too, which are not for a read-only account.
+@call("exports", apart=True)
 def backup_pieces(home: Home, progress: Progress = silent) -> Iterator[bytes]:
     """Joined, they are the backup's file."""
     yield from backup.backup(home, progress)
@@ -48,4 +49,5 @@ def plan_erasure(home: Home, settings: Settings, address: str, progress: Progres
 @call("writes", apart=True)
 def erase_person(home: Home, settings: Settings, address: str, progress: Progress = silent) -> Erasure:
     """It cannot be undone. If it is cancelled, calling it again finishes it."""
+    discard_receipts(home, older_than=0)
     return erasure.erase(home, settings, address, progress)

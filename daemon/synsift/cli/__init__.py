@@ -19,6 +19,8 @@ COMMANDS = (
     "history", "review", "lessons", "lists", "report", "models", "export", "backup", "restore", "erase",
     "settings", "evaluate", "gui", "admin",
 )  # fmt: skip
+# Set for the window's ssh, which then runs this program with a question as its one argument.
+ASKING_VARIABLE = "SYNSIFT_ASKPASS"
 # A failed write does not say to which file.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -69,4 +71,8 @@ def main() -> None:
     gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for what the locale cannot show
+    if ASKING_VARIABLE in os.environ and len(sys.argv) == 2 and sys.argv[1] not in COMMANDS:
+        from synsift.cli.gui import answer_ssh
+
+        answer_ssh(sys.argv[1])
     synsift(sys.argv[1:], prog_name="synsift")

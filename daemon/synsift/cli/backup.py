@@ -1,6 +1,5 @@
 """`synsift backup`."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -36,8 +35,7 @@ def backup(admin: Admin, file: Path, force: bool, as_json: bool) -> None:
         raise InputError(f"{file} is not a plain file. Give - and redirect the output.")
     if file.exists() and file.stat().st_size and not (force or is_backup(file)):
         raise InputError(f"{file} exists and is not a backup. Name another, or give --force to replace it.")
-    with progress_bar() as progress, replacing(file.resolve()) as written:
-        os.fchmod(written.fileno(), 0o600)
+    with progress_bar() as progress, replacing(file.resolve(), private=True) as written:
         written.writelines(admin.call(backup_pieces, progress=progress))
         size = written.tell()
     if as_json:

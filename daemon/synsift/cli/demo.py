@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from synsift.admin.site import Site
-from synsift.cli.options import json_option, with_site
+from synsift.cli.options import json_option, with_local_site
 from synsift.cli.output import print_json, progress_bar
 from synsift.common.text import printable
 
@@ -30,7 +30,7 @@ _DISGUISES = {
     "--gui", is_flag=True, help="Open the desktop program on the sandbox, with sample mail flowing."
 )
 @json_option
-@with_site
+@with_local_site
 def demo(site: Site, gui: bool, as_json: bool) -> None:
     """Watch sample mail being filtered, with nothing to set up.
 

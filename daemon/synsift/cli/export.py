@@ -35,7 +35,7 @@ def export(admin: Admin, folder: Path | None, label: Label | None, force: bool, 
     if label:
         raise click.UsageError("--label writes to standard output. Give it or a folder, not both.")
     files = {label: folder / f"{label}.mbox" for label in LABELS}
-    for root in admin.call(watched):
+    for root in () if admin.host else admin.call(watched):
         if folder.resolve().is_relative_to(Path(root.path).resolve()):
             raise InputError(f"All mail in {root.path} is learned as {root.label}. Export to another folder.")
     if not force and (taken := [path for path in files.values() if path.exists()]):

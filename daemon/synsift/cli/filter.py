@@ -7,7 +7,7 @@ from typing import NoReturn
 import click
 
 from synsift.admin.site import Site
-from synsift.cli.options import with_site
+from synsift.cli.options import with_local_site
 from synsift.common.errors import SettingsError
 from synsift.filtering.piping import Opener, filter_message, warn
 from synsift.settings import Home, Settings
@@ -53,7 +53,7 @@ class _Forgiving(click.Command):
     is_flag=True,
     help="Exit with 75 if the message cannot be scored yet. For callers that then keep it and try again.",
 )
-@with_site
+@with_local_site
 def filter(site: Site, exit_codes: str, recipient: str, defer: bool) -> None:
     """Copy a message from standard input to standard output, tagged.
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from synsift.admin.interface import Admin
 from synsift.admin.setup import SERVERS, initialise
-from synsift.admin.site import Site
-from synsift.cli.options import with_site
+from synsift.cli.options import named_home, with_site
 from synsift.common.text import printable
 from synsift.settings.describing import as_toml
 
@@ -20,10 +20,10 @@ from synsift.settings.describing import as_toml
     "--into",
     "folder",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Save the snippets as files in this folder instead of printing them.",
+    help="Save the snippets as files in this folder, on the home's machine, instead of printing them.",
 )
 @with_site
-def init(site: Site, servers: tuple[str, ...], folder: Path | None) -> None:
+def init(admin: Admin, servers: tuple[str, ...], folder: Path | None) -> None:
     """Write a commented synsift.toml, and print what your mail server needs.
 
     The new file holds the settings that each SERVER needs, and those given with --set. No file that
@@ -31,15 +31,15 @@ def init(site: Site, servers: tuple[str, ...], folder: Path | None) -> None:
     """
     if folder and not servers:
         raise click.UsageError("--into needs a SERVER, such as dovecot.")
-    setup = site.call(initialise, servers, folder)
-    is_named = site.home_path or os.environ.get("SYNSIFT_HOME")
-    command = "synsift" + (f" --home {shlex.quote(str(site.home.path))}" if is_named else "")
+    setup = admin.call(initialise, servers, folder)
+    is_named = named_home() or (os.environ.get("SYNSIFT_HOME") and not admin.host)
+    command = "synsift" + (f" --home {shlex.quote(str(setup.settings_file.parent))}" if is_named else "")
     if setup.wrote_settings:
-        _say(f"Wrote {site.home.settings_file}{', with:' if setup.changes else '.'}")
+        _say(f"Wrote {setup.settings_file}{', with:' if setup.changes else '.'}")
         for key, value in setup.changes.items():
             _say(f"  {key} = {as_toml(value)}")
     else:
-        _say(f"{site.home.settings_file} exists, and is left as it is.")
+        _say(f"{setup.settings_file} exists, and is left as it is.")
     for path in setup.written:
         _say(f"Wrote {path}.")
     for path in setup.kept:
@@ -53,6 +53,8 @@ def init(site: Site, servers: tuple[str, ...], folder: Path | None) -> None:
         if not folder:
             click.echo(snippet.text, nl=False)
     _say("")
+    if admin.host:
+        _say(f"All that is on {admin.host}. Run the commands below there, or add --ssh {admin.host}.")
     if setup.changes and not setup.wrote_settings:
         _say("Save the settings that are still missing:")
         _say(f"  {command} settings {shlex.join(map(_assignment, setup.changes.items()))}")

@@ -1,5 +1,6 @@
 """The options that every command takes."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -11,22 +12,57 @@ from synsift.admin.site import Site
 from synsift.mail.addresses import typed_mailbox
 from synsift.settings import parse_assignments
 
+_Command = Callable[..., None]
 
-def with_site(command: Callable[..., None]) -> Callable[..., None]:
-    """Add `--home` and `--set`, and pass them as the command's first argument: the `Admin` of that home."""
+_home_option = click.option(
+    "--home",
+    type=click.Path(readable=False),
+    metavar="DIRECTORY",
+    help="The folder with the settings, database and models. Default: $SYNSIFT_HOME, "
+    "else /var/lib/synsift if it exists, else your own data folder.",
+)
+_set_option = click.option(
+    "--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Override a setting."
+)
+ssh_option = click.option(
+    "--ssh", metavar="[USER@]HOST", help="Work on that machine's home, through your own ssh."
+)
 
-    @click.option(
-        "--home",
-        type=click.Path(file_okay=False, readable=False, path_type=Path),
-        help="The folder with the settings, database and models. Default: $SYNSIFT_HOME, "
-        "else /var/lib/synsift if it exists, else your own data folder.",
-    )
-    @click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Override a setting.")
+
+def with_local_site(command: _Command) -> _Command:
+    """Add `--home` and `--set`, and pass them as the command's first argument: the `Site` of that home."""
+
+    @_home_option
+    @_set_option
     @functools.wraps(command)
-    def run(home: Path | None, assignments: tuple[str, ...], **options: Any) -> None:
-        command(Site(home, parse_assignments(assignments)), **options)
+    def run(home: str | None, assignments: tuple[str, ...], **options: Any) -> None:
+        command(Site(Path(home) if home else None, parse_assignments(assignments)), **options)
 
     return run
+
+
+def with_site(command: _Command) -> _Command:
+    """For an administrative command. It gets `--ssh` too, and as its first argument some `Admin`."""
+
+    @with_local_site
+    @ssh_option
+    @functools.wraps(command)
+    def run(site: Site, ssh: str | None, **options: Any) -> None:
+        if ssh is None:
+            return command(site, **options)
+        from synsift.admin.transport.ssh import OverSsh
+
+        with contextlib.closing(OverSsh(ssh, named_home(), site.overrides)) as admin:
+            admin.wait_for_greeting()  # before a progress bar can cover what ssh asks
+            return command(admin, **options)
+
+    return run
+
+
+def named_home() -> str | None:
+    """As it was typed, before or after the command's name. $SYNSIFT_HOME is this machine's alone."""
+    context = click.get_current_context()
+    return context.params.get("home") or context.find_root().params.get("home")
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")

@@ -2,7 +2,7 @@ import click
 
 from synsift.admin.settings import current_settings
 from synsift.admin.site import Site
-from synsift.cli.options import with_site
+from synsift.cli.options import with_local_site
 from synsift.settings.proxy import ProxySettings
 
 
@@ -17,7 +17,7 @@ from synsift.settings.proxy import ProxySettings
     help="Be a milter there, or on unix:/path. The proxy then runs only if its addresses are set.",
 )
 @click.option("--spamd", metavar="HOST:PORT", help="Also answer the spamd protocol there, or on unix:/path.")
-@with_site
+@with_local_site
 def serve(site: Site, listen: str | None, relay: str | None, milter: str | None, spamd: str | None) -> None:
     """Tag mail on its way to the next hop, and keep learning.
 

@@ -17,6 +17,7 @@ from synsift.setup.snippets import SERVERS, Snippet, snippet
 
 @dataclass(frozen=True)
 class Setup:
+    settings_file: Path
     wrote_settings: bool
     changes: dict[str, Any]
     """What the new file sets or, if there was a file already, what it still lacks."""
@@ -48,7 +49,7 @@ def initialise(
     if is_new:
         with replacing(home.settings_file) as file:
             file.write(commented_file(changes).encode())
-    return Setup(is_new, changes, snippets, written, kept)
+    return Setup(home.settings_file, is_new, changes, snippets, written, kept)
 
 
 def _write_files(snippets: list[Snippet], folder: Path) -> tuple[list[Path], list[Path]]:

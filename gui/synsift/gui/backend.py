@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from synsift.admin.interface import Admin, Request
 from synsift.common.errors import SynsiftError
+from synsift.gui.connection import Connection
 from synsift.progress import Cancelled, Progress
 
 CLOSE_SECONDS = 10
@@ -62,7 +63,7 @@ class Backend(QObject):
 
     def __init__(self, admin: Admin) -> None:
         super().__init__()
-        self.admin = admin
+        self.admin, self.connection = admin, Connection(admin)
         self.queues: dict[object, deque[_Call]] = {}
         """The first call of each is under way."""
         self._is_closed = False
@@ -89,6 +90,9 @@ class Backend(QObject):
         if len(line) == 1:
             self._start(name)
 
+    def changes_waiting(self) -> int:
+        return sum(call.request.call.writes for line in self.queues.values() for call in line)
+
     def cancel(self, queue: object) -> None:
         """Stop the call that is under way there."""
         if line := self.queues.get(queue):
@@ -97,6 +101,7 @@ class Backend(QObject):
     def close(self) -> None:
         """The writes already asked for are made first. Nothing is answered any more."""
         self._is_closed = True
+        self.connection.close()
         writes = self.queues.pop(WRITES, deque())
         for queue in self.queues:
             self.cancel(queue)
@@ -118,7 +123,7 @@ class Backend(QObject):
 
         def wait() -> None:
             try:
-                outcome = self.admin.run(call.request, report)
+                outcome = self.connection.run(call.request, report, lambda: call.cancelled)
             except Exception as error:
                 outcome = CallError.of(error)
             self._post(partial(self._answer, name, outcome))

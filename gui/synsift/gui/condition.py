@@ -17,6 +17,9 @@ class Condition(NamedTuple):
 
 def condition(session: Session) -> Condition:
     status = session.status
+    if session.backend.connection.problem:
+        text = "Filtering does not depend on this window."
+        return Condition("unknown", "Not connected", "Not connected", text, "warning", "muted")
     if status is None or session.switching:
         doing = f"{session.switching or 'Looking'}…"
         text = "Messages under way are finished first." if session.switching == "Stopping" else ""

@@ -42,9 +42,11 @@ class Session(QObject):
     sent_to = Signal(str, str)
     """A screen, and a place on it, that the user is to be taken to."""
 
-    def __init__(self, admin: Admin, memory: QSettings) -> None:
+    def __init__(self, admin: Admin, memory: QSettings, home: About | None = None) -> None:
         super().__init__()
-        self.home = admin.call(about)
+        self.home = home or admin.call(about)
+        self.server, self.read_only = admin.host, admin.read_only
+        """The server is empty if the home is on this computer."""
         self.overrides, self.memory = admin.overrides, memory
         self.saved, self.settings = self.home.saved, settings_from(self.home.saved | self.overrides)
         self.settings_problem = ""

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QActionGroup, QCloseEvent, QIcon, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import (
     QListWidgetItem,
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 
 from synsift.common.text import printable
 from synsift.common.version import __version__
+from synsift.common.wording import counted
 from synsift.gui.backend import CANCELLED, CallError
 from synsift.gui.condition import condition
 from synsift.gui.pages.evaluate.page import EvaluatePage
@@ -48,16 +49,21 @@ PAGES: dict[str, type[Page]] = {
 
 
 class Window(QMainWindow):
+    connecting = Signal()
+    """The user wants another machine."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
         self.pages: dict[str, Page] = {}
         self.current = ""
         self._holders: dict[str, QWidget] = {}
-        self.setWindowTitle(f"Synsift – {session.home.path}")
+        place = f"{session.server}:" * bool(session.server) + printable(session.home.path)
+        self.setWindowTitle(f"Synsift – {place}{' (read-only)' * session.read_only}")
         self.setWindowIcon(QIcon(str(FOLDER / "synsift.svg")))
         self._stack = QStackedWidget()
-        self.setCentralWidget(panel(row(self._sidebar(), (self._stack, 1), gap=0)))
+        screen = column(self._outage_notice(), (self._stack, 1), gap=0)
+        self.setCentralWidget(panel(row(self._sidebar(), (screen, 1), gap=0)))
         self.toast = Toast(self, session)
         self.notice = QMessageBox(self, textFormat=Qt.TextFormat.PlainText)
         self.notice.setWindowTitle("Synsift")
@@ -67,8 +73,10 @@ class Window(QMainWindow):
         redo = QShortcut(self)
         redo.setKeys([QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")])
         redo.activated.connect(lambda: session.turn(is_undo=False))
+        QShortcut(QKeySequence.StandardKey.Open, self).activated.connect(self.connecting)
         QShortcut(QKeySequence("Ctrl+Q"), self).activated.connect(self.close)
         session.looked.connect(self._show_state)
+        session.backend.connection.changed.connect(self._show_state)
         session.failed.connect(self.complain)
         session.sent_to.connect(self.go_to)
         self._show_state()
@@ -113,22 +121,30 @@ class Window(QMainWindow):
         self.toast.place()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.may_close():
+            self.hide()
+            self.session.close()
+        else:
+            event.ignore()
+
+    def may_close(self) -> bool:
+        """The user is asked if that would lose something. If it may, the layout is saved."""
         losses = [loss for page in self.pages.values() if (loss := page.unfinished())]
         if REBUILDING in self.session.backend.queues:
             losses.append("The rebuild that you asked for would be cancelled.")
+        if self.session.backend.connection.problem and (waiting := self.session.backend.changes_waiting()):
+            losses.append(f"{counted(waiting, 'change')} may not have reached {self.session.server}.")
         buttons = QMessageBox.StandardButton
         question = " ".join([*losses, "Close anyway? Filtering goes on either way."])
         if (
             losses
             and QMessageBox.question(self, "Synsift", question, defaultButton=buttons.No) != buttons.Yes
         ):
-            event.ignore()
-            return
+            return False
         self.session.memory.setValue("window/geometry", self.saveGeometry())
         self.session.memory.setValue("window/screen", self.current)
         self.session.memory.sync()
-        self.hide()
-        self.session.close()
+        return True
 
     def _undo(self) -> None:
         # The last thing that the user did is then this edit, and not the deed before it.
@@ -152,12 +168,22 @@ class Window(QMainWindow):
         setup.setIcon(icon("setup"))
         looks.setIcon(icon("theme"))
         menu_button(looks, self._appearances())
+        name = self.session.server or "This computer"
+        self.machine = button("", self.connecting.emit, "nav", f"{name}. Connect to another with Ctrl+O")
+        # The user's name goes first if it is too long.
+        shown = min(
+            name, name.rpartition("@")[2], key=lambda one: self.fontMetrics().horizontalAdvance(one) > em(7)
+        )
+        self.machine.setText(" " + self.fontMetrics().elidedText(shown, Qt.TextElideMode.ElideRight, em(7)))
+        self.machine.setIcon(icon("server"))
+        self.machine.setAccessibleName(f"{name}. Connect to another")
+        access = [row(label("Read-only access", "small"), margin=8)] * self.session.read_only
         sidebar = panel(
             column(
                 row(logo, label("Synsift", "heading"), STRETCH, gap=9, margin=8),
                 (self.screens, 1),
                 row(self.rebuilding, margin=8),
-                column(setup, looks, gap=0),
+                column(setup, looks, self.machine, *access, gap=0),
                 rule(),
                 row(self._dot, (self.state, 1), gap=9, margin=8),
                 gap=6,
@@ -167,6 +193,22 @@ class Window(QMainWindow):
         sidebar.setObjectName("sidebar")
         sidebar.setFixedWidth(em(11))
         return sidebar
+
+    def _outage_notice(self) -> QWidget:
+        self.outage = label(wrap=True)
+        self.reconnect = button("Reconnect", self.session.backend.connection.reconnect, "primary")
+        notice = panel(row(Glyph("warning", "spam", 2), (self.outage, 1), self.reconnect, margin=10), "card")
+        self._outage_holder = panel(row(notice, margin=10))
+        return self._outage_holder
+
+    def _show_connection(self) -> None:
+        connection, waiting = self.session.backend.connection, self.session.backend.changes_waiting()
+        then = " Connecting…" if connection.is_trying else " Synsift keeps trying." * connection.will_try
+        kept = f" {counted(waiting, 'change')} will be sent once it is back." * bool(waiting)
+        self.outage.setText(printable(connection.problem[:1000]) + kept + then)
+        self.reconnect.setEnabled(not connection.is_trying)
+        self._outage_holder.setVisible(bool(connection.problem))
+        self._stack.setEnabled(not connection.problem)
 
     def _chosen(self, number: int) -> None:
         # Taking the focus makes the list choose its first row, which must not end the set-up.
@@ -190,6 +232,7 @@ class Window(QMainWindow):
         return self.appearances
 
     def _show_state(self) -> None:
+        self._show_connection()
         now, status = condition(self.session), self.session.status
         self._dot.set("", now.tone)
         self.state.set(now.brief)

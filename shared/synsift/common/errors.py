@@ -22,6 +22,10 @@ class InputError(SynsiftError):
     """A path, mailbox or corpus cannot be read as asked."""
 
 
+class NoAccess(SynsiftError):
+    """The home is another user's."""
+
+
 class ModelError(SynsiftError):
     """A model cannot be built, or its file cannot be used."""
 

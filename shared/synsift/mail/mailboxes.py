@@ -19,6 +19,8 @@ from synsift.mail import compression
 from synsift.mail.fields import header_start
 
 STANDARD_INPUT: Final = "-"
+# Followed by the reason, it is the copy of a file that could not be read on the machine that sent it.
+STAND_IN: Final = b"\0unreadable\0"
 MAX_MESSAGE_BYTES: Final = 256 * 1024 * 1024
 
 OnUnreadable = Callable[[str, str], None]
@@ -176,21 +178,21 @@ def _files_under(
     except OSError as error:
         _report(folder, error.strerror or str(error), on_unreadable)
         return
-    is_maildir = "cur" in entries or "new" in entries
+    in_maildir = "cur" in entries or "new" in entries
     for name in sorted(entries):
         entry = entries[name]
         if entry.is_file():
             if is_mail_file_name(name):
                 yield entry.path
-        elif not entry.is_dir() or name == "__MACOSX" or (is_maildir and name == "tmp"):  # half-written mail
+        elif not entry.is_dir() or name == "__MACOSX" or (in_maildir and name == "tmp"):  # half-written mail
             continue
-        elif not name.startswith(".") or (on_hidden and _is_maildir(entry.path)):
+        elif not name.startswith(".") or (on_hidden and is_maildir(entry.path)):
             yield from _files_under(entry.path, seen, on_unreadable, on_hidden)
         elif on_hidden:
             on_hidden(entry.path)
 
 
-def _is_maildir(folder: str) -> bool:
+def is_maildir(folder: str) -> bool:
     return any(os.path.isdir(f"{folder}/{part}") for part in ("cur", "new"))  # noqa: PTH112 (never raises)
 
 
@@ -215,6 +217,8 @@ def _opening(pieces: Iterator[bytes]) -> bytes:
     ):  # Apple Mail: a length, the message, its flags
         data = (data + b"".join(itertools.islice(pieces, MAX_MESSAGE_BYTES // _PIECE_BYTES)))[emlx.end() :]
         data = data[: int(emlx[1])] if data.rstrip().endswith(b"</plist>") else emlx[0] + data
+    if data.startswith(STAND_IN):
+        raise InputError(data[len(STAND_IN) : 200].decode(errors="replace"))
     if data.startswith(b"ustar", 257):
         raise InputError("it is a tar archive. Unpack it first")
     if data.startswith(_OTHER_SIGNATURES):

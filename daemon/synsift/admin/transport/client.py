@@ -1,6 +1,7 @@
 """The `Admin` of a home that some command serves: one on this machine, or `ssh HOST synsift admin`."""
 
 import contextlib
+import functools
 import itertools
 import json
 import math
@@ -12,15 +13,15 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import msgspec
 
 from synsift.admin.interface import Admin, Request
 from synsift.admin.transport import wire
-from synsift.admin.transport.uploads import pieces, place_of
+from synsift.admin.transport.uploads import Sending, place_of
 from synsift.admin.transport.wire import ConnectionFailed, pack, shape_of, unpack
 from synsift.common.version import __version__
 from synsift.progress import Cancelled, Progress, silent
@@ -30,9 +31,24 @@ CLOSE_SECONDS = 10
 # While this many replies to one call lie unread, the server waits.
 _MOST_UNREAD = 16
 # A login script may print before the server starts.
-_MOST_LINES_BEFORE = 200
+_MOST_BYTES_BEFORE = 2**20
+# Longer than sshd waits for a passphrase.
+GREETING_SECONDS = 150
 
 _Result = TypeVar("_Result")
+
+
+class Ending(NamedTuple):
+    """How the command has ended."""
+
+    had_started: bool
+    status: int
+    said: str
+    """The end of its standard error."""
+
+    @property
+    def last_line(self) -> str:
+        return "".join(self.said.splitlines()[-1:])
 
 
 class Remote(Admin):
@@ -42,16 +58,33 @@ class Remote(Admin):
     """
 
     def __init__(
-        self, command: Sequence[str], overrides: Mapping[str, Any] | None = None, patience: float = math.inf
+        self,
+        command: Sequence[str],
+        overrides: Mapping[str, Any] | None = None,
+        patience: float = math.inf,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
         self.overrides = dict(overrides or {})
-        self._command, self._patience = command, patience
+        self._patience = patience
+        variables = os.environ | dict(environment or {})
+        self._start = functools.partial(_Link, command, variables, self._check, self._explain)
         self._numbers, self._connecting, self._is_closed = itertools.count(), threading.Lock(), False
-        self.link = _Link(command)
+        self.link = self._start()
+
+    @property
+    def read_only(self) -> bool:
+        return bool(self.link.hello and self.link.hello.read_only)
+
+    def wait_for_greeting(self) -> None:
+        self.link.greeted.wait()
+        if self.link.failure:
+            raise self.link.failure
 
     def run(self, request: Request[_Result], progress: Progress = silent) -> _Result:
-        values = self._values(request, progress)
-        return cast(_Result, values if shape_of(request.call).streams else list(values)[-1])
+        if shape_of(request.call).streams:
+            return cast(_Result, self._values(request, progress, Sending()))
+        with contextlib.closing(Sending()) as sending:
+            return cast(_Result, self._result(request, progress, sending))
 
     def close(self) -> None:
         """The server cancels what can be cancelled, and finishes what it is writing."""
@@ -59,15 +92,32 @@ class Remote(Admin):
             self._is_closed = True
         self.link.close()
 
-    def _values(self, request: Request[Any], progress: Progress) -> Iterator[Any]:
+    def _check(self, hello: wire.Hello) -> None:
+        if hello.version != __version__:
+            raise ConnectionFailed(
+                f"The server has Synsift {hello.version}, and this is {__version__}. "
+                "Install the same version on both.",
+                version=hello.version,
+            )
+
+    def _explain(self, ending: Ending) -> ConnectionFailed:
+        what = "ended unexpectedly" if ending.had_started else "did not start"
+        return ConnectionFailed(f"The process that serves the home {what}. {ending.last_line}".rstrip())
+
+    def _result(self, request: Request[Any], progress: Progress, sending: Sending) -> Any:
+        if values := list(self._values(request, progress, sending)):
+            return values[-1]
+        raise ConnectionFailed("The other side has ended a call without an answer.")
+
+    def _values(self, request: Request[Any], progress: Progress, sending: Sending) -> Iterator[Any]:
         with self._connecting:
             if self.link.failure and not self._is_closed:
-                self.link = _Link(self._command)
+                self.link = self._start()
             link, number = self.link, next(self._numbers)
         inbox = link.inboxes[number] = queue.Queue[wire.ToClient](_MOST_UNREAD)
         step, deadline = ("Starting", 0, 0), None
         try:
-            self._ask(link, number, request, progress)
+            self._ask(link, number, request, progress, sending)
             while True:
                 has_failed = link.failure  # Read first, since replies may have come just before it.
                 try:
@@ -96,9 +146,11 @@ class Remote(Admin):
                     link.kill()
         finally:
             del link.inboxes[number]
-            link.channel.send(wire.Cancel(number))  # in case the caller has left before the end
+            link.channel.send(wire.Cancel(number))
 
-    def _ask(self, link: "_Link", number: int, request: Request[Any], progress: Progress) -> None:
+    def _ask(
+        self, link: "_Link", number: int, request: Request[Any], progress: Progress, sending: Sending
+    ) -> None:
         while not link.greeted.wait(POLL_SECONDS):
             progress("Starting", 0, 0)
         if link.hello is None:
@@ -109,9 +161,9 @@ class Remote(Admin):
                 mark.renamed(request.arguments[name], lambda path: paths.setdefault(path) or path)
         arguments = {name: pack(value) for name, value in request.arguments.items()}
         places = {wire.encodable(path): place_of(path) for path in paths}
-        link.channel.send(wire.Ask(number, request.call.name, arguments, places))
+        link.channel.send(wire.Ask(number, request.call.name, arguments, places, request.token))
         sent = 0
-        for piece in pieces(number, paths):
+        for piece in sending.pieces(number, paths):
             if link.failure or not link.inboxes[number].empty():  # It has been refused.
                 return
             link.channel.send(piece)
@@ -131,23 +183,39 @@ def served_here(
 class _Link:
     """One run of the command, and the thread that hands its replies to their calls."""
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        check: Callable[[wire.Hello], None],
+        explain: Callable[[Ending], ConnectionFailed],
+    ) -> None:
+        self._check, self._explain = check, explain
         self.inboxes: dict[int, queue.Queue[wire.ToClient]] = {}
         self.greeted = threading.Event()
         self.hello: wire.Hello | None = None
         self.failure: ConnectionFailed | None = None
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed when the process has ended)
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=self._errors)
+        self.process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=environment
+        )
         assert self.process.stdin and self.process.stdout
         self._replies, self._calls = self.process.stdout, self.process.stdin
         self.channel = wire.Channel(self._replies, self._calls)
         threading.Thread(target=self._receive, daemon=True).start()
 
     def close(self) -> None:
+        if not self.greeted.is_set():
+            self.process.terminate()  # ssh may be waiting for a passphrase.
+        self._end(list(self.inboxes))
+
+    def _end(self, cancelled: Sequence[int] = ()) -> None:
         # A timer, since closing waits for a write that a stalled connection holds up.
         ending = threading.Timer(CLOSE_SECONDS, self.process.kill)
         ending.start()
+        for number in cancelled:
+            self.channel.send(wire.Cancel(number))
         with contextlib.suppress(OSError):
             self._calls.close()
         self.process.wait()
@@ -168,28 +236,27 @@ class _Link:
         except ConnectionFailed as error:
             failure = error
         with self._errors, self._replies:
-            self.close()
-            self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 2000))
+            self._end()
+            self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 4000))
             said = self._errors.read().decode(errors="replace").strip()
-        what = "ended unexpectedly" if self.hello else "did not start"
-        text = f"The process that serves the home {what}. {''.join(said.splitlines()[-1:])}".rstrip()
-        self.failure = failure or ConnectionFailed(text, status=self.process.returncode, said=said)
+        self.failure = failure or self._explain(Ending(bool(self.hello), self.process.returncode, said))
         self.greeted.set()
 
     def _greeting(self) -> wire.Hello | None:
-        for _ in range(_MOST_LINES_BEFORE):
-            _, found, said = self._replies.readline(4096).partition(wire.GREETING)
-            if found:
-                with contextlib.suppress(msgspec.DecodeError):
-                    hello = msgspec.json.decode(said, type=wire.Hello)
-                    if hello.version != __version__:
-                        raise ConnectionFailed(
-                            f"The server has Synsift {hello.version}, and this is {__version__}. "
-                            "Install the same version on both.",
-                            version=hello.version,
-                        )
-                    return hello
-        return None
+        giving_up, room = threading.Timer(GREETING_SECONDS, self.process.kill), _MOST_BYTES_BEFORE
+        giving_up.daemon = True
+        giving_up.start()
+        try:
+            while line := self._replies.readline(room):
+                room -= len(line)
+                _, found, said = line.rpartition(wire.GREETING)
+                if found:
+                    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                        self._check(hello := msgspec.json.decode(said, type=wire.Hello))
+                        return hello
+            return None
+        finally:
+            giving_up.cancel()
 
     def _deliver(self, frame: wire.ToClient) -> None:
         while inbox := self.inboxes.get(frame.number):

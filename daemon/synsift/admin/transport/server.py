@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from synsift.admin.interface import CALLS, Admin, Call, Request
 from synsift.admin.site import Site
 from synsift.admin.transport import wire
 from synsift.admin.transport.client import Remote, served_here
+from synsift.admin.transport.receipts import Receipt, discard_receipts
 from synsift.admin.transport.uploads import Upload
 from synsift.admin.transport.wire import pack, shape_of, unpack
 from synsift.common.errors import SynsiftError
@@ -30,6 +31,8 @@ from synsift.progress import Cancelled
 
 REPORT_SECONDS = 0.1
 CANCEL_SECONDS = 4
+# A change whose caller has vanished gets this long to finish and leave its receipt, before it is cancelled.
+GRACE_SECONDS = 10
 # A worker that has loaded libraries or a data set is kept for the next call, and then gives its memory back.
 SPARE_SECONDS = 120
 
@@ -37,11 +40,16 @@ CALL_MODULES = [module.name for module in pkgutil.iter_modules(synsift.admin.__p
 
 
 class ReadOnly(SynsiftError):
-    """The call would change the home."""
+    """The call would change the home, or hand all of it out."""
 
 
-def serve(site: Site, read_only: bool = False, shares_files: bool = False) -> None:
-    """A site that has a scratch folder already is a worker's, which makes every call itself."""
+def serve(
+    site: Site, read_only: bool = False, shares_files: bool = False, options: Sequence[str] = ()
+) -> None:
+    """A site that has a scratch folder already is a worker's, which makes every call itself.
+
+    `options` are the --home and --set that led to `site`.
+    """
     logging.disable()  # What is wrong is in the replies, and would otherwise be logged at every look.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda number, _: sys.exit(128 + number))  # so that uploads are removed
@@ -55,7 +63,9 @@ def serve(site: Site, read_only: bool = False, shares_files: bool = False) -> No
             scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="synsift-admin-"))
             site = replace(site, scratch=Path(scratch).resolve())
             workers = resources.enter_context(contextlib.closing(_Workers(site)))
-        hello = wire.Hello(__version__, read_only, shares_files)
+        if not shares_files:
+            discard_receipts(site.home)
+        hello = wire.Hello(__version__, read_only, shares_files, list(map(wire.encodable, options)))
         replies.write(wire.GREETING + msgspec.json.encode(hello) + b"\n")
         replies.flush()
         _Server(wire.Channel(calls, replies), site, hello, workers).serve()
@@ -88,6 +98,7 @@ class _Server:
     ) -> None:
         self._channel, self._site, self._hello, self._workers = channel, site, hello, workers
         self._jobs: dict[int, _Job] = {}
+        self._receipts: dict[int, Receipt] = {}
 
     def serve(self) -> None:
         try:
@@ -99,8 +110,13 @@ class _Server:
                         self._take(job, frame)
                     except Exception as error:
                         self._end(job, error)
+                elif isinstance(frame, wire.Cancel) and (receipt := self._receipts.pop(frame.number, None)):
+                    receipt.discard()
         finally:
+            deadline = time.monotonic() + GRACE_SECONDS
             for job in (jobs := list(self._jobs.values())):
+                if job.thread and not job.cancelled and self._gets_receipt(job.ask.name):
+                    job.thread.join(max(0, deadline - time.monotonic()))
                 job.cancelled = True
             for job in jobs:
                 if job.thread and job.call and (job.call.writes or job.call.apart):
@@ -125,25 +141,33 @@ class _Server:
 
     def _allowed(self, name: str) -> Call:
         call = find_call(name)
-        if call.writes and self._hello.read_only:
-            raise ReadOnly("This access is read-only, so nothing was changed.")
+        if self._hello.read_only and call.access != "reads":
+            what = "nothing was changed" if call.writes else "it gives messages only one at a time"
+            raise ReadOnly(f"This access is read-only, so {what}.")
         return call
+
+    def _gets_receipt(self, name: str) -> bool:
+        if self._hello.shares_files or self._hello.read_only:
+            return False
+        with contextlib.suppress(SynsiftError):
+            return (call := find_call(name)).writes and not shape_of(call).streams
+        return False
 
     def _perform(self, job: _Job) -> None:
         failure = None
         try:
             call = job.call = self._allowed(job.ask.name)
             shape = shape_of(call)
+            if unknown := job.ask.arguments.keys() - shape.arguments.keys():
+                raise SynsiftError(f"{call.name} takes no {min(unknown)}. Install the same version on both.")
             arguments = {name: unpack(raw, shape.arguments[name]) for name, raw in job.ask.arguments.items()}
             for name, mark in shape.uploads.items():
                 if job.upload and name in arguments:
                     arguments[name] = mark.renamed(arguments[name], job.upload.path_of)
-            with self._admin_for(call) as admin:
-                result: Any = admin.run(Request(call, arguments), lambda *step: self._report(job, step))
-                for value in result if shape.streams else [result]:
-                    if shape.streams and job.cancelled:
-                        raise Cancelled
-                    self._channel.send(wire.Value(job.ask.number, job.packed(value)))
+            answers = self._once if self._gets_receipt(call.name) else self._answers
+            with contextlib.closing(answers(job, Request(call, arguments))) as values:
+                for value in values:
+                    self._channel.send(wire.Value(job.ask.number, value))
         except Exception as error:
             failure = error
         if self._workers and job.call and job.call.writes:
@@ -152,6 +176,28 @@ class _Server:
 
                 rebuild_if_unattended(self._site.home, self._site.settings)
         self._end(job, failure)
+
+    def _answers(self, job: _Job, request: Request[Any]) -> Generator[msgspec.Raw, None, None]:
+        streams = shape_of(request.call).streams
+        with self._admin_for(request.call) as admin:
+            result = admin.run(request, lambda *step: self._report(job, step))
+            for value in result if streams else [result]:
+                if streams and job.cancelled:
+                    raise Cancelled
+                yield job.packed(value)
+
+    def _once(self, job: _Job, request: Request[Any]) -> Generator[msgspec.Raw, None, None]:
+        def wait() -> None:
+            self._report(job, ("Waiting for the first attempt", 0, 0))
+            time.sleep(REPORT_SECONDS)
+
+        receipt = self._receipts[job.ask.number] = Receipt(self._site.home, job.ask.token)
+        with receipt.held(wait) as answer:
+            if answer is None:
+                (answer,) = map(bytes, self._answers(job, request))
+                if not job.cancelled:  # else it may be the report of a part
+                    receipt.keep(answer)
+        yield msgspec.Raw(answer)
 
     def _admin_for(self, call: Call) -> contextlib.AbstractContextManager[Admin]:
         return self._workers.lend() if self._workers and call.apart else contextlib.nullcontext(self._site)
@@ -165,7 +211,7 @@ class _Server:
             self._channel.send(wire.Step(job.ask.number, *step))
 
     def _end(self, job: _Job, error: Exception | None) -> None:
-        if job.upload and (error or not (job.call and job.call.keeps_uploads)):
+        if job.upload:
             job.upload.remove()
         self._jobs.pop(job.ask.number, None)
         self._channel.send(wire.End(job.ask.number, job.packed(error and wire.Raised.of(error))))

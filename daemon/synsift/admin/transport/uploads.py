@@ -4,19 +4,19 @@ They are laid out there as they are here, so a Maildir or a corpus is read by th
 one. In what the call then says, each gets back the name that the caller gave it.
 """
 
-import contextlib
 import functools
 import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
 
 from synsift.admin.transport.wire import ConnectionFailed, Piece, encodable
 from synsift.common.errors import InputError
-from synsift.mail.mailboxes import STANDARD_INPUT
+from synsift.mail.mailboxes import STAND_IN, STANDARD_INPUT, is_maildir
 
 PIECE_BYTES = 256 * 1024
 # The server's disk may also hold the mail queue.
@@ -29,42 +29,73 @@ def place_of(path: str) -> list[bytes]:
     return [b"files", *(os.fsencode(part).replace(b"/", b"_") for part in _absolute(path).parts)]
 
 
-def pieces(number: int, paths: Iterable[str]) -> Iterator[Piece]:
-    """What does not exist is left out, for the call to say so."""
-    sent: set[Path] = set()
+class Sending:
+    """The caller's side of one call's files. What does not exist is left out, for the call to say so."""
 
-    def of_stream(place: list[bytes], stream: IO[bytes], modified: float) -> Iterator[Piece]:
-        yield Piece(number, place, stream.read(PIECE_BYTES), modified)
-        while data := stream.read(PIECE_BYTES):
-            yield Piece(number, place, data, modified)
+    def __init__(self) -> None:
+        self.can_repeat = True
+        """No pipe has been emptied."""
+        self._input: IO[bytes] | None = None
 
-    def under(path: Path, above: tuple[Path, ...]) -> Iterator[Piece]:
-        if path in sent:
-            return
-        sent.add(path)
-        with contextlib.suppress(FileNotFoundError):  # A Maildir's files are renamed as mail is read.
-            if path.is_dir():
-                if (real := path.resolve()) not in above:  # else a link leads back into the tree
-                    yield Piece(number, place_of(str(path)), None, 0)
-                    for child in sorted(path.iterdir()):
-                        if not child.name.startswith(".") or any(
-                            (child / n).is_dir() for n in ("cur", "new")
-                        ):
-                            yield from under(child, (*above, real))
-                        elif child.is_dir():  # What is hidden, and no Maildir, is private and never read.
-                            yield Piece(number, place_of(str(child)), None, 0)
-            elif path.is_file() or not above:  # A pipe is read only if it is named.
-                with path.open("rb") as file:
-                    yield from of_stream(place_of(str(path)), file, path.stat().st_mtime)
+    def close(self) -> None:
+        if self._input:
+            self._input.close()
 
-    for name in paths:
-        if name == STANDARD_INPUT:
-            yield from of_stream(place_of(name), sys.stdin.buffer, 0)
-        else:
-            path = _absolute(name)
-            yield from under(
-                next(filter(Path.is_file, path.parents), path), ()
-            )  # It may lead into an archive.
+    def pieces(self, number: int, paths: Collection[str]) -> Iterator[Piece]:
+        sent: set[Path] = set()
+
+        def of_stream(place: list[bytes], stream: IO[bytes], modified: float) -> Iterator[Piece]:
+            yield Piece(number, place, stream.read(PIECE_BYTES), modified)
+            while data := stream.read(PIECE_BYTES):
+                yield Piece(number, place, data, modified)
+
+        def of_folder(path: Path, above: tuple[Path, ...]) -> Iterator[Piece]:
+            children = sorted(path.iterdir())
+            yield Piece(number, place_of(str(path)), None, 0)
+            for child in children:
+                if not child.name.startswith(".") or is_maildir(str(child)):
+                    yield from under(child, above)
+                elif child.is_dir():  # What is hidden, and no Maildir, is private and never read.
+                    yield Piece(number, place_of(str(child)), None, 0)
+
+        def under(path: Path, above: tuple[Path, ...]) -> Iterator[Piece]:
+            if path in sent:
+                return
+            sent.add(path)
+            try:
+                if path.is_dir():
+                    if (real := path.resolve()) not in above:  # else a link leads back into the tree
+                        yield from of_folder(path, (*above, real))
+                elif (is_file := path.is_file()) or not above:  # A pipe is read only if it is named.
+                    with path.open("rb") as file:
+                        self.can_repeat &= is_file
+                        yield from of_stream(place_of(str(path)), file, path.stat().st_mtime)
+            except FileNotFoundError:
+                pass  # A Maildir's files are renamed as mail is read.
+            except OSError as error:
+                if not above and len(paths) == 1:
+                    raise InputError(f"Cannot read {next(iter(paths))}: {error.strerror}.") from error
+                yield Piece(number, place_of(str(path)), b"", 0, error.strerror or type(error).__name__)
+
+        for name in paths:
+            if name == STANDARD_INPUT:
+                yield from of_stream(place_of(name), self._standard_input(), 0)
+            else:
+                path = _absolute(name)
+                archive = next(filter(os.path.isfile, path.parents), None)  # It may lead into one.
+                yield from under(archive or path, ())
+
+    def _standard_input(self) -> IO[bytes]:
+        if self._input is None:
+            self._input = tempfile.SpooledTemporaryFile(16 * PIECE_BYTES)  # noqa: SIM115 (see `close`)
+            shutil.copyfileobj(sys.stdin.buffer, self._input)
+        self._input.seek(0)
+        return self._input
+
+
+def copies_in(scratch: Path) -> re.Pattern[str]:
+    """Matches what the path of an uploaded file has before the path that it has on the caller's machine."""
+    return re.compile(rf"{re.escape(str(scratch))}/upload-\d+/(files/(_(?=/))?)?")
 
 
 def _absolute(path: str) -> Path:
@@ -86,7 +117,9 @@ class Upload:
             raise InputError(
                 "The server has no room for these files. Send fewer at once, or give it another TMPDIR."
             )
-        if piece.data is not None:
+        if piece.problem and not path.is_dir():
+            path.write_bytes(STAND_IN + piece.problem.encode())
+        elif piece.data is not None and not piece.problem:
             with path.open("ab") as file:
                 file.write(piece.data)
             os.utime(path, (piece.modified, piece.modified))

@@ -2,8 +2,8 @@
 
 The server begins with a line, `GREETING` and a `Hello` in JSON, whose form no release changes. Then each
 frame is a length and MessagePack, and bears its call's number, so that any calls can be under way at once.
-The client sends `Ask`, any `Piece`s, `Start`, and perhaps `Cancel`. The server sends `Step`s and `Value`s,
-and always an `End`.
+The client sends `Ask`, any `Piece`s, `Start`, and `Cancel` once it has the answer or wants none. The
+server sends `Step`s and `Value`s, and always an `End`.
 """
 
 import functools
@@ -11,6 +11,7 @@ import struct
 import threading
 import traceback
 import typing
+import uuid
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import IO, Any, NamedTuple
@@ -41,6 +42,8 @@ class Hello(Struct):
     read_only: bool = False
     shares_files: bool = False
     """It reads the client's files in place."""
+    options: list[str] = []
+    """Its --home and --set."""
 
 
 class _Frame(Struct, tag=True, array_like=True):
@@ -52,6 +55,7 @@ class Ask(_Frame):
     arguments: dict[str, Raw]
     places: dict[str, list[bytes]]
     """For each uploaded path, where it lies among the pieces."""
+    token: uuid.UUID
 
 
 class Piece(_Frame):
@@ -60,6 +64,8 @@ class Piece(_Frame):
     place: list[bytes]
     data: bytes | None
     modified: float
+    problem: str = ""
+    """Why it cannot be read, after all."""
 
 
 class Start(_Frame):

@@ -93,6 +93,7 @@ class SetupPage(Page):
         self.keep_watching = QCheckBox(
             "Keep learning from folders that I choose here, as mail is filed in them"
         )
+        self.keep_watching.setEnabled(not self.session.server)  # which has none of this computer's folders
         self.meter = Meter(partial(self.session.backend.cancel, DROPPING))
         for name, target in self.targets.items():
             target.received.connect(partial(self._learn, name))

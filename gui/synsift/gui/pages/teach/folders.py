@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QWidget
 
 from synsift.admin import folders
 from synsift.admin.folders import Label, Root
@@ -62,6 +62,10 @@ class Folders(Pane):
             if path:
                 self.watch(label, path)
 
+        if server := self.session.server:
+            question = f"The full path of a folder, Maildir or mbox on {server}:"
+            made.clicked.connect(lambda: add(QInputDialog.getText(self, title, question)[0].strip()))
+            return made
         menu.addAction("A folder or Maildir…", lambda: add(QFileDialog.getExistingDirectory(self, title)))
         menu.addAction("An mbox file…", lambda: add(QFileDialog.getOpenFileName(self, title)[0]))
         return menu_button(made, menu)
