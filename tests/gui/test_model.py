@@ -1,11 +1,16 @@
+import zlib
+
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
-from support.gui import LEFT, cells, choose, click, record, settle, type_into, wait
-from support.teaching import mail
+from support.gui import LEFT, cells, choose, click, click_cell, record, settle, type_into, wait
+from support.languages import add_language
+from support.teaching import mail, teach
 from synsift.admin.models import list_models
+from synsift.lexicon import SYNSETS
 from synsift.settings import load_settings
 from synsift.settings.loading import saved_values
+from synsift.store.languages import LanguageFiles
 
 
 def names(concept):
@@ -94,3 +99,24 @@ def test_rebuilding_rolling_back_and_activating(window):
         window.session.turn(is_undo=True)
         settle(window)
         assert list_models(home)[1:] == expected
+
+
+def test_languages_are_offered_and_removed_and_concepts_defined(window, tmp_path):
+    home = window.home
+    teach(home, "spam", [mail(f"Das ist nicht der Gewinn, den wir für Sie haben: {n}") for n in range(5)])
+    add_language(home, "por")
+    files = LanguageFiles(home.path)
+    files.write(files.definitions, zlib.compress(b"a meaning\n" * SYNSETS))
+    groups = window.go_to("model", "Concepts").groups
+    wait(groups.tree.topLevelItemCount)
+    groups.tree.setCurrentItem(groups.tree.topLevelItem(0))
+    assert groups.definition.text().endswith(": a meaning")
+
+    pane = window.go_to("model", "Languages").languages
+    wait(lambda: cells(pane.table, "State") == ["offered", "added"])
+    assert pane.choice.value == "deu"
+    pane.add(tmp_path / "nothing")
+    assert "no NLTK data folder" in pane.note.text()
+    click_cell(pane.table, 1, 0)
+    click(pane.remove)
+    wait(lambda: cells(pane.table, "Language") == ["German"])

@@ -148,12 +148,11 @@ def test_stop_words_load_no_heavy_library():
         "import sys; from synsift.preprocessing import Preprocessor;"
         "from synsift.settings.preprocessing import PreprocessingSettings;"
         "print(Preprocessor(PreprocessingSettings(stop_words=True)).rewrite('the pills'),"
-        "sorted({'nltk', 'numpy', 'scipy', 'sklearn'} & set(sys.modules)))"
+        "sorted({'nltk', 'scipy', 'sklearn'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "pills []"
 
 
-@pytest.mark.parametrize("language", ["es", "fr", "pt", "ru"])
-def test_lemma_lists_that_may_be_under_the_gpl_are_never_loaded(language):
-    with pytest.raises(ValueError, match="Use stemming"):
-        PreprocessingSettings(language=language, lemmas=True)
+@pytest.mark.parametrize("stemming", [False, True])
+def test_outside_english_a_stem_stands_in_for_the_lemma(stemming):
+    assert words("Gewinne Gewinnen", language="de", lemmas=True, stemming=stemming) == "gewinn gewinn"

@@ -7,8 +7,6 @@ from msgspec import Meta
 from synsift.settings.section import Section
 
 Language = Literal["en", "tr", "da", "de", "es", "fr", "it", "nl", "pt", "ru", "sv"]
-# The lemmatizer's other lists may derive from FreeLing's, which are under the GPL and its kin.
-LANGUAGES_WITH_LEMMAS = ("en", "tr", "da", "de", "it", "nl", "sv")
 Symbols = Literal["keep", "remove", "name"]
 
 
@@ -20,7 +18,10 @@ class PreprocessingSettings(Section, frozen=True):
     ] = "en"
     lowercase: Annotated[bool, Meta(description="Treat words that differ only in case as one.")] = True
     stemming: Annotated[bool, Meta(description='Cut words to their stems: "offering" to "offer".')] = False
-    lemmas: Annotated[bool, Meta(description='Give words their dictionary form: "went" to "go".')] = False
+    lemmas: Annotated[
+        bool,
+        Meta(description='Give English words their dictionary form ("went" to "go"), and others their stem.'),
+    ] = False
     stop_words: Annotated[bool, Meta(description='Drop the commonest words, such as "the".')] = False
     stop_words_last: Annotated[
         bool,
@@ -38,7 +39,3 @@ class PreprocessingSettings(Section, frozen=True):
         Symbols, Meta(description="Keep emoji, remove them, or put their names in their place.")
     ] = "keep"
     emoticons: Annotated[Symbols, Meta(description='The same for emoticons, such as ":-)".')] = "keep"
-
-    def __post_init__(self) -> None:
-        if self.lemmas and self.language not in LANGUAGES_WITH_LEMMAS:
-            raise ValueError(f"lemmas exist only for {', '.join(LANGUAGES_WITH_LEMMAS)}. Use stemming")

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec.structs import replace
 
 from synsift.admin.interface import call
+from synsift.admin.languages import definitions_of
 from synsift.common.errors import ModelError
 from synsift.lexicon import SYNSETS, load_lexicon
 from synsift.progress import Progress, silent
 from synsift.settings import Home, PipelineSettings
+from synsift.store.languages import LanguageFiles
 from synsift.store.lessons import Label
 from synsift.store.messages import open_store
 
@@ -39,6 +41,8 @@ class Concept(NamedTuple):
     matches: bool
     """The search names it."""
     children: list["Concept"]
+    definition: str
+    """Empty until WordNet has been fetched."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Preview:
 class _Asked:
     home: Home
     revision: int
+    languages: tuple[int, ...]
     pipeline: PipelineSettings
     progress: Progress = dataclasses.field(compare=False)
 
@@ -87,13 +92,15 @@ def preview_groups(
         revision, counts = store.revision().latest, store.counts()
     if not all(counts.values()):
         raise ModelError("Groups form once both ham and spam have been taught.")
-    groups, before = _grouped(_Asked(home, revision, pipeline, progress))
+    languages = tuple(LanguageFiles(home.path).checksums().values())
+    groups, before = _grouped(_Asked(home, revision, languages, pipeline, progress))
     words = search.casefold().strip()
     senses = set(load_lexicon().senses(words)) if words else set()
     wanted = [g for g in groups if mostly in (None, "spam" if g.spam > g.ham else "ham")]
     ranked = [(rank, group) for group in wanted if (rank := _rank(group, words, senses)) is not None]
     ranked.sort(key=lambda pair: pair[0])
-    shown = [_described(group, words, senses) for _, group in ranked[:MOST_GROUPS]]
+    definitions = definitions_of(home)
+    shown = [_described(group, words, senses, definitions) for _, group in ranked[:MOST_GROUPS]]
     merged = sum(len(group.members) > 1 for group in groups)
     return Preview(counts["ham"], counts["spam"], before, len(groups), merged, len(ranked), shown)
 
@@ -129,7 +136,7 @@ def _rank(group: "Group", words: str, senses: set[int]) -> int | None:
     return 1 if any(words in name(synset).casefold() for synset in synsets) else None
 
 
-def _described(group: "Group", words: str, senses: set[int]) -> Concept:
+def _described(group: "Group", words: str, senses: set[int], definitions: list[str]) -> Concept:
     lexicon = load_lexicon()
     counts = {member.synset: (member.ham, member.spam) for member in group.members}
     children: dict[int, dict[int, None]] = defaultdict(dict)
@@ -155,6 +162,7 @@ def _described(group: "Group", words: str, senses: set[int]) -> Concept:
             list(map(lexicon.name, examples)),
             matches,
             list(map(concept, children[synset])),
+            definitions[synset] if definitions else "",
         )
 
     return concept(group.root)._replace(ham=group.ham, spam=group.spam)

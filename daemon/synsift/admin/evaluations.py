@@ -6,6 +6,7 @@ their message is forgotten. A corpus that was sent from another machine cannot b
 for each of its messages follows.
 """
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -76,10 +77,12 @@ def run_evaluation(
     """Evaluate and save. If `progress` raises `Cancelled`, nothing is saved."""
     from synsift.evaluation.corpora import load_corpus
     from synsift.evaluation.running import evaluate
+    from synsift.learning.dataset import languages_of
 
     present = saved_values(home)
     expand(plan, present)  # A mistyped setting is refused before a long read.
     corpus = _store_corpus(home, progress) if source.is_store else load_corpus(source, progress)
+    corpus = dataclasses.replace(corpus, languages=languages_of(home))
     evaluation, details = evaluate(corpus, plan, present, progress, workers)
     kept: Iterable[Shown] = ()
     if scratch and (copies := copies_in(scratch)).match(_first_path(evaluation.corpus.source)):

@@ -16,8 +16,8 @@ from synsift.common.version import __version__
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "demo", "init", "train", "serve", "status", "doctor", "learn", "classify", "explain", "filter",
-    "history", "review", "lessons", "lists", "report", "models", "export", "backup", "restore", "erase",
-    "settings", "evaluate", "gui", "admin",
+    "history", "review", "lessons", "lists", "report", "models", "languages", "export", "backup",
+    "restore", "erase", "settings", "evaluate", "gui", "admin",
 )  # fmt: skip
 # Set for the window's ssh, which then runs this program with a question as its one argument.
 ASKING_VARIABLE = "SYNSIFT_ASKPASS"

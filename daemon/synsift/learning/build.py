@@ -28,6 +28,7 @@ from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import Home, Settings, load_settings
 from synsift.store import ham_survey
+from synsift.store.languages import LanguageFiles
 from synsift.store.lessons import Label
 from synsift.store.locks import is_locked, locked
 from synsift.store.messages import Store, open_store
@@ -166,10 +167,13 @@ def rebuild(
         revision, listed = store.listing()
     counts = Counter(one.label for one in listed)
     del listed
+    languages = LanguageFiles(home.path).checksums()
 
     def ended(outcome: RebuildOutcome, reason: str, at: int, number: int | None = None) -> Rebuild:
         seconds = time.monotonic() - started
-        noted = Rebuild(outcome, reason, time.time(), seconds, at, pipeline_values(settings), number)
+        noted = Rebuild(
+            outcome, reason, time.time(), seconds, at, pipeline_values(settings), number, languages
+        )
         versions.record_rebuild(noted)
         return noted
 
@@ -186,7 +190,7 @@ def rebuild(
             choice = _Choice(fit(home, settings, progress))
         else:
             is_unfit = is_unusable or not versions.active_link.exists()
-            is_unfit |= accepted.pipeline != pipeline_values(settings)
+            is_unfit |= accepted.pipeline != pipeline_values(settings) or accepted.languages != languages
             choice = _through_the_gate(home, settings, progress, accepted, is_unfit, has_forgotten)
         progress("Saving the model", 0, 0)
         chosen = choice.stand_in and choice.stand_in.save(versions, versions.next_number())

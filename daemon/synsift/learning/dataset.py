@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from synsift.common.errors import SynsiftError
 from synsift.features import WIDTH, Counts, Extractor
 from synsift.learning.featuriser import CHUNK, featurise
+from synsift.lexicon.languages import Language, Languages
 from synsift.mail import parse
 from synsift.mail.marks import NO_MARKS, Marks
 from synsift.mail.survey import survey
@@ -21,6 +22,7 @@ from synsift.settings import Home, PipelineSettings
 from synsift.store import feature_cache
 from synsift.store.database import DamagedError
 from synsift.store.feature_cache import open_cache
+from synsift.store.languages import LanguageFiles
 from synsift.store.lessons import LABELS, Label
 from synsift.store.messages import Revision, Store, Stored, open_store
 from synsift.store.versions import Versions
@@ -38,6 +40,7 @@ class Dataset:
     matrix: "csr_array"
     marks: Marks
     """What the messages were read without."""
+    languages: Languages
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
@@ -68,12 +71,20 @@ def load_dataset(
         return _load(home, pipeline, progress, width, only)
 
 
+def languages_of(home: Home) -> Languages:
+    return tuple(map(Language._make, LanguageFiles(home.path).read()))
+
+
 def tidy_cache(
-    home: Home, pipeline: PipelineSettings, messages: list[Stored], marks: Marks = NO_MARKS
+    home: Home,
+    pipeline: PipelineSettings,
+    messages: list[Stored],
+    marks: Marks = NO_MARKS,
+    languages: Languages = (),
 ) -> None:
     """Leave in the cache only what the next rebuild can use."""
     if (home.path / feature_cache.FILE_NAME).exists():
-        with open_cache(home.path, Extractor(pipeline, marks=marks).signature) as cache:
+        with open_cache(home.path, Extractor(pipeline, marks=marks, languages=languages).signature) as cache:
             cache.keep_only((message.identity, message.size) for message in messages)
 
 
@@ -85,7 +96,8 @@ def _load(
         if only is not None:
             listed = [one._replace(label=only[one.identity]) for one in listed if one.identity in only]
         marks = _marks_of(store, listed, _last_marks(home))
-        extractor = Extractor(pipeline, marks=marks)
+        languages = languages_of(home)
+        extractor = Extractor(pipeline, marks=marks, languages=languages)
         cache = stack.enter_context(open_cache(home.path, extractor.signature))
         held = cache.held()
         missing, done = [one.identity for one in listed if (one.identity, one.size) not in held], 0
@@ -117,7 +129,7 @@ def _load(
 
     indptr = np.cumsum(sizes, dtype=np.int32 if sum(sizes) < 2**31 else np.int64)
     arrays = (np.frombuffer(counts, np.float32), np.frombuffer(keys, np.int32), indptr)
-    return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)), marks)
+    return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)), marks, languages)
 
 
 def _last_marks(home: Home) -> Marks:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from synsift.learning import quality_gate
 from synsift.learning.dataset import load_dataset, tidy_cache
 from synsift.learning.trigger import pipeline_values
+from synsift.lexicon.languages import Languages
 from synsift.progress import Progress
 from synsift.readiness import missing_for_training
 from synsift.scoring import resemblance
 from synsift.settings import Home, Settings
+from synsift.store.languages import checksums_of
 from synsift.store.lessons import Label, standing
 from synsift.store.messages import open_store
 from synsift.store.versions import Version, Versions
@@ -27,11 +29,12 @@ class Fit:
     sketches: resemblance.Sketches
     revision: int
     settings: Settings
+    languages: Languages
 
     def save(
         self, versions: Versions, number: int, refusal: str = "", created: float | None = None
     ) -> Version:
-        self.trained.save(versions.model_file(number))
+        self.trained.save(versions.model_file(number), self.languages)
         quality_gate.save_scores(versions.scores_file(number), self.scores)
         resemblance.save_sketches(versions.sketches_file(number), self.sketches)
         info = self.trained.info
@@ -46,6 +49,7 @@ class Fit:
             features_after=info.features_after,
             figures=dict(info.figures),
             refusal=refusal,
+            languages=checksums_of(self.languages),
             set_aside=info.marks.described(),
         )
         versions.add(version)
@@ -56,7 +60,7 @@ def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes,
     """To all the stored messages, or to `only` those, under those labels."""
     data = load_dataset(home, settings.pipeline, progress, only=only)
     if only is None:
-        tidy_cache(home, settings.pipeline, data.messages, data.marks)
+        tidy_cache(home, settings.pipeline, data.messages, data.marks, data.languages)
     from synsift.training import train_model
 
     taught = [(one.identity, one.lesson) for one in data.messages]
@@ -65,7 +69,7 @@ def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes,
         data.matrix, data.is_spam, settings.pipeline, progress, marks=data.marks, weights=data.weights
     )
     scores = quality_gate.scores_of(data.messages, trained.cross_validated)
-    return Fit(trained, scores, sketches, data.revision.latest, settings)
+    return Fit(trained, scores, sketches, data.revision.latest, settings, data.languages)
 
 
 def still_taught(home: Home, scores: quality_gate.Scores) -> dict[bytes, Label]:

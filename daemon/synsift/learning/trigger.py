@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from synsift.common.errors import ModelError
 from synsift.settings import Home, Settings
 from synsift.settings.catalogue import flatten
+from synsift.store.languages import LanguageFiles
 from synsift.store.locks import is_locked
 from synsift.store.messages import open_store
 from synsift.store.versions import Versions
@@ -36,6 +37,8 @@ def why_due(home: Home, settings: Settings) -> str:
         return ""
     if last.pipeline != pipeline_values(settings):
         return "the pipeline's settings have changed"
+    if last.languages != LanguageFiles(home.path).checksums():
+        return "the languages have changed"
     if last.outcome in ("activated", "refused") and not versions.active_link.exists():
         return "the active model is gone"
     if last.outcome == "failed" and abs(time.time() - last.finished) > RETRY_SECONDS:

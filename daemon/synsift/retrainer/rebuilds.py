@@ -11,6 +11,7 @@ from synsift.common.files import stamp
 from synsift.learning.trigger import pipeline_values, start_rebuild, why_due, why_failed
 from synsift.retrainer.schedule import Schedule
 from synsift.settings import Home, Settings
+from synsift.store.languages import LanguageFiles
 from synsift.store.locks import is_locked
 from synsift.store.messages import open_store
 from synsift.store.versions import Rebuild, Versions
@@ -82,6 +83,7 @@ class Rebuilds:
                 seconds,
                 self._revision,
                 pipeline_values(self._settings),
+                languages=LanguageFiles(self._home.path).checksums(),
             )
             with contextlib.suppress(OSError):  # for the same reason that it could not say so itself
                 self._versions.record_rebuild(last)

@@ -61,6 +61,8 @@ def _refit(home: Home, versions: Versions, version: Version, progress: Progress)
     if revision.latest == new.revision and labels == {one.identity: one.label for one in listed}:
         seconds = time.monotonic() - started  # It has all that is taught, so no other rebuild is due.
         versions.record_rebuild(
-            Rebuild("activated", "", time.time(), seconds, new.revision, new.pipeline, new.number)
+            Rebuild(
+                "activated", "", time.time(), seconds, new.revision, new.pipeline, new.number, new.languages
+            )
         )
     return new

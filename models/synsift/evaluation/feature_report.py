@@ -73,5 +73,7 @@ def _names(
     """A hashed key is named by reading a message that has it. A group's root may be in no message."""
     hashed = take(X, train)[:, [key for key in keys if key >= SYNSETS]].tocsc()
     holders = train[hashed.indices[hashed.indptr[:-1]]]
-    names = Extractor(pipeline, marks=corpus.marks).names(corpus.messages.pick(holders.tolist()))
+    names = Extractor(pipeline, marks=corpus.marks, languages=corpus.languages).names(
+        corpus.messages.pick(holders.tolist())
+    )
     return names | {key: load_lexicon().name(key) for key in keys if key < SYNSETS}

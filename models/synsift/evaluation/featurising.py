@@ -13,6 +13,7 @@ from synsift.evaluation.corpora.shelf import unpacked
 from synsift.evaluation.pool import Pool
 from synsift.evaluation.splits import Rows
 from synsift.features import WIDTH, Counts, Extractor
+from synsift.lexicon.languages import Languages
 from synsift.mail.marks import Marks
 from synsift.progress import Progress
 from synsift.settings import PipelineSettings
@@ -26,7 +27,9 @@ def featurise(
     """The matrix, in two bytes a count to save memory, and the processor time that it took."""
     batches = corpus.messages.batches()
     parts, seconds = [], 0.0
-    for part, spent in pool.map(_count, ((pipeline, corpus.marks, batch) for batch in batches)):
+    for part, spent in pool.map(
+        _count, ((pipeline, corpus.marks, corpus.languages, batch) for batch in batches)
+    ):
         parts.append(part)
         seconds += spent
         progress("Finding features", len(parts), len(batches))
@@ -50,6 +53,10 @@ def take(X: Any, rows: Rows) -> sparse.csr_array:
     return taken
 
 
-def _count(pipeline: PipelineSettings, marks: Marks, batch: bytes) -> tuple[Counts, float]:
+def _count(
+    pipeline: PipelineSettings, marks: Marks, languages: Languages, batch: bytes
+) -> tuple[Counts, float]:
     start = time.process_time()
-    return Extractor(pipeline, marks=marks).count(unpacked(batch)), time.process_time() - start
+    return Extractor(pipeline, marks=marks, languages=languages).count(
+        unpacked(batch)
+    ), time.process_time() - start

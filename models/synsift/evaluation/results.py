@@ -131,6 +131,8 @@ class Evaluation(Struct, frozen=True, kw_only=True):
     """The number of the best run among those that do not leak."""
     recommended: int | None = None
     """After tuning, the run to use. It is 1, the present settings, unless another is clearly better."""
+    languages: list[str] = []
+    """The codes of those that were read as concepts, beside English."""
     notes: list[str]
     seconds: float
 

@@ -57,6 +57,8 @@ def evaluate(
     folds, notes = make_folds(corpus, plan)
     if not corpus.info.is_spam_corpus and (len(corpus.info.classes) == 2 or SPAM in corpus.info.classes):
         notes.append("For a spam filter's figures, say which classes are spam with --spam-label.")
+    if codes := [language.code for language in corpus.languages]:
+        notes.append(f"Concepts were read in English and in the added languages: {', '.join(codes)}.")
     plan = _with_calibration(plan, corpus, folds, notes)
     variants = _suited(expand(plan, present or {}), corpus, notes)
     work = _Work(corpus, plan, variants, folds, progress)
@@ -76,6 +78,7 @@ def evaluate(
         runs=runs,
         best=best.number,
         recommended=recommend(runs, best) if study_named(plan.study).recommends else None,
+        languages=codes,
         notes=notes,
         seconds=time.time() - started,
     )

@@ -5,7 +5,7 @@ slots that the hash names. The array is saved in each model, so that scoring nee
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,8 @@ from synsift.features.hashing import Hashes
 from synsift.lexicon import SYNSETS
 
 _NO_WORDS = np.ones(2, np.uint64)
-_SLOT_BITS = 20
-_FIRST_SHIFT, _SECOND_SHIFT = np.uint64(64 - _SLOT_BITS), np.uint64(64 - 2 * _SLOT_BITS)
-_SLOT_MASK = np.uint64(2**_SLOT_BITS - 1)
+_SLOTS_AN_ENTRY = 2.3
+"""At least. Two choices of slot can fill just under half of a table."""
 _CHECK_MASK = ~np.uint64(2 ** SYNSETS.bit_length() - 1)
 _MOST_EVICTIONS = 10_000
 
@@ -40,20 +39,42 @@ class ConceptTable(NamedTuple):
 def concept_table() -> ConceptTable:
     from synsift.lexicon import load_lexicon
 
-    lines, synsets = load_lexicon().forms()
-    buffer = b" " + lines + hashing.PADDING
+    return table_of_forms(*load_lexicon().forms())
+
+
+def table_of_forms(lines: bytes, synsets: NDArray[Any]) -> ConceptTable:
+    buffer = hashing.padded(lines)
     words = hashing.split(buffer)
     firsts = np.flatnonzero(np.r_[True, np.frombuffer(buffer, np.uint8)[words.starts[1:] - 1] == ord("\n")])
     lengths = np.diff(firsts, append=len(words.hashes))
     hashes = words.hashes[firsts]
-    openings = np.zeros(2**_SLOT_BITS, bool)
     for position in (1, 2):
         longer = lengths > position
         hashes[longer] = hashing.chain(hashes[longer], words.hashes[firsts[longer] + position])
         if position == 1:
-            openings[hashes[longer] >> _FIRST_SHIFT] = True
+            pairs = hashes[longer]
+    slots = slots_of(hashes, synsets)
+    openings = np.zeros(len(slots), bool)
+    openings[_first_slots(pairs, len(slots))] = True
+    return ConceptTable(slots, openings)
+
+
+def slots_of(hashes: Hashes, values: NDArray[Any]) -> Hashes:
+    """A table for `look_up`, of values below `SYNSETS`."""
     checks, distinct = np.unique(hashes & _CHECK_MASK, return_index=True)
-    return ConceptTable(_placed(checks | synsets[distinct].astype(np.uint64)), openings)
+    size = 2 ** int(len(checks) * _SLOTS_AN_ENTRY + 1).bit_length()
+    while (slots := _placed(checks | values[distinct].astype(np.uint64), size)) is None:
+        size *= 2
+    return slots
+
+
+def look_up(slots: Hashes, hashes: Hashes) -> Hashes:
+    """Each hash's value, or at least `SYNSETS` where it has none."""
+    checks = hashes & _CHECK_MASK
+    first, second = _slots(checks, len(slots))
+    # XOR clears the check bits only in the form's own entry, which leaves its value.
+    found: Hashes = np.minimum(slots.take(first) ^ checks, slots.take(second) ^ checks)
+    return found
 
 
 def find_concepts(table: ConceptTable, words: Hashes, breaks: NDArray[np.intp]) -> Concepts:
@@ -62,13 +83,10 @@ def find_concepts(table: ConceptTable, words: Hashes, breaks: NDArray[np.intp]) 
     following = np.concatenate((words, _NO_WORDS))
     following[breaks] = 1
     pairs = hashing.chain(words, following[1:-1])
-    starts = table.phrase_openings.take((pairs >> _FIRST_SHIFT).view(np.int64)).nonzero()[0]
+    starts = table.phrase_openings.take(_first_slots(pairs, len(table.phrase_openings))).nonzero()[0]
     pairs = pairs.take(starts)
-    checks = np.concatenate((words, pairs, hashing.chain(pairs, following[2:].take(starts))))
-    checks &= _CHECK_MASK
-    first, second = _slots(checks)
-    # XOR clears the check bits only in the form's own entry, which leaves its synset.
-    found = np.minimum(table.concept_slots.take(first) ^ checks, table.concept_slots.take(second) ^ checks)
+    triples = hashing.chain(pairs, following[2:].take(starts))
+    found = look_up(table.concept_slots, np.concatenate((words, pairs, triples)))
     synsets, lasts = found[:count], np.arange(count)
     phrases = (found[count:] < SYNSETS).nonzero()[0]
     if len(phrases):
@@ -81,13 +99,17 @@ def find_concepts(table: ConceptTable, words: Hashes, breaks: NDArray[np.intp]) 
     return Concepts(firsts, lasts.take(firsts), synsets.take(firsts).view(np.int64))
 
 
-def _slots(entries: Hashes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    return (entries >> _FIRST_SHIFT).view(np.int64), (entries >> _SECOND_SHIFT & _SLOT_MASK).view(np.int64)
+def _first_slots(entries: Hashes, size: int) -> NDArray[np.int64]:
+    return (entries >> 65 - size.bit_length()).view(np.int64)
 
 
-def _placed(entries: Hashes) -> Hashes:
-    table = np.zeros(2**_SLOT_BITS, np.uint64)
-    slots = _slots(entries)[0]
+def _slots(entries: Hashes, size: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    return _first_slots(entries, size), (entries >> 66 - 2 * size.bit_length() & size - 1).view(np.int64)
+
+
+def _placed(entries: Hashes, size: int) -> Hashes | None:
+    table = np.zeros(size, np.uint64)
+    slots = _first_slots(entries, size)
     for _ in range(_MOST_EVICTIONS):
         if not len(entries):
             return table
@@ -95,6 +117,6 @@ def _placed(entries: Hashes) -> Hashes:
         table[slots] = entries
         homeless = np.where(table[slots] == entries, earlier, entries)
         entries, slots = homeless[homeless > 0], slots[homeless > 0]
-        first, second = _slots(entries)
+        first, second = _slots(entries, size)
         slots ^= first ^ second
-    raise AssertionError("The concept table is too full; raise _SLOT_BITS.")
+    return None

@@ -15,9 +15,11 @@ from synsift.features import hashing
 from synsift.features.concepts import ConceptTable, concept_table, find_concepts
 from synsift.features.counts import Counts, row_codes
 from synsift.features.identity_table import TABLE_WIDTH, Table, table_of
-from synsift.features.layout import Layout, Occurrences
+from synsift.features.layout import Layout, Occurrences, keys_in
 from synsift.features.sources import Sources, Strip
+from synsift.features.translation import Translator, translator_of
 from synsift.features.views import VIEWS, View
+from synsift.lexicon.languages import Languages
 from synsift.mail import Message
 from synsift.mail.marks import NO_MARKS, Marks
 from synsift.settings import PipelineSettings
@@ -34,19 +36,26 @@ _TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[np.repeat([4, 0, 6], [0x80, 0x40, 
 
 class Extractor:
     def __init__(
-        self, pipeline: PipelineSettings, concepts: ConceptTable | None = None, marks: Marks = NO_MARKS
+        self,
+        pipeline: PipelineSettings,
+        concepts: ConceptTable | None = None,
+        marks: Marks = NO_MARKS,
+        languages: Languages = (),
+        translator: Translator | None = None,
     ) -> None:
-        """`concepts` is a model's copy of the concept table; without it the table is built from WordNet."""
+        """A model gives its `concepts` and `translator`. Else they come from WordNet and `languages`."""
         self._views = [view for view in VIEWS if view.name in pipeline.features.views]
         self._reads_identity = "identity" in pipeline.features.views
         self._in_context = pipeline.features.senses == "context"
         self._concepts, self._marks = concepts, marks
+        self._languages, self._translator = languages, translator
         self._preprocessor = None
         if pipeline.preprocessing != type(pipeline.preprocessing)():
             from synsift.preprocessing import Preprocessor
 
             self._preprocessor = Preprocessor(pipeline.preprocessing)
         inputs = [sorted(set(pipeline.features.views)), self._in_context, pipeline.preprocessing, marks]
+        inputs += [zlib.crc32(language.packed) for language in languages]
         self.signature = f"{FEATURE_VERSION}-{zlib.crc32(msgspec.json.encode(inputs)):08x}"
 
     def count(self, messages: Sequence[Message]) -> Counts:
@@ -74,12 +83,12 @@ class Extractor:
         host = next((view for view, strip in words.items() if strip is text), None)
         if text and not host:
             layout = Layout({VIEWS[0]: text})
-            yield self._concepts_among(hashing.split(layout.buffer), layout, VIEWS[0])
+            yield from self._concepts_among(hashing.split(layout.buffer), layout, VIEWS[0])
         if words:
             layout = Layout(words)
             split = hashing.split(layout.buffer)
             if host:
-                yield self._concepts_among(split, layout, host)
+                yield from self._concepts_among(split, layout, host)
             yield _words(split, layout)
         if ngrams:
             yield _ngrams(ngrams)
@@ -88,18 +97,33 @@ class Extractor:
         codes = [found.row_codes | found.keys.astype(np.uint32) for found in self.find(batch)]
         return Counts.tally(codes, len(batch)).ending_in(self.identities(batch))
 
-    def _concepts_among(self, words: hashing.Words, layout: Layout, view: View) -> Occurrences:
+    def _concepts_among(self, words: hashing.Words, layout: Layout, view: View) -> Iterator[Occurrences]:
         table = self._concepts or concept_table()
         breaks = words.starts.searchsorted(layout.edges[layout.edges_of(view)])
         text = slice(breaks[0], breaks[-1])
         breaks -= breaks[0]
-        firsts, lasts, synsets = find_concepts(table, words.hashes[text], breaks)
-        breaks = firsts.searchsorted(breaks)
-        rows = row_codes(layout.rows).repeat(breaks[1:] - breaks[:-1])
-        found = Occurrences(
-            synsets, rows, layout.buffer, words.starts[text][firsts], words.ends[text][lasts], layout.edges
-        )
-        return _in_context(found, breaks) if self._in_context else found
+        words = hashing.Words._make(array[text] for array in words)
+        translator = translator_of(self._languages) if self._languages else self._translator
+        foreign = translator and translator.read(layout.buffer, words, breaks, table)
+
+        def occurrences(
+            firsts: NDArray[np.intp], lasts: NDArray[np.intp], keys: NDArray[np.int64]
+        ) -> Occurrences:
+            edges = firsts.searchsorted(breaks)
+            rows = row_codes(layout.rows).repeat(edges[1:] - edges[:-1])
+            return Occurrences(
+                keys, rows, layout.buffer, words.starts[firsts], words.ends[lasts], layout.edges
+            )
+
+        concepts = find_concepts(table, words.hashes, breaks)
+        if self._in_context:
+            chosen = _in_context(occurrences(*concepts), concepts.firsts.searchsorted(breaks))
+            concepts = concepts._replace(synsets=chosen.keys)
+        yield occurrences(*(foreign.joined_to(concepts) if foreign else concepts))
+        if foreign and view.name == "words":
+            # The words view gets each translation, and must not take a German "Gift" for the English word.
+            yield occurrences(foreign.translated, foreign.translated, keys_in(view, foreign.translations))
+            words.hashes[foreign.false_friends] = hashing.mix(words.hashes[foreign.false_friends])
 
 
 def batches(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:

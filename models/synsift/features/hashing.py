@@ -27,6 +27,10 @@ class Words(NamedTuple):
     hashes: Hashes
 
 
+def padded(text: bytes) -> bytes:
+    return PADDING + text + PADDING
+
+
 def split(buffer: bytes) -> Words:
     """The runs of bytes above the space, in a buffer that starts and ends with `PADDING`."""
     in_word = np.frombuffer(buffer, np.uint8) > 32

@@ -52,6 +52,12 @@ class Layout:
         return keys, rows.repeat(sizes)
 
 
+def keys_in(view: View, hashes: Hashes) -> NDArray[np.int64]:
+    shifts, offsets, _ = _per_part((view,), 1)
+    keys: NDArray[np.int64] = (hashes >> shifts).view(np.int64) + offsets
+    return keys
+
+
 @functools.lru_cache(maxsize=512)
 def _per_part(views: tuple[View, ...], rows: int) -> tuple[Hashes, NDArray[np.int64], NDArray[np.uint32]]:
     ranges = [VIEW_RANGES[view.name] for view in views]

@@ -87,13 +87,13 @@ class Lexicon:
             for part in PARTS_OF_SPEECH
             for base in dict.fromkeys(proposed_bases(word, part, self._irregular[part]))
             if base not in CHANCE_PHRASES
-            for synset, tag_count in self._listed(base)
+            for synset, tag_count in self.listed(base)
             if bisect_right(PART_ENDS, synset) == part
         ]
         return sorted(found, key=lambda it: (it.far_fetched, -it.tag_count, it.base != word))
 
-    def _listed(self, lemma: str) -> list[list[int]]:
-        """Pairs of synset and tag count."""
+    def listed(self, lemma: str) -> list[list[int]]:
+        """Pairs of synset and tag count, in WordNet's order."""
         line = bisect_left(self._lemmas, lemma)
         if self._lemmas[line : line + 1] != [lemma]:
             return []
@@ -129,6 +129,17 @@ class Lexicon:
 
     def _numbers(self, name: str) -> NDArray[np.int32]:
         return np.column_stack(tuple(self._member(name))).view("<i4").ravel()
+
+
+def breadths(parents: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
+    """How many nodes of a forest lie below each."""
+    counts, ancestors = np.zeros(len(parents), np.intp), parents
+    for _ in range(len(parents)):
+        if not len(ancestors := ancestors[ancestors >= 0]):
+            break
+        counts += np.bincount(ancestors, minlength=len(parents))
+        ancestors = parents[ancestors]
+    return counts
 
 
 @cache

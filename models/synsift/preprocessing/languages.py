@@ -1,7 +1,6 @@
-"""Each language's case rule, stop list, stemmer and lemmas. The last three take and give lower case."""
+"""Each language's case rule, stemmer and lemmas. The last two take and give lower case."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import cast
 
 from synsift.settings.preprocessing import Language
@@ -15,14 +14,6 @@ def _turkish_lower(text: str) -> str:
     return text.replace("İ", "i").replace("I", "ı").lower()
 
 
-@cache
-def stop_words(language: Language) -> frozenset[str]:
-    # Snowball's short lists spare "free" and "click", which longer ones drop.
-    from whoosh.lang import stopwords_for_language
-
-    return frozenset(stopwords_for_language(language))
-
-
 def stemmer(language: Language) -> Callable[[str], str]:
     if language == "en":
         from nltk.stem.porter import PorterStemmer
@@ -34,12 +25,10 @@ def stemmer(language: Language) -> Callable[[str], str]:
 
 
 def lemmatizer(language: Language) -> Callable[[str], str]:
+    """Only English has a dictionary of inflections. In other languages a word's stem stands in."""
     if language == "en":
         from synsift.lexicon import load_lexicon
 
         # WordNet's spellings have no "$", which the look-up would drop.
         return lambda word: (word.isalpha() and load_lexicon().lemma(word)) or word
-    from simplemma import lemmatize
-
-    lower = lower_case(language)
-    return lambda word: lower(lemmatize(word, language))
+    return stemmer(language)

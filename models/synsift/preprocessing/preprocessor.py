@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache, reduce
 
+from synsift.lexicon.languages import stop_words
 from synsift.preprocessing import languages
 from synsift.preprocessing.informal import rewriters
 from synsift.settings.preprocessing import PreprocessingSettings
@@ -26,10 +27,10 @@ class Preprocessor:
         language = settings.language
         self._rewriters = rewriters(settings)
         self._lower = languages.lower_case(language)
-        self._stop_words = languages.stop_words(language) if settings.stop_words else frozenset()
+        self._stop_words = stop_words(language) if settings.stop_words else frozenset()
         self._drops = settings.stop_words or settings.min_length > 1
         self._reducers: list[Callable[[str], str]] = []
-        if settings.lemmas:
+        if settings.lemmas and (language == "en" or not settings.stemming):
             self._reducers.append(languages.lemmatizer(language))
         if settings.stemming:
             self._reducers.append(languages.stemmer(language))
@@ -43,9 +44,9 @@ class Preprocessor:
         text = self._spelt_out(text)
         if not self._drops:
             return text
-        stop_words, shortest = self._stop_words, self._settings.min_length
+        stops, shortest = self._stop_words, self._settings.min_length
         words = _split(self._lower(text))
-        return " ".join([word for word in words if word not in stop_words and len(word) >= shortest])
+        return " ".join([word for word in words if word not in stops and len(word) >= shortest])
 
     def words(self, text: str) -> list[str]:
         text = self._spelt_out(text)

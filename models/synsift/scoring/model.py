@@ -16,6 +16,7 @@ from synsift.features import FEATURE_VERSION, Counts, Extractor
 from synsift.features.concepts import ConceptTable
 from synsift.features.extractor import batches
 from synsift.features.layout import Occurrences
+from synsift.features.translation import Translator
 from synsift.mail import Message
 from synsift.methods.weighting.frequency import term_frequencies
 from synsift.scoring.crediting import feature_evidence, identity_evidence, passage_evidence
@@ -45,6 +46,7 @@ class About(msgspec.Struct, frozen=True):
     frequency: Frequency
     merges_by_or: bool
     head: str
+    languages: list[str] = []
 
 
 class _Judged(NamedTuple):
@@ -61,7 +63,12 @@ class Model:
     def __init__(self, about: About, arrays: Arrays, head: Head) -> None:
         self.info = about.info
         self._about, self._head = about, head
-        self._extractor = Extractor(about.info.pipeline, _part_of(arrays, ConceptTable), about.info.marks)
+        self._extractor = Extractor(
+            about.info.pipeline,
+            _part_of(arrays, ConceptTable),
+            about.info.marks,
+            translator=Translator.stored(arrays, about.languages),
+        )
         self._column_of_key, self._weights = arrays["column_of_key"], arrays["weights"]
         self._scaling = _part_of(arrays, Scaling)
         self._is_sided = isinstance(head, SidedHead)

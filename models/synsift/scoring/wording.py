@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.lexicon import load_lexicon
+from synsift.lexicon.table import breadths
 from synsift.scoring.evidence import Evidence
 
 LONGEST_WORD = 40
@@ -110,10 +111,4 @@ def _common_concepts(synsets: Iterable[int], column_of_key: NDArray[np.uint32]) 
 
 @functools.cache
 def _breadths() -> NDArray[np.intp]:
-    """How many synsets lie below each."""
-    parents = ancestors = load_lexicon().parents
-    breadths = np.zeros(len(parents), np.intp)
-    while len(ancestors := ancestors[ancestors >= 0]):
-        breadths += np.bincount(ancestors, minlength=len(parents))
-        ancestors = parents[ancestors]
-    return breadths
+    return breadths(load_lexicon().parents)

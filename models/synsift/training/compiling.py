@@ -8,6 +8,8 @@ from sklearn.pipeline import Pipeline
 
 from synsift.features import FEATURE_VERSION
 from synsift.features.concepts import concept_table
+from synsift.features.translation import stored_arrays
+from synsift.lexicon.languages import Languages
 from synsift.methods.classifiers import linear_form
 from synsift.methods.ifs.classifier import IFSClassifier
 from synsift.scoring import ModelInfo
@@ -17,7 +19,7 @@ from synsift.scoring.pickled import pickled
 from synsift.scoring.prior import Prior
 
 
-def save_model(path: Path, fitted: Pipeline, prior: Prior, info: ModelInfo) -> None:
+def save_model(path: Path, fitted: Pipeline, prior: Prior, info: ModelInfo, languages: Languages) -> None:
     representation = fitted["represent"]
     head, arrays = _head(fitted[1:])
     arrays |= prior._asdict() | {
@@ -26,11 +28,13 @@ def save_model(path: Path, fitted: Pipeline, prior: Prior, info: ModelInfo) -> N
     }
     if representation.scaling_:
         arrays |= representation.scaling_._asdict()
+    codes = []
     if "concepts" in info.pipeline.features.views:
-        arrays |= concept_table()._asdict()
+        arrays |= concept_table()._asdict() | stored_arrays(languages)
+        codes = [language.code for language in languages]
     by_or = any(mapper.merges_by_or for mapper in representation.mappers_.values())
     write_model_file(
-        path, About(FEATURE_VERSION, info, representation.weighter_.frequency_, by_or, head), arrays
+        path, About(FEATURE_VERSION, info, representation.weighter_.frequency_, by_or, head, codes), arrays
     )
 
 

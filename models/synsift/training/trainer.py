@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from synsift.common.errors import ModelError
 from synsift.features.identity_table import table_in
+from synsift.lexicon.languages import Languages
 from synsift.mail.marks import NO_MARKS, Marks
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
@@ -40,8 +41,9 @@ class Trained:
         standing = self.prior.standing(table_in(X))
         return self.info.calibration.points(_margins(self.fitted, X, standing), standing)
 
-    def save(self, path: Path) -> None:
-        save_model(path, self.fitted, self.prior, self.info)
+    def save(self, path: Path, languages: Languages = ()) -> None:
+        """`languages` are those that its features were counted with."""
+        save_model(path, self.fitted, self.prior, self.info, languages)
 
 
 def train_model(

@@ -36,6 +36,8 @@ class Version(msgspec.Struct, frozen=True):
     """Why it was not activated when it was built."""
     set_aside: list[str] = []
     """The marks of the site's own software that were found in its mail, and are no evidence."""
+    languages: dict[str, int] = {}
+    """The checksum of each language that it reads."""
 
 
 class Rebuild(msgspec.Struct, frozen=True):
@@ -48,6 +50,7 @@ class Rebuild(msgspec.Struct, frozen=True):
     revision: int
     pipeline: dict[str, Any]
     version: int | None = None
+    languages: dict[str, int] = {}
 
 
 class Step(msgspec.Struct, frozen=True):

@@ -18,6 +18,7 @@ from synsift.evaluation.corpora.labels import listed
 from synsift.evaluation.corpora.shelf import Shelf
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import CorpusInfo, Item, Skipped
+from synsift.lexicon.languages import Languages
 from synsift.mail import Message, parse
 from synsift.mail.headers import header_values
 from synsift.mail.marks import NO_MARKS, Marks
@@ -60,6 +61,8 @@ class Corpus:
     """The corpus's own split, if it has one."""
     marks: Marks = NO_MARKS
     """What its messages are to be read without."""
+    languages: Languages = ()
+    """Those that they are to be read in, beside English."""
 
 
 def is_mail(content: bytes) -> bool:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from synsift.lexicon.table import breadths
 from synsift.methods.esdrs.grouping import find_groups
 from synsift.methods.esdrs.reducer import (
     Merge,
     Nodes,
     TaxonomyReducer,
-    breadths,
     flagged_per_column,
     node_columns,
     second_class,

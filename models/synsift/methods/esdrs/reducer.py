@@ -88,12 +88,6 @@ def depths(lineage: Nodes) -> Nodes:
     return counted
 
 
-def breadths(parents: Nodes) -> Nodes:
-    """How many nodes lie below each."""
-    above = lineages(parents, np.arange(len(parents)))[1:]
-    return np.bincount(above[above >= 0], minlength=len(parents))
-
-
 def highest(lineage: Nodes, marked: NDArray[np.bool_]) -> Nodes:
     """For each node of `lineages`, the highest marked node at or above it, or -1."""
     found = np.full(lineage.shape[1], -1)

@@ -132,6 +132,10 @@ class Groups(Pane):
             work = request(preview_groups, *wanted)
             self.session.call(work, self._show, self._failed, self._working.report, topic=self)
 
+    def forget(self) -> None:
+        """The groups are asked for again when they next show."""
+        self._asked = None
+
     def _control(self, name: str, key: str, slider: QSlider, value: QWidget) -> QWidget:
         about = catalogue()[key].description
         slider.setAccessibleName(name)
@@ -159,7 +163,20 @@ class Groups(Pane):
             )
         tree.itemExpanded.connect(lambda node: node.grow())
         self.found = OrEmpty(tree, "model")
-        return card(row((self.search, 1), self.leaning), (self.found, 1), self._count, margin=10)
+        self.definition = label(kind="muted", wrap=True)
+        tree.currentItemChanged.connect(self._define)
+        return card(
+            row((self.search, 1), self.leaning), (self.found, 1), self.definition, self._count, margin=10
+        )
+
+    def _define(self, node: QTreeWidgetItem | None) -> None:
+        text = ""
+        if isinstance(node, _Node):
+            name, definition = node.concept.name, node.concept.definition
+            text = (
+                f"{name}: {definition}" if definition else "For definitions, fetch WordNet under Languages."
+            )
+        self.definition.setText(text)
 
     def _show(self, preview: Preview) -> None:
         self.preview = preview

@@ -1,7 +1,8 @@
-"""How the model is made and used: concepts, classifier, thresholds and versions."""
+"""How the model is made and used: concepts, languages, classifier, thresholds and versions."""
 
 from synsift.gui.pages.model.classifier import Classifier
 from synsift.gui.pages.model.groups import Groups
+from synsift.gui.pages.model.languages import LanguageList
 from synsift.gui.pages.model.thresholds import Thresholds
 from synsift.gui.pages.model.versions import VersionList
 from synsift.gui.pages.page import Page
@@ -18,8 +19,11 @@ class ModelPage(Page):
         self.draft = Draft(session, self)
         self.groups, self.classifier = Groups(session, self.draft), Classifier(session, self.draft)
         self.thresholds, self.versions = Thresholds(session, self.draft), VersionList(session)
+        self.languages = LanguageList(session)
+        self.languages.changed.connect(self.groups.forget)
         self._panes = {
             "Concepts": self.groups,
+            "Languages": self.languages,
             "Classifier": self.classifier,
             "Threshold": self.thresholds,
             "Versions": self.versions,
@@ -33,7 +37,9 @@ class ModelPage(Page):
             signal.connect(self._offer_bar)
 
     def _offer_bar(self) -> None:
-        self.bar.setVisible(bool(self.draft.changes) or not self.versions.isVisible())
+        self.bar.setVisible(
+            bool(self.draft.changes) or not (self.versions.isVisible() or self.languages.isVisible())
+        )
 
     def go_to(self, place: str) -> None:
         self.parts.setCurrentIndex(list(self._panes).index(place))
