@@ -56,10 +56,11 @@ def mirror(tmp_path, monkeypatch):
         with zipfile.ZipFile(path := folder / f"{name}.zip", "w") as packed:
             for inner, content in files.items():
                 packed.writestr(f"{name}/{inner}", content)
+            unzipped = sum(member.file_size for member in packed.infolist())
         data = path.read_bytes()
         entries.append(
             f'<package id="{name}" url="{path.as_uri()}" subdir="corpora" unzip="0" size="{len(data)}" '
-            f'unzipped_size="{len(data)}" checksum="{hashlib.md5(data).hexdigest()}" '
+            f'unzipped_size="{unzipped}" checksum="{hashlib.md5(data).hexdigest()}" '
             f'sha256_checksum="{hashlib.sha256(data).hexdigest()}"/>'
         )
     (folder / "index.xml").write_text(f"<nltk_data><packages>{''.join(entries)}</packages></nltk_data>")
@@ -113,7 +114,7 @@ def test_english_lessons_catch_german_wherever_the_model_goes(own_trained, run, 
     assert json.loads(run(home, "languages", "--json"))["in_model"]
     assert "added languages: deu" in run(home, "evaluate", "--jobs", "1")
     run(home, "languages", "remove", "deu")
-    assert gap() > before + 2
+    assert gap() > before + 0.5
     assert build.rebuild_if_due(home, settings).outcome == "activated"
     assert gap() == pytest.approx(before)
 

@@ -11,7 +11,7 @@ from synsift.lexicon.languages import GRAMMARS, function_words, likely_language
 from synsift.mail import Message
 from synsift.settings import settings_from
 
-ENGLISH = "This is the gift that you were promised, and it will be with you in time for the party."
+ENGLISH = "This is the gift that you were promised, and it will be with you for the party."
 GERMAN = "Das ist nicht gut, denn in der Flasche ist ein Gift, und wir haben es nicht gewusst."
 
 
@@ -54,7 +54,7 @@ def test_a_shared_word_is_read_in_the_language_around_it(senses):
 
     gift = keys("gift", codes=())
     assert read(GERMAN) == {synset("poison")}
-    assert read(f"{GERMAN} {ENGLISH}") >= {synset("poison"), synset("time")}
+    assert read(f"{GERMAN} {ENGLISH}") >= {synset("poison")} | gift
     assert gift <= keys(f"{ENGLISH} {GERMAN}")
 
 

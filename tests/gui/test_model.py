@@ -108,7 +108,7 @@ def test_languages_are_offered_and_removed_and_concepts_defined(window, tmp_path
     files = LanguageFiles(home.path)
     files.write(files.definitions, zlib.compress(b"a meaning\n" * SYNSETS))
     groups = window.go_to("model", "Concepts").groups
-    wait(groups.tree.topLevelItemCount)
+    wait(lambda: groups.preview and groups.preview.groups[0].definition)
     groups.tree.setCurrentItem(groups.tree.topLevelItem(0))
     assert groups.definition.text().endswith(": a meaning")
 

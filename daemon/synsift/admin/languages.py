@@ -90,7 +90,8 @@ def add_languages(
             offered = ", ".join(wordnets.codes()) or "none: they come in omw-1.4 and extended_omw"
             raise InputError(f"There is no wordnet of {', '.join(missing)}. Those at hand are {offered}.")
         progress("Reading WordNet", 0, 0)
-        definitions, compiled = "\n".join(wordnets.definitions()), []
+        definitions = "\n".join(wordnets.definitions())
+        compiled: list[Language] = []
         for code in foreign:
             progress(f"Compiling {grammar_of(code).name}", len(compiled), len(foreign))
             compiled.append(wordnets.compiled(code))

@@ -173,7 +173,10 @@ class Translator:
         # A lone letter may be anything.
         as_stop_word = np.where(words.ends - words.starts > 1, np.int8(_STOP_WORD_VOTES), np.int8(1))
         is_english = look_up(english.concept_slots, hashes) < SYNSETS
-        for_english = np.where(look_up(self._english_stop_slots, hashes) == 0, as_stop_word, is_english)
+        # "Die" and "war" are common in German, but far from unknown in English.
+        is_english_stop_word = look_up(self._english_stop_slots, hashes) == 0
+        for_english = np.where(is_english_stop_word, as_stop_word, is_english)
+        as_stop_word = as_stop_word - (is_english & ~is_english_stop_word & (as_stop_word > 1))
         readings = np.array([look_up(table.word_slots, hashes) for table in self._tables])
         votes = np.where(readings < STOP_READINGS, as_stop_word, readings < SYNSETS)
         ends = sizes.cumsum()

@@ -114,6 +114,8 @@ class LanguageList(Pane):
         self._show()
 
     def _show_found(self, found: list[Found]) -> None:
+        if found and not self._found:
+            self.choice.select(found[0].code)
         self._found = found
         self._show()
 
@@ -127,7 +129,7 @@ class LanguageList(Pane):
             rows[it.code] = _Row(it.code, it.name, "in use" if it.in_model else "added", remark)
         before = self.table.current()
         self.table.show_rows(list(rows.values()))
-        self.table.pick_first(lambda it: it.code == before.code if before else it.state == "offered")
+        self.table.pick_first(lambda it: bool(before and it.code == before.code))
         self.list.fill_if(rows, "Only English", "No other language stands out in the taught mail.")
         self._picked()
 
