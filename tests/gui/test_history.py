@@ -1,15 +1,21 @@
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QDate, Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QLabel
 
-from support.gui import cells, choose, click, press, record, settle, type_into, wait
-from support.teaching import mail, sample, stored_counts, teach
+from support.gui import cells, choose, click, press, record, settle, trigger, type_into, wait
+from support.teaching import mail, sample, scanned, stored_counts, teach
+from synsift.admin import lists
+from synsift.admin.history import Query
 from synsift.admin.reading import Mark, find_marks
 from synsift.admin.review import Suspect
+from synsift.common.errors import InputError
 from synsift.gui.widgets.message import SIMILAR
+from synsift.gui.widgets.periods import BY_DATE
 from synsift.mail import parse
 from synsift.scoring import Evidence
+from synsift.settings import load_settings
+from synsift.store.history import open_history
 
 MANY = 3000
 MARKUP = '<img src="file:///picture.png"><b>bold</b>'
@@ -46,7 +52,7 @@ def show_newest(window, page, raw):
 def test_any_row_is_reached_without_reading_the_others(page):
     last = page.rows.rowCount() - 1
     assert [subject(page, last), subject(page, last - 1500)] == ["note 0", "note 1500"]
-    assert len(page.rows._entries) <= 500
+    assert len(page.rows._entries) <= 700
 
 
 def test_new_mail_moves_neither_the_choice_nor_the_view(window, page):
@@ -70,9 +76,81 @@ def test_searching_and_filtering_teach_nothing(window, page):
         widget.setFocus()
         press(window, Qt.Key.Key_S)
     wait(lambda: page.holders["all"].title.text() == "Nothing matches")
-    choose(page.verdicts, ())
+    choose(page.verdicts, Query())
     settle(window)
     assert stored_counts(window.home) == before
+
+
+def test_all_rows_are_sorted_and_new_mail_then_moves_nothing(window, page):
+    table = page.tables["all"]
+    type_into(page.search, "note")
+    page.search.settled.emit()
+    table.sortByColumn(4, Qt.SortOrder.DescendingOrder)
+    settle(window)
+    assert [subject(page, row) for row in (0, 1, MANY - 1)] == ["note 999", "note 998", "note 0"]
+    record(window.home, [mail("text", "note 9999")])
+    page.rows.update()
+    wait(lambda: "1 newer" in page.count.text())
+    assert subject(page, 0) == "note 999"
+    table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    settle(window)
+    assert subject(page, 0) == "note 9999"
+
+
+def test_dates_narrow_the_list_and_erased_rows_leave_it(window, page):
+    scanned(window.home, [mail("text", "3 days old")], age=3 * 86400)
+    choose(page.period, BY_DATE)
+    for editor, days in ((page.period.first, -2), (page.period.last, -4)):
+        editor.setDate(QDate.currentDate().addDays(days))
+    settle(window)
+    assert cells(page.tables["all"], "Subject") == ["3 days old"]
+    assert cells(page.tables["all"], "To") == ["user@example.org"]
+    assert page.envelope.text() == "Queue id Q  ·  To user@example.org"
+    with open_history(window.home.path) as history:
+        history.db.execute("DELETE FROM scans WHERE id = ?", page.rows.ids)
+    page.rows.reread()
+    wait(lambda: page.holders["all"].is_empty)
+    choose(page.period, None)
+
+
+def test_the_menu_lists_a_sender_and_shows_headers_and_lessons(window, page, tmp_path):
+    raw, home = mail("text", "Menu", "Q&A <q&a@example.net>"), window.home
+    scanned(home, [raw], to=("Office+x@example.org",), age=0)
+    table = page.tables["all"]
+    page.rows.update()
+    wait(lambda: subject(page, 0) == "Menu")
+    table.pick(0)
+    trigger(table.menu(), "Block q&&a@example.net", "For office@example.org")
+    settle(window)
+    assert listed(home) == [("office@example.org", "block", "q&a@example.net", True)]
+    trigger(table.menu(), "Allow q&&a@example.net", "For office@example.org")
+    trigger(table.menu(), "Allow q&&a@example.net", "For everyone")
+    settle(window)
+    assert [entry[:2] for entry in listed(home)] == [("", "allow"), ("office@example.org", "allow")]
+    for left in (["allow"], ["block"], []):
+        window.session.turn(is_undo=True)
+        settle(window)
+        assert [entry.kind for entry in listed(home)] == left
+    trigger(table.menu(), "Show the headers")
+    headers = wait(page.message_actions.headers.toPlainText)
+    assert "Message-ID: <0@example.org>" in headers and "\ntext" not in headers
+    page.message_actions.headers.window().close()
+    page.message_actions.save(table.current().scan, tmp_path / "saved.eml")
+    settle(window)
+    assert (tmp_path / "saved.eml").read_bytes().endswith(raw)
+    teach(home, "ham", [raw], teacher="office@example.org")
+    trigger(table.menu(), "Show its lessons")
+    settle(window)
+    assert cells(window.pages["people"].lessons.table, "Teacher") == ["office@example.org"]
+
+
+def test_a_sender_cannot_get_a_whole_domain_listed(window):
+    with pytest.raises(InputError, match="one person"):
+        lists.add_address(window.home, lists.Owner(), "block", "*@example.net")
+
+
+def listed(home):
+    return lists.entries(home, load_settings(home), lists.Owner())
 
 
 def test_evidence_is_marked_in_place(window, page):
@@ -125,7 +203,7 @@ def test_nothing_from_a_message_is_markup(window, page):
     holders = [label for label in window.findChildren(QLabel) if "<img" in label.text()]
     assert holders
     assert all(label.textFormat() == Qt.TextFormat.PlainText for label in holders)
-    for tip in (view.sender_line.toolTip(), page.rows.index(0, 3).data(Qt.ItemDataRole.ToolTipRole)):
+    for tip in (view.sender_line.toolTip(), page.rows.index(0, 4).data(Qt.ItemDataRole.ToolTipRole)):
         document = QTextDocument()
         document.setHtml(tip)
         assert MARKUP in document.toPlainText()

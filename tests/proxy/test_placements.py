@@ -4,11 +4,13 @@ import socket
 import ssl
 import stat
 import struct
+import time
 
 import pytest
 import trustme
 
 from support.smtp import HANG_UP, MESSAGE, Client, NextHop, send, wait_until, without_ours
+from synsift.admin.history import Query, search_history
 from synsift.mail.headers import GTUBE, header_values
 from synsift.server.failures import Failure
 from synsift.server.greeting import probe_next_hop, send_test_message
@@ -53,6 +55,28 @@ def test_lmtp_repeats_a_reply_of_our_own_for_each_recipient(serve):
         assert (
             lmtp_replies(client, b"\r\n%s\r\n" % GTUBE.encode()) == [Failure.REJECTED_AS_SPAM.smtp_reply] * 3
         )
+
+
+def test_refused_mail_does_not_look_delivered(serve, hop, run):
+    daemon, query = serve(protocol="lmtp", reject_score=900), Query(since=time.time())
+    with Client(daemon.address) as client:
+        lmtp_replies(client)
+        hop.script["dot"] = lambda line: b"552 5.2.2 Full" if b"two" in line else b"250 Saved"
+        lmtp_replies(client)
+        hop.script["dot"] = b"550 5.7.1 No"
+        lmtp_replies(client)
+        lmtp_replies(client, b"\r\n%s\r\n" % GTUBE.encode())
+    wait_until(lambda: len(search_history(daemon.home, query)) == 4)
+    assert [(scan.refused_by, scan.refusal[:3]) for scan in search_history(daemon.home, query)] == [
+        ("filter", "550"),
+        ("next hop", "550"),
+        ("next hop", "552"),
+        ("", ""),
+    ]
+    listed = run(daemon.home, "history", "--refused", "--limit=3")
+    assert listed.count("[refused]") == 3 and ": The next hop refused it: 552 5.2.2 Full" in listed
+    assert " of them by the next hop" in run(daemon.home, "status")
+    wait_until(lambda: any("550 5.7.1 No" in error.text for error in daemon.state.errors))
 
 
 def test_unix_sockets_on_both_sides_survive_a_reload(serve, tmp_path):

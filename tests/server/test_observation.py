@@ -53,6 +53,7 @@ def test_each_message_has_one_json_line_in_the_file_and_sighup_opens_it_anew(ser
     send(daemon.address, SPAM, recipients=[HOSTILE.encode(), b"b@example.org"])
     hop.script["dot"] = b"451 4.3.0 Later"
     send(daemon.address)
+    hop.script.clear()
     (tmp_path / "log").rename(tmp_path / "log.1")
     send(serve({"log.file": tmp_path / "log", "log.level": "warning"}).address)
     events = [json.loads(line) for line in (tmp_path / "log.1").read_text("ascii").splitlines()]

@@ -8,7 +8,7 @@ import pytest
 from support.site import as_user, folder_of, invoke, open_folder, program, run, serving
 from support.smtp import NextHop, free_port
 from support.teaching import put, sample
-from synsift.admin.history import arrivals
+from synsift.admin.history import entries
 from synsift.settings import Home, settings_from
 from synsift.settings.editing import save_settings
 from synsift.setup.doctor import access, checks, network
@@ -50,14 +50,14 @@ def test_a_sound_site_has_no_fault_and_its_next_hop_gets_no_mail(trained):
             f"--set=proxy.relay={hop.address}",
             "--set=proxy.reject_score=9",
         ]
-        recorded = arrivals(trained, Query()).found
+        recorded = entries(trained, Query(), 1)
         result = invoke("doctor", "--home", trained.path, "--json", *words)
     states = {line["check"]: line["state"] for line in map(json.loads, result.stdout.splitlines())}
     assert result.exit_code == 0 and states.pop("ports") == "warning"
     assert states == dict.fromkeys(
         ("permissions", "settings", "next hop", "loops", "folders", "model", "GTUBE"), "ok"
     )
-    assert not hop.deliveries and arrivals(trained, Query()).found == recorded
+    assert not hop.deliveries and entries(trained, Query(), 1) == recorded
 
 
 def test_a_running_daemon_is_examined_as_it_runs(home, faults, tmp_path):

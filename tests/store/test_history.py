@@ -50,8 +50,25 @@ def test_search_by_words_in_any_case_verdict_time_and_page(home):
     assert found(home, text="budget", verdicts=["spam"]) == [3]
     assert found(home, since=time.time() - 3600) == [4, 3, 2, 1]
     assert found(home, since=time.time()) == []
+    assert found(home, until=time.time() - 25) == [2, 1]
     assert found(home, 2, before_id=4) == [3, 2]
-    assert history_calls.arrivals(home, Query(after_id=1)).found == 3
+    assert history_calls.listing(home, Query(after_id=1), history_calls.Order(), 1).ids() == [4, 3, 2]
+
+
+def test_sorting_goes_by_what_is_shown_and_senders_are_counted_by_address(home):
+    authors = ["Zed <a@example.org>", "c@example.org", "Abe <B@example.org> ", "A@example.org"]
+    entries = [entry(mail("", s), score=n) for s, n in zip("bCad", (2, -1, 9, 2), strict=True)]
+    for one, author in zip(entries, authors, strict=True):
+        one.author = author
+    record(home, entries)
+
+    def ids(*order):
+        return history_calls.listing(home, Query(), history_calls.Order(*order), 0).ids()
+
+    assert ids("from", False) == [4, 1, 3, 2]
+    assert ids("subject", False) == [3, 1, 2, 4]
+    assert ids("score", True) == [3, 4, 1, 2]
+    assert history_calls.top_senders(home, 0, 1) == [("a@example.org", 2, 2, 0, 0)]
 
 
 def test_messages_expire_before_their_entries(home):

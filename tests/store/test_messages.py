@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from support.teaching import mail, sample, samples, stored_counts, teach, verdict_on
-from synsift.admin.history import arrivals
+from synsift.admin.history import entries
 from synsift.learning import build, teaching
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity
@@ -151,7 +151,7 @@ def test_everything_is_owner_only_and_root_leaves_it_to_the_owner(home):
     for label in ("ham", "spam"):
         teach(home, label, samples(label, 12))
     build.train(home, overrides={"seed": 1})
-    arrivals(home, history.Query())
+    entries(home, history.Query(), 1)
     with open_store(home.path):
         assert (home.path / "messages.db-wal").exists()
         for path in home.path.rglob("*"):

@@ -92,6 +92,15 @@ def choose(choice, value):
     choice.activated.emit(choice.currentIndex())
 
 
+def trigger(menu, *path):
+    """Choose an entry, by way of any submenus."""
+    action = next(action for action in menu.actions() if action.text() == path[0])
+    if path[1:]:
+        trigger(action.menu(), *path[1:])
+    else:
+        action.trigger()
+
+
 def files(*paths):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])

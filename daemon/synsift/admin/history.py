@@ -1,8 +1,11 @@
 """Reading the history of scanned mail, and teaching from it. Each call opens its own connections."""
 
+import array
 import dataclasses
+import itertools
 import math
 import time
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,9 +17,11 @@ from synsift.learning.teaching import Action, Report, learn
 from synsift.mail.mailboxes import RawMessage
 from synsift.mail.verdict import label_for
 from synsift.settings import Home, Settings
-from synsift.store.history import Query, ScannedMail, open_history
+from synsift.store.history import Query, Refuser, ScannedMail, SortKey, open_history
 from synsift.store.lessons import Label
 from synsift.store.messages import open_store
+
+REFUSERS: tuple[Refuser, ...] = ("next hop", "filter")
 
 
 class Entry(NamedTuple):
@@ -24,10 +29,28 @@ class Entry(NamedTuple):
     taught: Label | None
 
 
-class Arrivals(NamedTuple):
-    found: int
+class Listing(NamedTuple):
+    steps: bytes
+    """From each id to the next, compressed: a whole history in the order of time takes a few kilobytes."""
     newest: int
-    """The id up to which the history was looked at. As `before_id`, one more gives a list that stays put."""
+    """The id up to which the history was looked at."""
+    first: list[Entry]
+
+    def ids(self) -> list[int]:
+        return list(itertools.accumulate(array.array("q", zlib.decompress(self.steps))))
+
+
+class Order(NamedTuple):
+    key: SortKey = "time"
+    descending: bool = True
+
+
+class Sender(NamedTuple):
+    name: str
+    messages: int
+    ham: int
+    unsure: int
+    spam: int
 
 
 class Period(NamedTuple):
@@ -53,11 +76,23 @@ def entries(home: Home, query: Query, limit: int, offset: int = 0) -> list[Entry
 
 
 @call("reads")
-def arrivals(home: Home, query: Query) -> Arrivals:
-    """How many entries match. With `query.after_id` at the last `newest`, how many have come since."""
+def listing(home: Home, query: Query, order: Order, first: int) -> Listing:
+    """The ids of all that match, and the `first` entries. `Query.ids` then reads any others at once.
+
+    With `query.after_id` at the last `newest`, it lists what has come since.
+    """
     with open_history(home.path) as history:
         newest = max((scan.id for scan in history.search(Query(), 1)), default=0)
-        return Arrivals(history.count(dataclasses.replace(query, before_id=newest + 1)), newest)
+        ids = history.sorted_ids(dataclasses.replace(query, before_id=newest + 1), *order)
+    steps = array.array("q", map(int.__sub__, ids, [0, *ids]))
+    leading = entries(home, Query(ids=ids[:first]), first) if ids else []
+    return Listing(zlib.compress(steps, 1), newest, leading)
+
+
+@call("reads")
+def top_senders(home: Home, since: float, limit: int) -> list[Sender]:
+    with open_history(home.path) as history:
+        return list(map(Sender._make, history.top_senders(since, limit)))
 
 
 @call("reads")
@@ -109,6 +144,12 @@ def verdicts_over_time(home: Home, seconds: float, periods: int, until: float | 
             if number < periods:
                 found[number].counts[verdict] = count
     return found
+
+
+def describe_refusal(scan: ScannedMail) -> str:
+    if scan.refused_by == "filter":
+        return "The filter refused it as spam."
+    return f"The next hop refused it: {scan.refusal}".removesuffix(": ") if scan.refused_by else ""
 
 
 def would_change(

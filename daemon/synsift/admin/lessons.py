@@ -46,6 +46,14 @@ class Listed(NamedTuple):
     subject: str
 
 
+class Teacher(NamedTuple):
+    name: str
+    ham: int
+    spam: int
+    waiting: int
+    is_ignored: bool
+
+
 @call("reads")
 def find(home: Home, selection: Selection) -> Iterator[Listed]:
     """Newest first."""
@@ -56,6 +64,24 @@ def find(home: Home, selection: Selection) -> Iterator[Listed]:
             message = parse(raw[: header_end(raw, header_start(raw), len(raw))[1]])
             facts = (lesson.number, lesson.time, lesson.label, lesson.teacher, lesson.channel)
             yield Listed(*facts, reach, lesson.said, lesson.identity, message.sender, message.subject)
+
+
+@call("reads")
+def find_at_once(home: Home, selection: Selection) -> list[Listed]:
+    """For a selection with a limit."""
+    return list(find(home, selection))
+
+
+@call("reads")
+def teachers(home: Home) -> list[Teacher]:
+    """The users who have taught or are ignored. Those with lessons to review first, then the busiest."""
+    waiting = waiting_by_teacher(home)
+    with open_store(home.path) as store:
+        are_ignored = store.opinions.ignored()
+        counts = dict.fromkeys(are_ignored, (0, 0))
+        counts |= {name: (ham, spam) for name, ham, spam in store.opinions.tally() if name}
+    found = [Teacher(name, *both, waiting.get(name, 0), name in are_ignored) for name, both in counts.items()]
+    return sorted(found, key=lambda one: (-one.waiting, -one.ham - one.spam, one.name))
 
 
 @call("reads")
@@ -72,7 +98,7 @@ def waiting_by_teacher(home: Home) -> dict[str, int]:
 
 
 @call("writes")
-def confirm(home: Home, settings: Settings, lessons: Sequence[int]) -> Reversal:
+def confirm(home: Home, settings: Settings, lessons: Sequence[int]) -> Done[int]:
     """Give users' lessons again as the administrator, so that they reach everyone."""
     given = []
     with open_store(home.path, create=True) as store:
@@ -81,12 +107,14 @@ def confirm(home: Home, settings: Settings, lessons: Sequence[int]) -> Reversal:
                 if lesson.label and lesson.teacher and (raw := store.raw(lesson.identity)):
                     given.append(teaching.record(store, RawMessage("", raw), lesson.label, "learn", True))
         teaching.settle(store, home, settings, teaching.Report())
-    return Reversal([one.lesson for one in given if one.lesson])
+    made = [one.lesson for one in given if one.lesson]
+    return Done(len(made), Reversal(made))
 
 
 @call("writes")
-def take_back(home: Home, settings: Settings, lessons: Sequence[int]) -> Done[None]:
-    return Done(None, Reversal(teaching.undo(home, settings, lessons)))
+def take_back(home: Home, settings: Settings, lessons: Sequence[int]) -> Done[int]:
+    undoing = teaching.undo(home, settings, lessons)
+    return Done(len(undoing), Reversal(undoing))
 
 
 @call("writes")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from synsift.admin.interface import call
+from synsift.admin.undoing import Done, Relisting, Reversal
 from synsift.common.errors import InputError
 from synsift.mail.addresses import ascii_domain, typed_mailbox
 from synsift.settings import Home, Settings, load_settings
@@ -37,9 +38,7 @@ def entries(home: Home, settings: Settings, owner: Owner) -> list[ListEntry]:
 @call("writes")
 def add(home: Home, owner: Owner, kind: Kind, senders: Sequence[str]) -> list[ListEntry]:
     """Each takes the place of the owner's entry for that sender, on either list."""
-    added = [ListEntry(_spelt(owner), kind, one.sender, one.needs_proof) for one in map(_parsed, senders)]
-    if kind == "block" and not all(entry.needs_proof for entry in added):
-        raise InputError(f"A block entry needs no proof. Leave out {UNVERIFIED!r}.")
+    added = _entries_for(owner, kind, senders)
     _change(home, added, added)
     return added
 
@@ -56,6 +55,37 @@ def remove(home: Home, owner: Owner, senders: Sequence[str]) -> list[ListEntry]:
     removed = [entry for entry in listed if entry.sender in wanted]
     _change(home, removed, [])
     return removed
+
+
+@call("writes")
+def add_address(home: Home, owner: Owner, kind: Kind, address: str) -> Done[ListEntry]:
+    """For the sender of a message, who must not get a whole domain listed by writing *@ in From."""
+    if (sender := _parsed(address).sender).find("@") < 1:
+        raise InputError(f"{address!r} is not one person's address.")
+    entry = ListEntry(_spelt(owner), kind, sender)
+    return Done(entry, relist(home, Relisting([], [entry])).reversal)
+
+
+@call("writes")
+def add_typed(home: Home, owner: Owner, kind: Kind, sender: str) -> Done[ListEntry]:
+    (entry,) = _entries_for(owner, kind, [sender])
+    return Done(entry, relist(home, Relisting([], [entry])).reversal)
+
+
+@call("writes")
+def relist(home: Home, change: Relisting) -> Done[None]:
+    touched = {(entry.owner, entry.sender) for entry in (*change.remove, *change.add)}
+    listed = entries(home, load_settings(home), Owner())
+    before = [entry for entry in listed if (entry.owner, entry.sender) in touched]
+    _change(home, before, change.add)
+    return Done(None, Reversal(lists=None if before == change.add else Relisting(change.add, before)))
+
+
+def _entries_for(owner: Owner, kind: Kind, senders: Sequence[str]) -> list[ListEntry]:
+    made = [ListEntry(_spelt(owner), kind, one.sender, one.needs_proof) for one in map(_parsed, senders)]
+    if kind == "block" and not all(entry.needs_proof for entry in made):
+        raise InputError(f"A block entry needs no proof. Leave out {UNVERIFIED!r}.")
+    return made
 
 
 def _change(home: Home, removed: list[ListEntry], added: list[ListEntry]) -> None:

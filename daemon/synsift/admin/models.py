@@ -86,8 +86,9 @@ def release(home: Home) -> Version | None:
 
 def describe_figures(version: Version) -> str:
     figures = version.figures
+    where = f" at {figures['threshold']:g} points" if "threshold" in figures else ""
     return (
-        f"{figures['ham_flagged']:.2%} of ham flagged, {figures['spam_missed']:.2%} of spam missed, "
+        f"{figures['ham_flagged']:.2%} of ham flagged, {figures['spam_missed']:.2%} of spam missed{where}, "
         f"1−ROCA {figures['roc_error']:.4f}%"
     )
 

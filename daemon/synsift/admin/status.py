@@ -15,8 +15,10 @@ from synsift.admin.judging import kept_judge
 from synsift.admin.lessons import waiting_by_teacher
 from synsift.common.wording import DAY
 from synsift.learning.folders import Root, watched_roots
+from synsift.learning.quality_gate import load_scores
 from synsift.learning.trigger import why_due
 from synsift.readiness import missing_for_training
+from synsift.scoring.info import SPAM_POINTS
 from synsift.server.greeting import NextHopProbe, probe_next_hop
 from synsift.server.state import DaemonState, daemon_state
 from synsift.server.state import LoggedError as LoggedError
@@ -58,12 +60,15 @@ class Status:
     last_scanned: float | None
     last_day: dict[str, int]
     """The verdicts of the last 24 hours."""
+    refused: int
+    """How many of those messages the next hop refused."""
     ham: int
     spam: int
     missing: str | None
     """The mail that a model still needs, such as "4 more ham"."""
     corrections: int
     model: Version | None
+    """With its error rates at the threshold in force."""
     held: bool
     rebuild_due: str
     """Why, if one is."""
@@ -84,10 +89,11 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
         has_model, corrections = bool(judge.model or judge.problem), len(judge.corrections)
     with open_store(home.path) as store:
         counts = store.counts()
-    newest, last_day = [], Counter[str]()
+    newest, last_day, refused = [], Counter[str](), 0
     try:
         with open_history(home.path) as history:
             newest = history.search(Query(), 1)
+            refused = history.count_refused(time.time() - DAY)
             for _, verdict, count in history.tally(time.time() - DAY, DAY):
                 last_day[verdict] += count
     except StoreError as error:
@@ -99,11 +105,12 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
         next_hop_probe=_probe(daemon, settings) if probe and daemon and daemon.listen else None,
         last_scanned=newest[0].time if newest else None,
         last_day=dict(last_day),
+        refused=refused,
         ham=counts["ham"],
         spam=counts["spam"],
         missing=missing_for_training(counts["ham"], counts["spam"]),
         corrections=corrections,
-        model=versions.get(versions.active_number()),
+        model=_active_model(versions, settings.verdict.threshold),
         held=versions.pinned,
         rebuild_due=why_due(home, settings),
         rebuilding=versions.running_step(),
@@ -123,6 +130,21 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
 def _next_hop(daemon: DaemonState | None, settings: Settings) -> str:
     proxy, milter = (daemon, daemon.milter) if daemon else (settings.proxy, settings.milter.listen)
     return "" if milter and not proxy.listen else proxy.relay
+
+
+def _active_model(versions: Versions, threshold: float) -> Version | None:
+    if (version := versions.get(versions.active_number())) is None or threshold == SPAM_POINTS:
+        return version
+    scores = load_scores(versions.scores_file(version.number))
+    if not len(scores):
+        return version
+    is_spam, is_flagged = scores["is_spam"], scores["points"] >= threshold
+    rates = {
+        "ham_flagged": float(is_flagged[~is_spam].mean()),
+        "spam_missed": float((~is_flagged)[is_spam].mean()),
+        "threshold": threshold,
+    }
+    return msgspec.structs.replace(version, figures=version.figures | rates)
 
 
 def _probe(daemon: DaemonState, settings: Settings) -> NextHopProbe:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from synsift.admin.interface import call
 from synsift.admin.undoing import Done, lessons_of
+from synsift.common.errors import InputError
 from synsift.learning.teaching import Report, learn
 from synsift.mail.batching import batches
 from synsift.mail.mailboxes import RawMessage
@@ -20,6 +21,13 @@ def stored_messages(home: Home, identities: Iterable[bytes]) -> Iterator[RawMess
         for identity in identities:
             if (raw := store.raw(identity)) is not None:
                 yield RawMessage(identity.hex(), raw)
+
+
+@call("reads")
+def stored_message(home: Home, identity: bytes) -> bytes:
+    for message in stored_messages(home, [identity]):
+        return message.raw
+    raise InputError("That message is no longer in the store.")
 
 
 @call("reads")

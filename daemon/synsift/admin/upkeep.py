@@ -1,5 +1,7 @@
 """Backing up and restoring a home, erasing a person from it, and reporting on its live mail."""
 
+import dataclasses
+import heapq
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +14,7 @@ from synsift.settings import Home, Settings
 from synsift.upkeep import backup, erasure, report, restore
 from synsift.upkeep.backup import is_backup as is_backup
 from synsift.upkeep.erasure import Erasure as Erasure
+from synsift.upkeep.live_errors import ErrorRate as ErrorRate
 from synsift.upkeep.report import LiveReport as LiveReport
 from synsift.upkeep.report import Volume as Volume
 
@@ -19,6 +22,17 @@ from synsift.upkeep.report import Volume as Volume
 @call("reads")
 def live_report(home: Home, since: float) -> LiveReport:
     return report.live_report(home, since)
+
+
+@call("reads")
+def brief_report(home: Home, since: float, most: int) -> LiveReport:
+    """With only the `most` busiest users and domains: guessed addresses can make them thousands."""
+    found = live_report(home, since)
+    users, domains = (
+        heapq.nlargest(most, volumes, key=lambda one: one.messages)
+        for volumes in (found.users, found.domains)
+    )
+    return dataclasses.replace(found, users=users, domains=domains)
 
 
 @call("exports", apart=True)

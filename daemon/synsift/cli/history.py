@@ -4,7 +4,15 @@ from typing import get_args
 
 import click
 
-from synsift.admin.history import Entry, Query, entries, learn_from_history, scanned_message
+from synsift.admin.history import (
+    REFUSERS,
+    Entry,
+    Query,
+    describe_refusal,
+    entries,
+    learn_from_history,
+    scanned_message,
+)
 from synsift.admin.interface import Admin
 from synsift.admin.settings import current_settings
 from synsift.admin.teaching import Action
@@ -18,6 +26,7 @@ from synsift.cli.teaching_output import (
     spare_width,
 )
 from synsift.cli.times import local_time, parse_since
+from synsift.common.text import printable
 from synsift.mail.verdict import VerdictLabel
 
 _ID = click.IntRange(1, 2**62)
@@ -29,6 +38,8 @@ _ID = click.IntRange(1, 2**62)
     "--verdict", "verdicts", type=click.Choice(get_args(VerdictLabel)), multiple=True, help="Only these."
 )
 @click.option("--since", metavar="WHEN", help="Only since then: 30m, 2h, 7d, or a date such as 2026-12-31.")
+@click.option("--until", metavar="WHEN", help="Only before then.")
+@click.option("--refused", is_flag=True, help="Only mail that the next hop or the filter refused.")
 @click.option("--limit", type=_ID, metavar="N", default=30, show_default=True, help="Show at most this many.")
 @click.option("--ham", type=_ID, metavar="ID", multiple=True, help="Teach that entry as wanted mail.")
 @click.option("--spam", type=_ID, metavar="ID", multiple=True, help="Teach that entry as spam.")
@@ -41,6 +52,8 @@ def history(
     words: tuple[str, ...],
     verdicts: tuple[str, ...],
     since: str | None,
+    until: str | None,
+    refused: bool,
     limit: int,
     ham: tuple[int, ...],
     spam: tuple[int, ...],
@@ -53,14 +66,16 @@ def history(
     Each WORD must occur in an address, the subject or the queue id.
     """
     lessons: dict[Action, tuple[int, ...]] = {"ham": ham, "spam": spam, "forget": forget}
+    query = Query(
+        " ".join(words),
+        verdicts,
+        since=parse_since(since) if since else None,
+        until=parse_since(until) if until else None,
+        refused_by=REFUSERS if refused else (),
+    )
     if not (show or ham or spam or forget):
-        _search(
-            admin,
-            Query(" ".join(words), verdicts, since=parse_since(since) if since else None),
-            limit,
-            as_json,
-        )
-    elif words or verdicts or since or (show and any(lessons.values())):
+        _search(admin, query, limit, as_json)
+    elif query != Query() or (show and any(lessons.values())):
         raise click.UsageError(
             "Search, show or teach, one at a time. For several entries: --spam 1 --spam 2."
         )
@@ -82,7 +97,7 @@ def _search(admin: Admin, query: Query, limit: int, as_json: bool) -> None:
     elif not admin.call(current_settings).history.enabled:
         click.echo("Nothing is recorded, since history.enabled is off.")
     else:
-        click.echo("No entry matches." if query != Query("", ()) else "No mail has been scanned yet.")
+        click.echo("No entry matches." if query != Query() else "No mail has been scanned yet.")
 
 
 def _print(found: list[Entry]) -> None:
@@ -93,6 +108,11 @@ def _print(found: list[Entry]) -> None:
     rows = []
     for scan, taught in found:
         texts = {"From": scan.sender or scan.author or "<>", "To": scan.recipients, "Subject": scan.subject}
+        if scan.refused_by:
+            texts["Subject"] = f"[refused] {scan.subject}"
         facts = [scan.id, local_time(scan.time), scan.verdict, f"{scan.score:z.1f}", taught or ""]
         rows.append(facts + [shortened(texts[column], width) for column, width in widths.items()])
     print_table([">ID", "Time", "Verdict", ">Score", "Taught", *widths], rows)
+    for scan, _ in found:
+        if scan.refused_by:
+            click.echo(printable(f"{scan.id}: {describe_refusal(scan)}"))

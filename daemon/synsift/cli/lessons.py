@@ -8,7 +8,6 @@ import click
 
 from synsift.admin import lessons as calls
 from synsift.admin.interface import Admin
-from synsift.admin.undoing import Reversal, undo
 from synsift.cli.options import json_option, mailbox, with_site
 from synsift.cli.output import print_json
 from synsift.cli.times import local_time, parse_since
@@ -112,8 +111,8 @@ def _change(admin: Admin, selection: calls.Selection, action: str, yes: bool) ->
         _list(admin, dataclasses.replace(selection, limit=min(len(chosen), 10)))
         click.confirm(f"{action.capitalize()} {counted(len(chosen), 'lesson')}?", abort=True, err=True)
     if action == "confirm":
-        done = admin.call(calls.confirm, chosen).lessons
-        click.echo(f"{counted(len(done), 'lesson')} of users confirmed for everyone.")
+        done = admin.call(calls.confirm, chosen).value
+        click.echo(f"{counted(done, 'lesson')} of users confirmed for everyone.")
     else:
-        done = admin.call(undo, Reversal(chosen)).lessons
-        click.echo(f"{counted(len(done), 'lesson')} taken back.")
+        done = admin.call(calls.take_back, chosen).value
+        click.echo(f"{counted(done, 'lesson')} taken back.")

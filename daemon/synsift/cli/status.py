@@ -53,6 +53,8 @@ def _flow(state: Status, has_history: bool) -> Iterator[tuple[str, str]]:
     else:
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(state.last_day.items()))
         yield "Mail", f"last scanned {ago(state.last_scanned)}; in 24 hours: {counts or 'none'}"
+    if state.refused:
+        yield "Refused", f"{state.refused:,} of them by the next hop; `synsift history --refused` lists them"
     for error in daemon.errors[-RECENT_ERRORS:] if daemon else ():
         yield "Error", f"{ago(error.time)}: {error.text}"
 

@@ -7,6 +7,7 @@ hears 250 for a message only after the next hop has said it.
 import asyncio
 import functools
 import itertools
+import logging
 import re
 import time
 
@@ -32,6 +33,8 @@ _MIRRORED = (b"PIPELINING", b"8BITMIME", b"SMTPUTF8", b"DSN", b"ENHANCEDSTATUSCO
 _MAX_XFORWARDS = 100
 _SIZE = re.compile(r"(?i) SIZE=([0-9]{1,20})(?!\S)")
 _LOGGED_AS = {"IDENT": "first_queue_id", "ADDR": "origin"}
+
+log = logging.getLogger(__name__)
 
 
 class Proxy:
@@ -191,13 +194,16 @@ class Session(Connection):
             replies, failed = await self._relay.deliver(
                 itertools.chain([trace + next(content)], content), count
             )
+            if replies and not (last := max(replies).decode(errors="replace")).startswith("2"):
+                log.warning("The next hop did not take a message: %s", last.strip())
         if failed:
             replies += [self._noted(failed)] * (count - len(replies))
         origin = {"client": self.client} | {
             _LOGGED_AS[name]: value for name, value in self._forwarded.items() if value and name in _LOGGED_AS
         }
-        best = min(replies).decode(errors="replace")
-        self.context.note_message(spool, scan, started, origin, best, envelope)
+        best, worst = (reply.decode(errors="replace") for reply in (min(replies), max(replies)))
+        partial_refusal = worst if worst.startswith("5") else ""
+        self.context.note_message(spool, scan, started, origin, best, envelope, refusal=partial_refusal)
         return replies
 
     async def _hello(self, hostname: str | None, protocol: str) -> bool:

@@ -20,13 +20,14 @@ from synsift.server.scanner_process import Scan
 from synsift.server.scanning import Scanner
 from synsift.server.spool import Spool
 from synsift.settings import Home, Settings
-from synsift.store.history import HistoryEntry
+from synsift.store.history import HistoryEntry, Refuser
 from synsift.store.history_recorder import END_BYTES, HistoryRecorder
 
 # While the daemon stops, a client with no message under way gets this long to start one or to leave.
 _GRACE_SECONDS = 1.0
 _ROUTINE = (Failure.REJECTED_AS_SPAM, Failure.SHUTTING_DOWN, Failure.CLIENT_SILENT)
 _OUTCOMES = {"2": "accepted", "4": "deferred", "5": "refused"}
+_AS_SPAM = Failure.REJECTED_AS_SPAM.smtp_reply.decode()
 # As Postfix, Exim, Dovecot and Sendmail word it.
 _QUEUE_ID = re.compile(r"queued as ([\w-]+)|\bid=([\w-]+)| (\S++) (?:Saved|Message accepted)")
 
@@ -109,9 +110,11 @@ class WorkerContext:
         reply: str,
         envelope: Envelope,
         outcome: str = "",
+        refusal: str = "",
     ) -> None:
         """Log, count and record a message that was received whole at `started`, by `time.perf_counter`.
 
+        `refusal` is a reply that refused it for some recipients, where `reply` is that for the others.
         Never raises: the message has gone on, and the client must still hear so.
         """
         try:
@@ -134,6 +137,7 @@ class WorkerContext:
                 self.outgoing.note(spool.head, envelope)
             if scan and outcome != "deferred":  # deferred mail comes again
                 raw = spool.head if spool.size == len(spool.head) else b"".join(spool.excerpt(2 * END_BYTES))
+                refusal = reply if outcome == "refused" else refusal
                 self._history.record(
                     HistoryEntry(
                         time.time(),
@@ -144,6 +148,8 @@ class WorkerContext:
                         scan.verdict,
                         raw,
                         scan.author,
+                        _refuser(refusal),
+                        refusal.strip(),
                     )
                 )
         except Exception:
@@ -152,6 +158,10 @@ class WorkerContext:
     def close(self) -> None:
         self._history.close()
         self.outgoing.close()
+
+
+def _refuser(refusal: str) -> Refuser:
+    return "filter" if refusal == _AS_SPAM else "next hop" if refusal else ""
 
 
 def hang_up(transport: asyncio.WriteTransport) -> None:

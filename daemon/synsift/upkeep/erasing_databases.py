@@ -98,7 +98,9 @@ def _drop_recipient(db: sqlite3.Connection, number: int, person: Person) -> None
     if texts := list(db.execute(query, (number,)).fetchone() or ()):
         texts[1] = ", ".join(one for one in texts[1].split(", ") if not person.is_user(one))
         folded = " ".join(texts).casefold()
-        db.execute("UPDATE scans SET recipients = ?, folded = ? WHERE id = ?", (texts[1], folded, number))
+        # The next hop's reply may name the person too.
+        change = "UPDATE scans SET recipients = ?, folded = ?, refusal = '' WHERE id = ?"
+        db.execute(change, (texts[1], folded, number))
 
 
 def find_in_store(store: Store, person: Person, scanned: InHistory, progress: Progress) -> InStore:

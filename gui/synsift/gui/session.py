@@ -33,6 +33,7 @@ class Session(QObject):
     settings_changed = Signal()
     model_changed = Signal()
     labels_changed = Signal()
+    lists_changed = Signal()
     evaluations_changed = Signal()
     said = Signal(str, object)
     """A sentence for the user, and the deed that it tells of, if any."""
@@ -159,6 +160,8 @@ class Session(QObject):
             then()
         if change.lessons:
             self.labels_changed.emit()
+        if change.lists:
+            self.lists_changed.emit()
         if change.model:
             self.model_changed.emit()
         self.look()

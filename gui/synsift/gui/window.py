@@ -24,6 +24,8 @@ from synsift.gui.pages.history.page import HistoryPage
 from synsift.gui.pages.model.page import ModelPage
 from synsift.gui.pages.overview import OverviewPage
 from synsift.gui.pages.page import Page
+from synsift.gui.pages.people.page import PeoplePage
+from synsift.gui.pages.report import ReportPage
 from synsift.gui.pages.settings import SettingsPage
 from synsift.gui.pages.setup import SetupPage
 from synsift.gui.pages.teach.page import TeachPage
@@ -39,6 +41,8 @@ PAGES: dict[str, type[Page]] = {
     "overview": OverviewPage,
     "history": HistoryPage,
     "teach": TeachPage,
+    "people": PeoplePage,
+    "report": ReportPage,
     "model": ModelPage,
     "evaluate": EvaluatePage,
     "features": FeaturesPage,

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Any, cast
 
 from synsift.admin.history import ScannedMail
+from synsift.admin.lists import ListEntry
 from synsift.mail.headers import rounded_score
 from synsift.mail.verdict import Verdict
 
@@ -17,8 +18,8 @@ def moment(when: float) -> str:
     return f"{local:%H:%M:%S}" if local.date() == date.today() else f"{local:%d %b %H:%M}"
 
 
-def points(score: float) -> str:
-    return f"{score:z.1f}".replace("-", "−")
+def points(score: float, decimals: int = 1) -> str:
+    return f"{score:z.{decimals}f}".replace("-", "−")
 
 
 def verdict_text(verdict: Verdict | None) -> str:
@@ -30,6 +31,12 @@ def verdict_text(verdict: Verdict | None) -> str:
 
 def scan_text(scan: ScannedMail) -> str:
     return verdict_text(Verdict(cast(Any, scan.verdict), scan.score, scan.threshold))
+
+
+def listing_text(entry: ListEntry) -> str:
+    proof = " It counts for mail that is proved to be theirs, as by DKIM."
+    said = f"{entry.kind.title()}ed {entry.sender} for {entry.owner or 'everyone'}."
+    return said + proof * (entry.kind == "allow" and entry.needs_proof)
 
 
 def subject_text(subject: str) -> str:

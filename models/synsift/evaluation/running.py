@@ -207,7 +207,7 @@ class _Work:
 
         def report(done: int) -> None:
             share = (finished + len(indexes) * done / len(jobs)) / len(self.variants)
-            self.progress("Training and testing", round(1000 * share), 1000)
+            self.progress("Training and testing", int(100 * share), 100 if share else 0)
 
         report(0)
         with contextlib.closing(

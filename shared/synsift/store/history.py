@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity
@@ -18,6 +18,20 @@ from synsift.store.history_pruning import HistoryLimits, Pruner, Space, release_
 
 FILE_NAME = "history.db"
 FIELD_CHARACTERS = 500
+
+Refuser = Literal["", "next hop", "filter"]
+"""Who refused a message, for at least one of its recipients. Empty if nobody is known to have."""
+SortKey = Literal["time", "score", "from", "to", "subject", "queue_id"]
+
+_FROM = "lower(CASE author WHEN '' THEN sender ELSE rtrim(substr(author, instr(author, '<') + 1), '> ') END)"
+_SORTED_BY: dict[SortKey, str] = {
+    "time": "id",
+    "score": "score",
+    "from": _FROM,
+    "to": "lower(recipients)",
+    "subject": "lower(ltrim(subject))",
+    "queue_id": "queue_id",
+}
 
 MIGRATIONS = (
     """
@@ -46,6 +60,9 @@ MIGRATIONS = (
     CREATE TRIGGER removed AFTER DELETE ON bodies BEGIN UPDATE kept SET bytes = bytes - length(old.raw); END
     """,
     """
+    ALTER TABLE scans ADD refused_by TEXT NOT NULL DEFAULT '';
+    ALTER TABLE scans ADD refusal TEXT NOT NULL DEFAULT '';
+    CREATE INDEX refused_scans ON scans (time) WHERE refused_by = 'next hop';
     CREATE TABLE limits (key TEXT PRIMARY KEY, in_force REAL, wanted REAL, since REAL);
     INSERT INTO limits SELECT 'history.' || column1, 9e999, 9e999, 0 FROM (
         VALUES ('days'), ('message_days'), ('max_entries'), ('max_megabytes')
@@ -66,6 +83,9 @@ class HistoryEntry:
     """The message as it arrived."""
     author: str = ""
     """The From header."""
+    refused_by: Refuser = ""
+    refusal: str = ""
+    """The reply that refused it."""
 
 
 class ScannedMail(NamedTuple):
@@ -84,6 +104,8 @@ class ScannedMail(NamedTuple):
     reason: str
     model: str
     identity: bytes
+    refused_by: Refuser
+    refusal: str
     has_message: bool
 
 
@@ -100,6 +122,9 @@ class Query:
     """For the next page: the id of the last entry shown."""
     after_id: int | None = None
     """For what has arrived since: the id of the newest entry shown."""
+    until: float | None = None
+    refused_by: Sequence[Refuser] = ()
+    ids: Sequence[int] = ()
 
 
 @contextlib.contextmanager
@@ -131,7 +156,7 @@ class History:
             if space.free < space.floor / 2:
                 oldest = "SELECT id FROM scans ORDER BY id LIMIT ?"
                 self.db.execute(f"DELETE FROM scans WHERE id IN ({oldest})", (len(rows),))
-            self.db.executemany(f"INSERT INTO scans VALUES (NULL{', ?' * 13})", rows)
+            self.db.executemany(f"INSERT INTO scans VALUES (NULL{', ?' * 15})", rows)
             last = self.db.execute("SELECT last_insert_rowid()").fetchone()[0]
             if limits.message_days and space.free - needed >= space.floor / 2:
                 numbered = enumerate(entries, last - len(entries) + 1)
@@ -145,7 +170,8 @@ class History:
         where, values = _condition(query)
         rows = self.db.execute(
             "SELECT id, time, sender, recipients, queue_id, author, subject, verdict, ifnull(score, 0), "
-            "threshold, reason, model, identity, EXISTS (SELECT 1 FROM bodies WHERE bodies.id = scans.id) "
+            "threshold, reason, model, identity, refused_by, refusal, "
+            "EXISTS (SELECT 1 FROM bodies WHERE bodies.id = scans.id) "
             f"FROM scans NOT INDEXED WHERE {where} ORDER BY id DESC LIMIT ? OFFSET ?",
             [*values, limit, offset],
         )
@@ -154,6 +180,26 @@ class History:
     def count(self, query: Query) -> int:
         where, values = _condition(query)
         return int(self.db.execute(f"SELECT count(*) FROM scans WHERE {where}", values).fetchone()[0])
+
+    def sorted_ids(self, query: Query, key: SortKey, descending: bool) -> list[int]:
+        """Among equals, the newest first. An index for each key would be paid for by every message."""
+        where, values = _condition(query)
+        order = f"{_SORTED_BY[key]} {'DESC' if descending else 'ASC'}, id DESC"
+        rows = self.db.execute(f"SELECT id FROM scans NOT INDEXED WHERE {where} ORDER BY {order}", values)
+        return [number for (number,) in rows]
+
+    def count_refused(self, since: float) -> int:
+        """By the next hop."""
+        query = "SELECT count(*) FROM scans WHERE refused_by = 'next hop' AND time >= ?"
+        return int(self.db.execute(query, (since,)).fetchone()[0])
+
+    def top_senders(self, since: float, limit: int) -> list[tuple[str, int, int, int, int]]:
+        """Each address in From with its messages, and how many of them were ham, unsure and spam."""
+        return self.db.execute(
+            f"SELECT {_FROM}, count(*), sum(verdict = 'ham'), sum(verdict = 'unsure'), sum(verdict = 'spam') "
+            "FROM scans NOT INDEXED WHERE time >= ? GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?",
+            (since, limit),
+        ).fetchall()
 
     def raw(self, scan_id: int) -> bytes | None:
         row = self.db.execute("SELECT raw FROM bodies WHERE id = ?", (scan_id,)).fetchone()
@@ -199,16 +245,18 @@ def _row(entry: HistoryEntry) -> tuple[Any, ...]:
     verdict = entry.verdict
     judged = (verdict.label, verdict.score, verdict.threshold, verdict.reason, verdict.model)
     # SQLite folds the case of ASCII letters only, so searches run on a copy folded here.
-    return (entry.time, *texts, *judged, identity(entry.raw), " ".join(texts).casefold())
+    folded, refusal = " ".join(texts).casefold(), storable(entry.refusal[:FIELD_CHARACTERS])
+    return (entry.time, *texts, *judged, identity(entry.raw), folded, entry.refused_by, refusal)
 
 
 def _condition(query: Query) -> tuple[str, list[Any]]:
     tests: list[tuple[str, Any]] = [("instr(folded, ?)", w) for w in storable(query.text).casefold().split()]
-    tests.append(("reason = ?", query.reason))
-    tests += [("time >= ?", query.since), ("id < ?", query.before_id), ("id > ?", query.after_id)]
+    tests += [("reason = ?", query.reason), ("time >= ?", query.since), ("time < ?", query.until)]
+    tests += [("id < ?", query.before_id), ("id > ?", query.after_id)]
     clauses = [clause for clause, value in tests if value is not None]
-    if query.verdicts:
-        clauses.append(f"verdict IN ({', '.join('?' * len(query.verdicts))})")
-    return " AND ".join(clauses) or "1", [value for _, value in tests if value is not None] + [
-        *query.verdicts
-    ]
+    values = [value for _, value in tests if value is not None]
+    for column, allowed in (("verdict", query.verdicts), ("refused_by", query.refused_by), ("id", query.ids)):
+        if allowed:
+            clauses.append(f"{column} IN ({', '.join('?' * len(allowed))})")
+            values += allowed
+    return " AND ".join(clauses) or "1", values

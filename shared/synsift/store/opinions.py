@@ -91,6 +91,12 @@ class Opinions:
     def teachers(self) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT DISTINCT teacher FROM opinions")]
 
+    def tally(self) -> list[tuple[str, int, int]]:
+        """Each teacher, with the messages that they call ham and spam."""
+        return self._db.execute(
+            f"SELECT opinions.teacher, sum(label = 'ham'), sum(label = 'spam') FROM {_JOINED} GROUP BY 1"
+        ).fetchall()
+
     def aliases(self) -> list[tuple[str, str]]:
         """Each address through which mail reached a teacher, with that teacher."""
         query = "SELECT DISTINCT via, lessons.teacher FROM lessons CROSS JOIN opinions ON lesson = number"

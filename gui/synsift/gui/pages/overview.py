@@ -25,7 +25,7 @@ from synsift.gui.widgets.controls import Choice, button
 from synsift.gui.widgets.labels import Figure, label, restyle
 from synsift.gui.widgets.layouts import STRETCH, card, column, panel, row
 from synsift.gui.widgets.signs import Glyph, OrEmpty
-from synsift.gui.widgets.tables import Column, Table
+from synsift.gui.widgets.tables import Column, Table, count_column
 
 DAY = UNITS["day"]
 VERDICTS = ("ham", "unsure", "spam", "unscanned")
@@ -280,4 +280,4 @@ class OverviewPage(Page):
 
 
 def _count_column(verdict: str) -> Column[Period]:
-    return Column(f">{verdict.title()}", lambda p: f"{p.counts[verdict]:,}", 5.6, lambda p: p.counts[verdict])
+    return count_column(verdict.title(), lambda period: period.counts[verdict], 5.6)

@@ -84,7 +84,8 @@ class Meter(QWidget):
         self.hide()
 
     def report(self, step: str, done: int = 0, total: int = 0) -> None:
-        self.text.set(step + (f": {done:,} of {total:,}" if total else f": {done:,}" if done else "…"))
+        count = f"{done}%" if total == 100 else f"{done:,} of {total:,}" if total else f"{done:,}"
+        self.text.set(f"{step}: {count}" if done else f"{step}…")
         self._bar.setRange(0, total)
         self._bar.setValue(done)
         self.show()

@@ -17,7 +17,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QFocusEvent, QPainter
+from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import (
     QHeaderView,
     QMenu,
@@ -38,6 +38,8 @@ Role = Qt.ItemDataRole
 ROOT = QModelIndex()
 PADDING = 8
 LONGEST_CELL = 300
+# In lines, what a column that takes the spare room should get before optional ones are shown.
+ROOMY = 16
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,17 @@ class Column(Generic[Row]):
     """The colour's name."""
     muted: bool = False
     draw: Callable[[QPainter, QRectF, Row], None] | None = None
+    optional: int = 0
+    """Above 0, it is hidden where room is short: the highest first."""
 
     @property
     def alignment(self) -> Qt.AlignmentFlag:
         side = Qt.AlignmentFlag.AlignRight if self.title.startswith(">") else Qt.AlignmentFlag.AlignLeft
         return side | Qt.AlignmentFlag.AlignVCenter
+
+
+def count_column(title: str, of: Callable[[Row], int], width: float = 4.4, optional: int = 0) -> Column[Row]:
+    return Column(f">{title}", lambda item: f"{of(item):,}", width, of, optional=optional)
 
 
 class Rows(QAbstractTableModel):
@@ -144,6 +152,10 @@ class _Cells(QStyledItemDelegate):
 class Table(QTableView):
     picked = Signal()
     """The selection has changed."""
+    menu_wanted = Signal(object)
+    """With the context menu that is about to show, to add to."""
+    fitted = Signal()
+    """Optional columns have been hidden or shown."""
 
     def __init__(
         self, name: str, columns: Sequence[Column[Any]] | Rows = (), several: bool = False, sorts: bool = True
@@ -172,9 +184,6 @@ class Table(QTableView):
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSectionsClickable(sorts)
         self.setSortingEnabled(sorts)
-        if sorts:
-            self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-            self.customContextMenuRequested.connect(self._offer_sorting)
         self._size_columns()
 
     def show_rows(self, rows: Sequence[Any], columns: Sequence[Column[Any]] | None = None) -> None:
@@ -184,6 +193,7 @@ class Table(QTableView):
         self.source.endResetModel()
         if columns:
             self._size_columns()
+            self._fit_columns()
         header = self.horizontalHeader()
         self.source.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
 
@@ -233,6 +243,40 @@ class Table(QTableView):
         if event.reason() == Qt.FocusReason.TabFocusReason and not self.selectionModel().hasSelection():
             self.pick(0)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if not (menu := self.menu()).isEmpty():
+            menu.popup(event.globalPos())
+
+    def menu(self) -> QMenu:
+        """It offers sorting too, since the headers take no keys."""
+        menu, header = QMenu(self, toolTipsVisible=True), self.horizontalHeader()
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.menu_wanted.emit(menu)
+        if self.isSortingEnabled():
+            sorting, prefix = (menu, "Sort by ") if menu.isEmpty() else (menu.addMenu("Sort by"), "")
+            for number, column in enumerate(self.source.columns):
+                again = header.sortIndicatorSection() == number and not header.sortIndicatorOrder().value
+                order = Qt.SortOrder.DescendingOrder if again else Qt.SortOrder.AscendingOrder
+                if title := column.title.removeprefix(">"):
+                    sorting.addAction(prefix + title, partial(self.sortByColumn, number, order))
+        return menu
+
+    def _fit_columns(self) -> None:
+        columns = self.source.columns
+        # By the table's own width, which a scroll bar that comes or goes does not change.
+        spare = self.width() - sum(em(column.width or ROOMY) for column in columns)
+        for rank in sorted({column.optional for column in columns}, reverse=True):
+            is_hidden = rank > 0 and spare < 0
+            for number, column in enumerate(columns):
+                if column.optional == rank:
+                    self.setColumnHidden(number, is_hidden)
+                    spare += em(column.width) * is_hidden
+        self.fitted.emit()
+
     def _size_columns(self) -> None:
         header = self.horizontalHeader()
         header.setMinimumSectionSize(em(1.5))
@@ -242,14 +286,3 @@ class Table(QTableView):
             if column.width:
                 title = self.fontMetrics().horizontalAdvance(column.title.removeprefix(">"))
                 header.resizeSection(number, max(em(column.width), round(0.92 * title) + 2 * PADDING + 2))
-
-    def _offer_sorting(self, place: QPoint) -> None:
-        """The headers take no keys, so the Menu key sorts."""
-        menu, header = QMenu(self), self.horizontalHeader()
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for number, column in enumerate(self.source.columns):
-            again = header.sortIndicatorSection() == number and not header.sortIndicatorOrder().value
-            order = Qt.SortOrder.DescendingOrder if again else Qt.SortOrder.AscendingOrder
-            if title := column.title.removeprefix(">"):
-                menu.addAction(f"Sort by {title}", partial(self.sortByColumn, number, order))
-        menu.popup(self.viewport().mapToGlobal(place))

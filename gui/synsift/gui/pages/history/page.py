@@ -1,29 +1,32 @@
 """Scanned mail as it arrives, the review queue, and corrections at one key."""
 
 import itertools
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from synsift.admin import reading, review, stored
-from synsift.admin.history import Query, Report, learn_from_history
+from synsift.admin.history import REFUSERS, Entry, Query, Report, describe_refusal, learn_from_history
 from synsift.admin.interface import Request, request
 from synsift.admin.review import Suspect, Unsure
 from synsift.admin.stored import Label
 from synsift.common.wording import counted
 from synsift.gui import wording
 from synsift.gui.backend import CallError
-from synsift.gui.pages.history.rows import HistoryRows
+from synsift.gui.pages.history.actions import MessageActions
+from synsift.gui.pages.history.rows import SORT_KEYS, HistoryRows
 from synsift.gui.pages.page import Page
 from synsift.gui.session import Session
-from synsift.gui.theme import icon
+from synsift.gui.theme import em, icon
 from synsift.gui.widgets.controls import Choice, Search, button
-from synsift.gui.widgets.labels import label
+from synsift.gui.widgets.labels import Line, label
 from synsift.gui.widgets.layouts import card, row, split, tabs
 from synsift.gui.widgets.message import MessageView
+from synsift.gui.widgets.periods import Period
 from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 
@@ -32,18 +35,24 @@ REVIEWED = 200
 TITLES: dict[Label, str] = {"ham": "Not spam", "spam": "Spam"}
 KEYS: dict[Label, str] = {"ham": "H", "spam": "S"}
 LISTS = {"all": "All mail", "unsure": "To review", "doubtful": "Doubtful labels"}
-FILTERS = {"Any verdict": ()} | {name.title(): (name,) for name in ("ham", "unsure", "spam", "unscanned")}
+FILTERS = {
+    "Any verdict": Query(),
+    **{name.title(): Query(verdicts=(name,)) for name in ("ham", "unsure", "spam", "unscanned")},
+    "Refused": Query(refused_by=REFUSERS),
+}
 
 UNSURE: list[Column[Unsure]] = [
-    Column("Time", lambda u: wording.moment(u.scan.time), 6.4, lambda u: u.scan.time, muted=True),
-    Column("From", lambda u: wording.sender_text(u.scan.author or u.scan.sender), 8, muted=True),
+    Column("Time", lambda u: wording.moment(u.scan.time), 6.4, lambda u: u.scan.time, muted=True, optional=2),
+    Column("From", lambda u: wording.sender_text(u.scan.author or u.scan.sender), 11, muted=True, optional=1),
     Column("Subject", lambda u: wording.subject_text(u.scan.subject)),
     Column(">Copies", lambda u: f"{u.copies:,}", 4, lambda u: u.copies),
-    Column(">Points", lambda u: "" if u.score is None else f"{u.score:.2f}", 4, lambda u: u.score or 0),
+    Column(
+        ">Points", lambda u: "" if u.score is None else wording.points(u.score, 2), 4, lambda u: u.score or 0
+    ),
 ]
 DOUBTFUL: list[Column[Suspect]] = [
     Column("Taught", lambda s: s.label, 4.4, pill=lambda s: s.label),
-    Column("From", lambda s: wording.sender_text(s.sender), 9, muted=True),
+    Column("From", lambda s: wording.sender_text(s.sender), 11, muted=True, optional=1),
     Column("Subject", lambda s: wording.subject_text(s.subject)),
     Column(">Points", lambda s: wording.points(s.score), 4, lambda s: s.score),
 ]
@@ -54,7 +63,7 @@ class HistoryPage(Page):
         super().__init__(session)
         self.rows = HistoryRows(session)
         self.tables = {
-            "all": Table("Scanned mail", self.rows, several=True, sorts=False),
+            "all": Table("Scanned mail", self.rows, several=True),
             "unsure": Table("Mail to review", UNSURE, several=True),
             "doubtful": Table("Doubtful labels", DOUBTFUL, several=True),
         }
@@ -62,17 +71,27 @@ class HistoryPage(Page):
         self._opened: object = None
         self._corrections_made = self._undecided = 0
         self.search, self.verdicts = (
-            Search("Search sender, recipient, subject"),
+            Search("Search"),
             Choice("Verdict", dict(FILTERS)),
         )
-        self.count = label(kind="small")
+        self.period, self.message_actions = Period(by_date=True), MessageActions(self, session)
+        self.count, self.envelope, self.refusal = label(kind="small"), Line("small"), Line("error")
+        self.refusal.hide()
+        self.search.setToolTip("Words in the addresses, the subject or the queue id")
+        self.more = button("More", self._offer_more, "quiet", "What a right click offers")
+        self.tables["all"].sortByColumn(0, Qt.SortOrder.DescendingOrder)
         hints = {
             "unsure": "The filter cannot decide these. One label settles all copies.",
             "doubtful": "These score like the other class. Confirm or change each label.",
         }
         cards = {
             LISTS["all"]: card(
-                row((self.search, 1), self.verdicts), (self.holders["all"], 1), self.count, margin=10
+                row((self.search, 1), self.period, self.verdicts),
+                self.period.dates,
+                (self.holders["all"], 1),
+                self.refusal,
+                row((self.envelope, 1), self.count),
+                margin=10,
             )
         }
         for name, hint in hints.items():
@@ -80,7 +99,9 @@ class HistoryPage(Page):
         self.lists = tabs("Lists", dict(cards))
         self.message = MessageView(session, *self._corrections())
         panes = split(session.memory, "history", (self.lists, 8), (card(self.message), 5))
-        self.arrange("History", "Press S for spam, H for not spam, and Ctrl+Z to take it back.", (panes, 1))
+        self.lists.setCornerWidget(self.more)
+        purpose = "Press S for spam, H for not spam, and Ctrl+Z to take it back. A right click offers more."
+        self.arrange("History", purpose, (panes, 1))
         self.setFocusProxy(self.tables["all"])
         self._connect()
 
@@ -89,7 +110,13 @@ class HistoryPage(Page):
         return list(LISTS)[self.lists.currentIndex()]
 
     def go_to(self, place: str) -> None:
-        self.lists.setCurrentIndex(list(LISTS).index(place))
+        """One of `LISTS`, "refused", or "search " and words."""
+        if place not in LISTS:
+            self.search.setText(place.partition(" ")[2])
+            self.verdicts.select(FILTERS["Refused" if place == "refused" else "Any verdict"])
+            self.period.select(None)
+            self.period.chosen.emit(None)
+        self.lists.setCurrentIndex(list(LISTS).index(place if place in LISTS else "all"))
 
     def refresh(self) -> None:
         session, name = self.session, self.showing
@@ -113,10 +140,10 @@ class HistoryPage(Page):
             return
         if not count:
             return
-        if None in (chosen := table.selected()):
-            session.say("Those rows are still being read. Try again in a moment.")
-            return
-        if name == "doubtful":
+        chosen = [] if name == "all" else table.selected()
+        if name == "all":
+            work = request(learn_from_history, label, [self.rows.ids[n] for n in table.selected_numbers()])
+        elif name == "doubtful":
             work = request(stored.learn_stored, label, [item.identity for item in chosen])
         else:
             work = request(learn_from_history, label, [item.scan.id for item in chosen])
@@ -142,6 +169,8 @@ class HistoryPage(Page):
         self.search.settled.connect(self._search)
         self.search.returnPressed.connect(self._enter_list)
         self.verdicts.chosen.connect(self._search)
+        self.period.changed.connect(self._search)
+        self.tables["all"].fitted.connect(self._fit_rows)
         self.lists.currentChanged.connect(self.refresh)
         self.lists.tabBarClicked.connect(self._enter_list, Qt.ConnectionType.QueuedConnection)
         self.rows.counted.connect(self._show_count)
@@ -150,6 +179,7 @@ class HistoryPage(Page):
         self.rows.rowsInserted.connect(self._keep_place, Qt.ConnectionType.QueuedConnection)
         for table in self.tables.values():
             table.picked.connect(self._open)
+            table.menu_wanted.connect(self._fill_menu)
         # Only there, so that a letter typed into a filter or the sidebar teaches nothing.
         for place, (name, key) in itertools.product([*self.tables.values(), self.message], KEYS.items()):
             within = Qt.ShortcutContext.WidgetWithChildrenShortcut
@@ -176,7 +206,35 @@ class HistoryPage(Page):
             self.refresh()
 
     def _search(self) -> None:
-        self.rows.search(Query(self.search.text(), self.verdicts.value))
+        since, until = self.period.since, self.period.until
+        self.rows.search(replace(self.verdicts.value, text=self.search.text(), since=since, until=until))
+
+    def _fit_rows(self) -> None:
+        table = self.tables["all"]
+        self.rows.has_two_lines = table.isColumnHidden(SORT_KEYS.index("from"))
+        table.verticalHeader().setDefaultSectionSize(em(2.6 if self.rows.has_two_lines else 1.8))
+
+    def _offer_more(self) -> None:
+        self.tables[self.showing].menu().popup(self.more.mapToGlobal(self.more.rect().bottomLeft()))
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        table = self.tables[self.showing]
+        if (item := table.current()) is None:
+            return
+        for name, title in TITLES.items():
+            menu.addAction(f"{title}\t{KEYS[name]}", partial(self.correct, name))
+        menu.addSeparator()
+        if len(table.selected_numbers()) == 1:
+            self.message_actions.add_to(menu, item if isinstance(item, Suspect) else item.scan)
+            menu.addSeparator()
+
+    def _show_envelope(self, entry: Entry | None) -> None:
+        facts = {}
+        if scan := entry and entry.scan:
+            facts = {"Queue id": scan.queue_id, "To": scan.recipients, "Envelope from": scan.sender}
+        self.envelope.set("  ·  ".join(f"{name} {value}" for name, value in facts.items() if value))
+        self.refusal.set(describe_refusal(scan) if scan else "")
+        self.refusal.setVisible(bool(self.refusal.text()))
 
     def _keep_place(self, _: object, first: int, last: int) -> None:
         bar = self.tables["all"].verticalScrollBar()
@@ -185,16 +243,19 @@ class HistoryPage(Page):
 
     def _show_count(self) -> None:
         count, table, was_empty = self.rows.rowCount(), self.tables["all"], self.holders["all"].is_empty
-        self.count.setText(counted(count, "message"))
+        newer = f", and {self.rows.unlisted:,} newer: sort again" * bool(self.rows.unlisted)
+        self.count.setText(counted(count, "message") + newer)
         if self.rows.query != Query():
-            self.holders["all"].fill_if(count, "Nothing matches", "Try fewer words, or another verdict.")
+            self.holders["all"].fill_if(
+                count, "Nothing matches", "Try fewer words, another period or another verdict."
+            )
         elif self.session.settings.history.enabled:
             self.holders["all"].fill_if(
                 count, "No mail yet", "Each message that passes the filter appears here."
             )
         else:
             self.holders["all"].fill_if(count, "History is off", "Turn on history.enabled in Settings.")
-        if count and not table.currentIndex().isValid():
+        if count and not table.selectionModel().hasSelection():
             table.pick(0)
             if was_empty and self.isVisible() and self.window().focusWidget() is not self.search:
                 self._offer_keys(table)
@@ -231,6 +292,7 @@ class HistoryPage(Page):
         if (name := item and _name(item)) == self._opened and not again:
             return
         self._opened = name
+        self._show_envelope(item if isinstance(item, Entry) else None)
         if item is None:
             self.message.clear()
         elif isinstance(item, Suspect):

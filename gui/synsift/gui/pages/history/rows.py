@@ -1,37 +1,30 @@
-"""The history as table rows. Only the rows in view are read, and new mail is added on top.
-
-Rows are kept by their distance from the end, which new mail does not change.
-"""
+"""The history as table rows. The list is of ids, and only the entries in view are read."""
 
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QPainter
 
 from synsift.admin import history
-from synsift.admin.history import Arrivals, Entry, Query
+from synsift.admin.history import Entry, Listing, Order, Query, SortKey
 from synsift.admin.interface import request
+from synsift.common.text import printable
 from synsift.gui import wording
 from synsift.gui.backend import CallError
 from synsift.gui.session import Session
-from synsift.gui.widgets.tables import ROOT, Column, Index, Rows
+from synsift.gui.theme import color
+from synsift.gui.widgets.signs import draw_pill, pill_size
+from synsift.gui.widgets.tables import LONGEST_CELL, ROOT, Column, Index, Rows
 
 BLOCK = 100
-MOST_BLOCKS = 60
+MOST_KEPT = 6000
+SORT_KEYS: tuple[SortKey, ...] = ("time", "score", "from", "to", "subject", "queue_id")
+"""Of the columns."""
 
-COLUMNS: list[Column[Entry]] = [
-    Column("Time", lambda e: wording.moment(e.scan.time), 6.2, lambda e: e.scan.time, muted=True),
-    Column(
-        "Verdict",
-        lambda e: wording.scan_text(e.scan),
-        6.2,
-        lambda e: e.scan.score,
-        pill=lambda e: e.scan.verdict,
-    ),
-    Column("From", lambda e: wording.sender_text(e.scan.author or e.scan.sender), 7.2, muted=True),
-    Column("Subject", lambda e: wording.subject_text(e.scan.subject)),
-    Column("Taught", lambda e: e.taught or "", 3.7, pill=lambda e: e.taught or "muted"),
-]
+
+def author_of(entry: Entry) -> str:
+    return wording.sender_text(entry.scan.author or entry.scan.sender)
 
 
 class HistoryRows(Rows):
@@ -41,97 +34,141 @@ class HistoryRows(Rows):
     failed = Signal(object)
 
     def __init__(self, session: Session) -> None:
-        super().__init__(COLUMNS)
-        self.query = Query()
+        columns: list[Column[Entry]] = [
+            Column("Time", lambda e: wording.moment(e.scan.time), 6.2, muted=True),
+            Column("Verdict", lambda e: wording.scan_text(e.scan), 6.2, pill=lambda e: e.scan.verdict),
+            Column("From", author_of, 11, muted=True, optional=1),
+            Column("To", lambda e: e.scan.recipients, 10, muted=True, optional=1),
+            Column("Subject", lambda e: wording.subject_text(e.scan.subject), draw=self._draw_subject),
+            Column("Queue id", lambda e: e.scan.queue_id, 7, muted=True, optional=2),
+        ]
+        super().__init__(columns)
+        self.query, self.order = Query(), Order()
+        self.ids: list[int] = []
+        self.unlisted = 0
+        """What has arrived since. Only the order of time has a place for it that moves nothing."""
+        self.has_two_lines = False
+        """The addresses then stand under the subject."""
         self._session = session
-        self._seen: Arrivals | None = None
-        self._count = 0
+        self._newest: int | None = None
         self._era = 0
         self._entries: dict[int, Entry] = {}
-        self._asked: set[int] = set()
-        self._wanted: list[int] = []
-        self._is_reading = False
-        self._is_counting = False
+        self._fresh: set[int] = set()
+        self._wanted: int | None = None
+        self._is_reading = self._is_listing = False
 
     def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else self._count
+        return 0 if parent.isValid() else len(self.ids)
 
     def at(self, number: int) -> Entry | None:
-        place = self._count - 1 - number
-        if (block := place // BLOCK) not in self._asked:
-            self._asked.add(block)
-            self._wanted.append(block)
-            self._read_next()
-        return self._entries.get(place)
+        if self.ids[number] not in self._fresh:
+            self._wanted = number
+            self._read_wanted()
+        return self._entries.get(self.ids[number])
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        wanted = Order(SORT_KEYS[column], order == Qt.SortOrder.DescendingOrder)
+        if column >= 0 and wanted != self.order:
+            self.order = wanted
+            self.search(self.query)
 
     def search(self, query: Query) -> None:
-        self.query, self._seen = query, None
+        self.query, self._newest = query, None
         self._era += 1
-        self._is_counting = False
+        self._is_listing = False
         self.update()
 
     def update(self) -> None:
         """Add what has arrived."""
-        if not self._is_counting:
-            self._is_counting = True
-            query = replace(self.query, after_id=self._seen.newest if self._seen else None)
-            work = request(history.arrivals, query)
-            self._session.call(work, partial(self._counted, self._era), self._failed, topic=self)
+        if not self._is_listing:
+            self._is_listing = True
+            work = request(history.listing, replace(self.query, after_id=self._newest), self.order, BLOCK)
+            self._session.call(work, partial(self._listed, self._era), self._failed, topic=self)
 
     def reread(self) -> None:
         """What is shown stays until its replacement has come."""
-        self._asked.clear()
-        self._wanted.clear()
-        self._changed(0, self._count - 1)
+        self._fresh.clear()
+        self._repaint()
 
-    def _counted(self, era: int, arrivals: Arrivals) -> None:
+    def _listed(self, era: int, listing: Listing) -> None:
         if era != self._era:
             return
-        seen, self._is_counting = self._seen, False
-        if seen and arrivals.newest < seen.newest:
+        before, self._newest, self._is_listing = self._newest, listing.newest, False
+        if listing.newest < (before or 0):  # The history has started again.
             self.search(self.query)
             return
-        self._seen = arrivals
-        if seen is None:
+        ids = listing.ids()
+        self._keep(listing.first)
+        if before is None:
             self.beginResetModel()
-            self._count, self._entries, self._asked, self._wanted = arrivals.found, {}, set(), []
+            self.ids, self.unlisted, self._wanted = ids, 0, None
+            self._fresh = {entry.scan.id for entry in listing.first}
             self.endResetModel()
-        elif arrivals.found:
-            self.beginInsertRows(ROOT, 0, arrivals.found - 1)
-            self._asked.discard(self._count // BLOCK)
-            self._count += arrivals.found
+        elif self.ids and self.order != Order():
+            self.unlisted += len(ids)
+        elif ids:
+            self.beginInsertRows(ROOT, 0, len(ids) - 1)
+            self.ids[:0] = ids
             self.endInsertRows()
         self.counted.emit()
 
-    def _read_next(self) -> None:
-        """The block asked for last goes first. Those that a dragged scroll bar flew over are forgotten."""
-        if self._is_reading or not self._wanted or not self._seen:
+    def _read_wanted(self) -> None:
+        """Around the row asked for last. Those that a dragged scroll bar flew over are never read."""
+        if self._is_reading or self._wanted is None:
             return
-        self._asked.difference_update(self._wanted[: -MOST_BLOCKS // 4])
-        del self._wanted[: -MOST_BLOCKS // 4]
-        low = self._wanted.pop() * BLOCK
-        high = min(low + BLOCK, self._count)
-        query = replace(self.query, before_id=self._seen.newest + 1)
-        work = request(history.entries, query, high - low, self._count - high)
-        self._is_reading = True
-        self._session.call(work, partial(self._read, self._era, low, high), self._failed)
+        around = self.ids[max(self._wanted - BLOCK, 0) : self._wanted + BLOCK]
+        self._wanted = None
+        if ids := [number for number in around if number not in self._fresh]:
+            self._is_reading = True
+            self._fresh.update(ids)
+            work = request(history.entries, Query(ids=ids), len(ids))
+            self._session.call(work, partial(self._read, ids), self._failed)
 
-    def _read(self, era: int, low: int, high: int, entries: list[Entry]) -> None:
+    def _read(self, asked: list[int], entries: list[Entry]) -> None:
+        self._keep(entries)
+        if gone := set(asked) - {entry.scan.id for entry in entries}:  # expired, or erased
+            for row in reversed([row for row, number in enumerate(self.ids) if number in gone]):
+                self.beginRemoveRows(ROOT, row, row)
+                del self.ids[row]
+                self.endRemoveRows()
+            self.counted.emit()
         self._is_reading = False
-        if era == self._era and len(entries) < high - low:
-            self.search(self.query)  # The oldest have expired.
-        elif era == self._era:
-            if len(self._entries) > MOST_BLOCKS * BLOCK:
-                self._entries, self._asked = {}, {low // BLOCK, *self._wanted}
-            self._entries.update(zip(range(high - 1, low - 1, -1), entries, strict=True))
-            self._changed(self._count - high, self._count - 1 - low)
-            self.filled.emit()
-        self._read_next()
+        self._repaint()
+        self.filled.emit()
+        self._read_wanted()
 
-    def _changed(self, first: int, last: int) -> None:
-        if last >= first:
-            self.dataChanged.emit(self.index(first, 0), self.index(last, len(self.columns) - 1))
+    def _keep(self, entries: list[Entry]) -> None:
+        if len(self._entries) > MOST_KEPT:
+            self._entries, self._fresh = {}, set()
+        self._entries.update((entry.scan.id, entry) for entry in entries)
+        self._fresh.update(entry.scan.id for entry in entries)
+
+    def _repaint(self) -> None:
+        if self.ids:
+            self.dataChanged.emit(self.index(0, 0), self.index(len(self.ids) - 1, len(self.columns) - 1))
 
     def _failed(self, failure: CallError) -> None:
-        self._is_reading = self._is_counting = False
+        self._is_reading = self._is_listing = False
         self.failed.emit(failure)
+
+    def _draw_subject(self, painter: QPainter, area: QRectF, entry: Entry) -> None:
+        metrics = painter.fontMetrics()
+        marks = {"refused": "spam"} if entry.scan.refused_by else {}
+        if entry.taught:
+            marks[f"taught {entry.taught}"] = entry.taught
+        for text, tone in marks.items():
+            pill = QRectF(area.topLeft(), pill_size(metrics, text))
+            pill.moveCenter(area.center())
+            pill.moveRight(area.right())
+            draw_pill(painter, pill, text, tone)
+            area.setRight(pill.left() - 4)
+        lines = {"text": wording.subject_text(entry.scan.subject)}
+        if self.has_two_lines:
+            lines["muted"] = " → ".join(filter(None, (author_of(entry), entry.scan.recipients)))
+        top = area.center().y() - metrics.height() * len(lines) / 2
+        for number, (tone, text) in enumerate(lines.items()):
+            whole = printable(text[:LONGEST_CELL])
+            line = QRectF(area.left(), top + number * metrics.height(), area.width(), metrics.height())
+            painter.setPen(color(tone))
+            shown = metrics.elidedText(whole, Qt.TextElideMode.ElideRight, int(area.width()))
+            painter.drawText(line, Qt.TextFlag.TextSingleLine, shown)
