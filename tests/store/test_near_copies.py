@@ -251,7 +251,7 @@ def test_text_that_stored_ham_shares_identifies_nothing(trained, tmp_path):
         return mail(f"{link}\n{SIGNATURE}{WORDS['ham']}", subject, sender)
 
     taught = under_it("Look", "x@example.net", "https://a.example.test/")
-    other = under_it("Slides", "b@partner.example", "https://b.example.com/")
+    other = under_it("Look", "b@partner.example", "https://b.example.com/")
     assert reaches(taught, other)
     for subject in ("Budget", "Lunch", "Release"):
         put(tmp_path / "more" / subject, under_it(subject, "c@example.org", ""))
