@@ -43,7 +43,7 @@ main()
 """
 
 
-def make_home(folder, corpus, size):
+def make_home(folder, corpus, size, entries=None):
     home = Home.open(folder / "home")
     if not (folder / "ready").exists():
         mail = {
@@ -53,7 +53,7 @@ def make_home(folder, corpus, size):
             with (folder / label).open("wb") as file:
                 write_mbox(file, repeated(raws, round(size * len(raws) / sum(map(len, mail.values())))))
         train(home, [folder / "ham"], [folder / "spam"])
-        fill_history(home, mail["ham"], size)
+        fill_history(home, mail["ham"], entries or size)
         run_evaluation(home, CorpusSource(str(corpus)), Plan(presets=("fuzzy", "esdrs"), calibrated=False))
         (folder / "ready").touch()
     return home
@@ -100,8 +100,7 @@ def measure(window, name, *steps):
     )
 
 
-def tour(home, folder):
-    admin = served_here(home.path, {})
+def tour(admin, folder):
     window = open_window(admin, QSettings(str(folder / "tour.ini"), QSettings.Format.IniFormat))
     window.resize(1280, 720)
     window.session.failed.connect(lambda failure: sys.exit(failure.text))
@@ -165,4 +164,4 @@ if __name__ == "__main__":
             made = make_home(place, arguments.corpus, messages)
             print(f"{messages:,} messages")
             time_start(made, place)
-            tour(made, place)
+            tour(served_here(made.path, {}), place)

@@ -30,6 +30,10 @@ def gui(site: Site, ssh: str | None) -> None:
 
     Closing the window never stops filtering.
     """
+    from synsift.admin.transport.ssh import check_host
+
+    if ssh is not None:
+        check_host(ssh)
     require_desktop()
     show(site, ssh, named_home())
 
@@ -49,11 +53,11 @@ def show(site: Site, host: str | None = None, typed_home: str | None = None) -> 
 
     with contextlib.ExitStack() as resources:
         # Started first, so that it is ready by the time the screens have been imported.
-        has_home = host is not None or sys.platform != "win32"
-        admin = resources.enter_context(contextlib.closing(opener(host))) if has_home else None
+        is_local = host is None and sys.platform != "win32"
+        local = resources.enter_context(contextlib.closing(opener(None))) if is_local else None
         from synsift.gui.app import run
 
-        if not run(admin, opener, lambda text: click.ClickException(printable(text)).show()):
+        if not run(local, host, opener, lambda text: click.ClickException(printable(text)).show()):
             sys.exit(1)
 
 

@@ -74,18 +74,18 @@ class Desk:
             self._admin.close()
 
 
-def run(admin: Remote | None, opener: Opener, on_failure: Callable[[str], object]) -> bool:
-    """Needs a `QApplication`. Without `admin`, the user is asked for a server.
+def run(local: Remote | None, host: str | None, opener: Opener, on_failure: Callable[[str], object]) -> bool:
+    """Needs a `QApplication`. Without a `local` home, it connects to `host`, or asks for one.
 
     Returns when the window is closed, or on Ctrl-C or SIGTERM, and says whether a home was opened.
     """
     desk = Desk(users_memory(), opener)
-    if admin and not admin.host:
-        desk.show(admin)
+    if local:
+        desk.show(local)
     else:
-        desk.ask().failed.connect(on_failure)
-        if admin and desk.dialog:
-            desk.dialog.wait_for(admin)
+        (dialog := desk.ask()).failed.connect(on_failure)
+        if host:  # only now, or the dialog would take the keyboard from what ssh asks
+            dialog.connect_to(host)
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         sys.__excepthook__(kind, error, trace)

@@ -1,6 +1,8 @@
 """What ssh asks, as a dialog. ssh runs it as its SSH_ASKPASS, in a process apart from the window's."""
 
-from PySide6.QtCore import Qt
+import os
+
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDialog, QLineEdit
 
 from synsift.common.text import printable
@@ -17,6 +19,7 @@ class Question(QDialog):
     def __init__(self, prompt: str, kind: str = "") -> None:
         super().__init__()
         self.setWindowTitle("ssh – Synsift")
+        self.setWindowFlag(Qt.WindowType.WindowStaysOnTopHint)
         is_host_key = "(yes/no" in prompt
         self._is_secret = not (kind or is_host_key)
         lines = prompt[:4000].splitlines()
@@ -39,5 +42,8 @@ class Question(QDialog):
 
 def ask(prompt: str, kind: str) -> str | None:
     choose_theme(users_memory())
-    question = Question(prompt, kind)
+    question, ssh = Question(prompt, kind), os.getppid()
+    watching = QTimer(question, interval=250)  # for the connection to be given up
+    watching.timeout.connect(lambda: question.reject() if os.getppid() != ssh else None)
+    watching.start()
     return question.answer if question.exec() else None

@@ -40,8 +40,8 @@ class ConnectDialog(QDialog):
         self.said = label(kind="muted", wrap=True)
         self.said.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.forget = button("Forget", self._forget, "quiet")
-        self.here = button("This computer", lambda: self._open(None))
-        self.go = button("Connect", lambda: self._open(self._typed()), "primary")
+        self.here = button("This computer", lambda: self.connect_to(None))
+        self.go = button("Connect", lambda: self.connect_to(self._typed()), "primary")
         self.go.setDefault(True)
         purpose = "Synsift logs in with your own ssh, so its keys and the names in ~/.ssh/config apply."
         self.setLayout(
@@ -59,7 +59,7 @@ class ConnectDialog(QDialog):
         self.rejected.connect(self._abandon)
         self._offer()
 
-    def wait_for(self, admin: Remote) -> None:
+    def _wait_for(self, admin: Remote) -> None:
         def ask() -> None:
             try:
                 outcome: object = admin.call(about)
@@ -69,24 +69,28 @@ class ConnectDialog(QDialog):
                 self._answered.emit(admin, outcome)
 
         self._pending = admin
-        if admin.host:
-            self.server.setEditText(admin.host)
         self._say(f"Connecting to {admin.host or 'this computer'}…", "muted")
         threading.Thread(target=ask, daemon=True).start()
 
-    def _open(self, host: str | None) -> None:
+    def connect_to(self, host: str | None) -> None:
+        if host:
+            self.server.setEditText(host)
         try:
-            self.wait_for(self._opener(host))
+            self._wait_for(self._opener(host))
         except Exception as error:
-            self._say(CallError.of(error).text, "error")
+            self._fail(CallError.of(error))
+
+    def _fail(self, failure: CallError) -> None:
+        self._abandon()
+        self._say(failure.text, "error")
+        self.server.setFocus()
+        self.failed.emit(failure.text)
 
     def _take(self, admin: Remote, outcome: object) -> None:
         if admin is not self._pending:
             return
         if isinstance(outcome, CallError):
-            self._abandon()
-            self._say(outcome.text, "error")
-            self.failed.emit(outcome.text)
+            self._fail(outcome)
             return
         self._pending = None
         if admin.host:

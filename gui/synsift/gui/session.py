@@ -57,6 +57,7 @@ class Session(QObject):
         self.backend, self.deeds = Backend(admin), Deeds(self._reverse)
         self.call = self.backend.call
         self.backend.failed.connect(self.failed)
+        self.backend.connection.changed.connect(self.looked)
         self._saves = 0
         self._timer = QTimer(self, interval=LOOK_MILLISECONDS)
         self._timer.timeout.connect(self.look)

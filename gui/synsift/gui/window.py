@@ -80,7 +80,6 @@ class Window(QMainWindow):
         QShortcut(QKeySequence.StandardKey.Open, self).activated.connect(self.connecting)
         QShortcut(QKeySequence("Ctrl+Q"), self).activated.connect(self.close)
         session.looked.connect(self._show_state)
-        session.backend.connection.changed.connect(self._show_state)
         session.failed.connect(self.complain)
         session.sent_to.connect(self.go_to)
         self._show_state()

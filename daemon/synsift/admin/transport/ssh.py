@@ -113,12 +113,16 @@ def options_for(home: str | None, overrides: Mapping[str, Any]) -> list[str]:
     return [f"--home={home}"] * bool(home) + [f"--set={key}={value}" for key, value in overrides.items()]
 
 
-def ssh_command(host: str, options: Sequence[str]) -> list[str]:
+def check_host(host: str) -> None:
     if not _DESTINATION.fullmatch(host):
         raise InputError(
             f"{host!r} is no server's name. Write HOST or USER@HOST, and put a port or any other option "
             "in ~/.ssh/config."
         )
+
+
+def ssh_command(host: str, options: Sequence[str]) -> list[str]:
+    check_host(host)
     try:
         # A backslash is no escape in a Windows path.
         program = shlex.split(os.environ.get(PROGRAM_VARIABLE, "").replace(os.sep, "/")) or ["ssh"]
