@@ -127,6 +127,8 @@ def tour(admin, folder):
     visit("history", "doubtful")
     teach = visit("teach")
     measure(window, "  check all the spam", lambda: teach.targets[None].received.emit([str(folder / "spam")]))
+    visit("people")
+    visit("report")
     model = visit("model", "Concepts")
     measure(window, "  another MD", lambda: model.groups.md.setValue(4))
     measure(window, "  search", lambda: search(model.groups.search, "money"))
