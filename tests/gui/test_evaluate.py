@@ -86,6 +86,14 @@ def test_a_run_is_applied_undone_and_exported(window, results, tmp_path):
     results.table.pick_first(lambda item: item.run.parameters["esdrs.md"] == 6)
     settle(window)
     click(results.apply)
+    sheet = results.applying
+    assert (
+        dict(zip(cells(sheet.table, "Setting"), cells(sheet.table, "Would be"), strict=True))["esdrs.md"]
+        == "6"
+    )
+    assert "your own mail" in sheet.caution.text() and "retraining is off" in sheet.note.text()
+    assert load_settings(home) == before
+    click(sheet.apply)
     wait(lambda: window.session.settings.esdrs.md == 6)
     assert load_settings(home).preset == "esdrs"
     click(window.toast.undo_button)

@@ -29,6 +29,9 @@ def test_md_and_rs_are_previewed_and_only_then_applied(window):
     assert remaining[8] < remaining[1] <= groups.preview.before
     assert groups.remaining.value.text() == str(remaining[8])
     assert "esdrs.md" not in saved_values(home)
+    trial = wait(lambda: groups.effect.trial)
+    assert (trial.ham, trial.spam) == (30, 30)
+    assert trial.now.spam_missed == round(30 * window.session.status.model.figures["spam_missed"])
     type_into(groups.search, "casinos")
     wait(lambda: groups.tree.topLevelItemCount() == 1)
     assert "casino" in names(groups.preview.groups[0])
@@ -99,6 +102,20 @@ def test_rebuilding_rolling_back_and_activating(window):
         window.session.turn(is_undo=True)
         settle(window)
         assert list_models(home)[1:] == expected
+
+
+def test_rolling_back_goes_to_the_chosen_row_and_then_holds_off_retraining(window):
+    page, home = window.go_to("model", "Versions"), window.home
+    click(page.versions.rebuild)
+    wait(lambda: cells(page.versions.table, "State") == ["active", "", ""])
+    page.versions.table.pick(2)
+    wait(lambda: page.versions.roll_back.text() == "Roll back to 1")
+    click(page.versions.roll_back)
+    wait(lambda: cells(page.versions.table, "State") == ["", "", "pinned"] and window.session.status.held)
+    assert list_models(home).active == 1
+    page.draft.set("esdrs.md", 2)
+    click(page.bar.save)
+    wait(lambda: "until you end the rollback" in window.toast.text.text())
 
 
 def test_languages_are_offered_and_removed_and_concepts_defined(window, tmp_path):

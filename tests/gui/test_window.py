@@ -11,7 +11,9 @@ from PySide6.QtWidgets import (
     QTabWidget,
 )
 
-from support.gui import CONTROL, click, opened, press, settle, type_into, wait
+from support.gui import CONTROL, choose, click, opened, press, settle, type_into, wait
+from synsift.common.errors import InputError
+from synsift.gui.backend import CallError
 from synsift.gui.pages.model.groups import Groups
 from synsift.gui.theme import COLORS, color, theme
 from synsift.gui.window import SCREENS, SETUP
@@ -75,6 +77,14 @@ def test_text_has_contrast_in_both_themes(window, choice):
 
 def test_every_setting_is_offered_with_its_own_help(window):
     page, seen = window.go_to("settings"), {}
+    page.sections.setCurrentRow(0)
+    assert "proxy.relay" in page.form.keys and len(page.form.keys) < 15
+    page.go_to("classifier")
+    assert page.form.keys == ["classifier.kind", "classifier.c", "classifier.two_sided"]
+    choose(page.form.fields["classifier.kind"].editor, "knn")
+    assert page.form.keys == ["classifier.kind", "classifier.neighbors", "classifier.metric"]
+    page.draft.revert()
+    page.show_all.setChecked(True)
     for number in range(page.sections.count()):
         page.sections.setCurrentRow(number)
         seen |= {key: page.form.fields[key].editor.accessibleDescription() for key in page.form.keys}
@@ -101,6 +111,48 @@ def test_a_setting_is_checked_saved_beside_comments_and_reset(window, monkeypatc
     click(page.bar.save)
     wait(lambda: not page.draft.changes)
     assert "days" not in file.read_text()
+
+
+def test_a_saved_setting_that_cannot_work_is_named_until_it_is_mended(window, tmp_path):
+    page = window.go_to("settings", "log")
+    type_into(page.form.fields["log.file"].editor, str(tmp_path / "missing" / "log"))
+    click(page.bar.save)
+    wait(page.warning.isVisible)
+    assert "cannot write to" in page.warning.text()
+    attention = window.go_to("overview").attention
+    wait(lambda: any("change log.file" in label.text() for label in attention.findChildren(QLabel)))
+    window.go_to("settings")
+    type_into(page.form.fields["log.file"].editor, str(tmp_path / "log"))
+    click(page.bar.save)
+    wait(page.warning.isHidden)
+
+
+def test_the_overviews_rates_follow_the_threshold(window):
+    facts = window.go_to("overview").facts
+    wait(lambda: facts["Spam missed"].text().endswith("at 5 points"))
+    window.session.save({"verdict.threshold": 900}, lambda: None)
+    wait(lambda: facts["Spam missed"].text() == "100.00% at 900 points")
+    window.session.turn(is_undo=True)
+    settle(window)
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("No entry 4. `synsift history` lists them.", "No entry 4."),
+        (
+            "It has 5. Choose two with --class, or name the spam with --spam-label.",
+            "It has 5. Name the spam with “Spam labels”.",
+        ),
+        (
+            "Which? Say so, as in --spam-label=junk mail.",
+            "Which? Say so, as in junk mail under “Spam labels”.",
+        ),
+        ("Cannot read /mail/a --b. Grant access.", "Cannot read /mail/a --b. Grant access."),
+    ],
+)
+def test_an_error_names_fields_and_no_options(said, shown):
+    assert CallError.of(InputError(said)).text == shown
 
 
 def test_a_file_broken_meanwhile_is_named_and_left_alone(window):

@@ -7,6 +7,7 @@ import pytest
 
 from support.varied import varied_messages
 from synsift.features import Extractor
+from synsift.gui.relevance import unused
 from synsift.mail import Message
 from synsift.methods.classifiers import margins
 from synsift.settings import PipelineSettings, parse_assignments, settings_from
@@ -75,6 +76,12 @@ def scores(assignments):
 
 def test_every_pipeline_setting_has_a_case():
     assert set(parse_assignments(" ".join(CHANGES.values()).split())) == set(flatten(PipelineSettings()))
+
+
+@pytest.mark.parametrize("pipeline", CHANGES)
+def test_no_setting_that_matters_is_hidden_as_unused(pipeline):
+    hidden = unused(settings_from(parse_assignments(pipeline.split())))
+    assert not hidden & set(parse_assignments(CHANGES[pipeline].split()))
 
 
 @pytest.mark.parametrize("pipeline", CHANGES)

@@ -188,24 +188,32 @@ def read_message(home: Home, evaluation: Evaluation, source: str) -> Shown:
     return Shown.of(parse(raw))
 
 
-@call("writes")
-def apply_run(home: Home, run: Run) -> Done[dict[str, Any]]:
-    """Make the run's pipeline the home's, and return the settings whose values changed.
+class Application(NamedTuple):
+    edits: dict[str, Any]
+    """To the file, which keeps only what differs from the preset."""
+    changes: dict[str, tuple[Any, Any]]
+    """The settings whose values change, with those before and after."""
 
-    The file keeps only what differs from the preset. The next rebuild uses it.
-    """
-    if run.leaks:
-        raise SynsiftError("That run saw its test labels. Apply its twin of the real scenario instead.")
-    saved = saved_values(home)
+
+def application_of(run: Run, saved: dict[str, Any]) -> Application:
+    """What making the run's pipeline the home's would do."""
     before = flatten(settings_from(saved))
     wanted = {k: v for k, v in run.settings.items() if k != THRESHOLD or k in run.parameters}
     preset = flatten(settings_from({"preset": wanted["preset"]}))
     checked = flatten(settings_from(saved | wanted))
     needed = {key: checked[key] for key in wanted if key == "preset" or checked[key] != preset[key]}
-    dropped = dict.fromkeys(key for key in saved if is_pipeline_key(key) or key in wanted)
-    done = change_settings(home, dropped | needed)
-    after = flatten(settings_from(done.value))
-    return Done({key: value for key, value in after.items() if value != before[key]}, done.reversal)
+    edits = dict.fromkeys(key for key in saved if is_pipeline_key(key) or key in wanted) | needed
+    after = flatten(settings_from({k: v for k, v in (saved | edits).items() if v is not None}))
+    return Application(edits, {key: (before[key], new) for key, new in after.items() if new != before[key]})
+
+
+@call("writes")
+def apply_run(home: Home, run: Run) -> Done[dict[str, Any]]:
+    """Make the run's pipeline the home's, and return the settings whose values changed."""
+    if run.leaks:
+        raise SynsiftError("That run saw its test labels. Apply its twin of the real scenario instead.")
+    edits, changes = application_of(run, saved_values(home))
+    return Done({key: new for key, (_, new) in changes.items()}, change_settings(home, edits).reversal)
 
 
 def _store_corpus(home: Home, progress: Progress) -> "Corpus":

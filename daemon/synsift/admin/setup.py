@@ -11,7 +11,7 @@ from synsift.server.greeting import send_test_message
 from synsift.server.state import daemon_state
 from synsift.settings import Home, Settings
 from synsift.setup import initialising
-from synsift.setup.doctor.findings import Finding
+from synsift.setup.doctor.findings import Finding as Finding
 from synsift.setup.initialising import Setup
 from synsift.setup.snippets import SERVERS as SERVERS
 from synsift.setup.snippets import Snippet, snippet
@@ -33,6 +33,27 @@ def examine(home: Home, overrides: Overrides = None) -> Iterator[tuple[str, Find
     from synsift.setup.doctor import checks
 
     return checks.examine(home, overrides or {})
+
+
+@call("reads", apart=True)
+def lingering_faults(home: Home, overrides: Overrides = None) -> list[tuple[str, Finding]]:
+    """What `examine` finds wrong and the status does not tell. Without a daemon, no port is touched."""
+    from synsift.setup.doctor import checks
+
+    left_out = ["model", "GTUBE", *([] if daemon_state(home) else ["ports", "next hop", "loops"])]
+    found = checks.examine(home, overrides or {}, left_out)
+    # The ports' warning is the daemon's last error.
+    return [
+        (name, one) for name, one in found if one.state != "ok" and (name, one.state) != ("ports", "warning")
+    ]
+
+
+@call("reads", apart=True)
+def obstacles(home: Home, settings: Settings, keys: Sequence[str]) -> list[str]:
+    """Why those of the saved settings cannot work."""
+    from synsift.setup.doctor import trying
+
+    return list(trying.obstacles(home, settings, keys))
 
 
 @call("writes")

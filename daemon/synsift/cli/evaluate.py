@@ -12,6 +12,7 @@ import click
 from synsift.admin import evaluations
 from synsift.admin.comparisons import REPORT_SUFFIXES, report_file
 from synsift.admin.interface import Admin
+from synsift.admin.models import list_models
 from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table, progress_bar
 from synsift.common.errors import SettingsError, SynsiftError
@@ -237,7 +238,9 @@ def _apply(admin: Admin, evaluation: Evaluation, number: int | None) -> None:
     )
     applied = [
         f"Applied run {run.number}: {changed}.",
-        "A running daemon rebuilds; else run `synsift train`.",
+        "The model stays as it is until `synsift models release` ends the rollback."
+        if admin.call(list_models).pinned
+        else "A running daemon rebuilds; else run `synsift train`.",
     ]
     _say(applied if changed else [f"The home already has the settings of run {run.number}."], err=True)
 

@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from synsift.admin.interface import Admin, Request
 from synsift.common.errors import SynsiftError
+from synsift.gui.commands import without_commands
 from synsift.gui.connection import Connection
 from synsift.progress import Cancelled, Progress
 
@@ -33,7 +34,7 @@ class CallError(NamedTuple):
         if isinstance(error, Cancelled):
             return CANCELLED
         if isinstance(error, SynsiftError):
-            return cls(str(error), error.about.get("trace", ""), error)
+            return cls(without_commands(str(error)), error.about.get("trace", ""), error)
         if isinstance(error, OSError):
             return cls(f"{error.filename or 'Error'}: {error.strerror or error}.")
         return cls(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))

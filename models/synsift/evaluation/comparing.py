@@ -62,6 +62,11 @@ def mcnemar(items: Sequence[Item], first: Outcome, second: Outcome) -> Compariso
     shared = wrong[0].keys() & wrong[1].keys()
     only_first = sum(wrong[0][group] > wrong[1][group] for group in shared)
     only_second = sum(wrong[0][group] < wrong[1][group] for group in shared)
+    return Comparison(len(shared), only_first, only_second, sign_test(only_first, only_second))
+
+
+def sign_test(only_first: int, only_second: int) -> float:
+    """The two-sided chance of so uneven a split."""
     trials = only_first + only_second
     tail = sum(
         math.exp(
@@ -69,7 +74,7 @@ def mcnemar(items: Sequence[Item], first: Outcome, second: Outcome) -> Compariso
         )
         for k in range(min(only_first, only_second) + 1)
     )
-    return Comparison(len(shared), only_first, only_second, min(1.0, 2 * tail))
+    return min(1.0, 2 * tail)
 
 
 def judged(evaluation: Evaluation, details: Details, number: int) -> list[Judged]:

@@ -61,6 +61,19 @@ def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
             yield ok(f"{root.path} teaches {root.label}, and holds {len(files):,} files.")
 
 
+def written_files(home: Home, settings: Settings) -> Iterator[Finding]:
+    """Only faults."""
+    log, spool = settings.log.file, settings.proxy.spool_folder
+    with as_owner(home):
+        can_log = _can(f"{Path(log).parent}/" if _is_missing(log) else log, os.W_OK) and not _can(
+            f"{log}/", 0
+        )
+        can_spool = _can(f"{spool}/", os.W_OK | os.X_OK)  # Only a folder is found with a / after its name.
+    for key, path, works in (("log.file", log, can_log), ("proxy.spool_folder", spool, can_spool)):
+        if path and not works:
+            yield fault(f"The user {owner_name(home)} cannot write to {path}. Mend that, or change {key}.")
+
+
 def owner_name(home: Home) -> str:
     uid = home.path.stat().st_uid
     try:

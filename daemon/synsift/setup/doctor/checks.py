@@ -1,6 +1,6 @@
 """All the checks, in order. One that cannot be made is a fault, and the rest still run."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -17,6 +17,7 @@ CHECKS: dict[str, Check] = {
     "ports": network.ports,
     "next hop": network.next_hop,
     "loops": network.loops,
+    "files": access.written_files,
     "folders": access.watched_folders,
     "model": learning.model,
     "lists": learning.lists,
@@ -24,9 +25,11 @@ CHECKS: dict[str, Check] = {
 }
 
 
-def examine(home: Home, overrides: Mapping[str, Any]) -> Iterator[tuple[str, Finding]]:
+def examine(
+    home: Home, overrides: Mapping[str, Any], left_out: Collection[str] = ()
+) -> Iterator[tuple[str, Finding]]:
     """Each finding with the name of its check."""
-    yield from _named("permissions", access.permissions(home))
+    yield from named("permissions", access.permissions(home))
     try:
         settings = _as_served(home, load_settings(home, overrides))
     except (SynsiftError, OSError) as error:
@@ -37,7 +40,8 @@ def examine(home: Home, overrides: Mapping[str, Any]) -> Iterator[tuple[str, Fin
         ok(f"{home.settings_file} is valid." if home.settings_file.exists() else "The defaults."),
     )
     for name, check in CHECKS.items():
-        yield from _named(name, check(home, settings))
+        if name not in left_out:
+            yield from named(name, check(home, settings))
 
 
 def _as_served(home: Home, settings: Settings) -> Settings:
@@ -53,7 +57,7 @@ def _as_served(home: Home, settings: Settings) -> Settings:
     return replace(settings, proxy=proxy, milter=milter, spamd=spamd)
 
 
-def _named(name: str, findings: Iterator[Finding]) -> Iterator[tuple[str, Finding]]:
+def named(name: str, findings: Iterator[Finding]) -> Iterator[tuple[str, Finding]]:
     try:
         for finding in findings:
             yield name, finding

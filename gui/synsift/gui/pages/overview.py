@@ -16,8 +16,8 @@ from synsift.common.wording import UNITS, ago
 from synsift.gui import wording
 from synsift.gui.backend import CallError
 from synsift.gui.condition import condition
+from synsift.gui.pages.attention import Attention
 from synsift.gui.pages.page import Page
-from synsift.gui.pages.rebuilding import rebuild, switch
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
 from synsift.gui.widgets.charts import Chart, count_ticks, legend
@@ -26,6 +26,7 @@ from synsift.gui.widgets.labels import Figure, label, restyle
 from synsift.gui.widgets.layouts import STRETCH, card, column, panel, row
 from synsift.gui.widgets.signs import Glyph, OrEmpty
 from synsift.gui.widgets.tables import Column, Table, count_column
+from synsift.scoring.info import SPAM_POINTS
 
 DAY = UNITS["day"]
 VERDICTS = ("ham", "unsure", "spam", "unscanned")
@@ -53,12 +54,12 @@ class OverviewPage(Page):
         super().__init__(session)
         self.periods: list[Period] = []
         self._charted: object = None
-        self._attended: object = None
         self._span_is_chosen = False
         self.tiles = {name: Figure(name) for name in ("Scanned", "Ham", "Unsure", "Spam")}
-        self._attention = column(gap=6)
-        self.attention = card(self._attention, margin=10)
-        self.attention.hide()
+        self.attention = Attention(session)
+        self.check = button(
+            "Check the set-up", self.attention.check_all, tip="Run all of the doctor's checks"
+        )
         side = column(self._model_card(), (self._errors_card(), 1))
         self.arrange(
             "Overview",
@@ -67,13 +68,14 @@ class OverviewPage(Page):
             self.attention,
             row(*((card(tile, margin=12), 1) for tile in self.tiles.values()), gap=GAP),
             (row((self._chart_card(), 8), (side, 5), gap=GAP), 1),
+            tools=(self.check,),
         )
         self.setFocusProxy(self.span)  # and not Stop, which a stray Enter would press
         self.follow(session.looked)
 
     def refresh(self) -> None:
         self._show_condition()
-        self._show_attention()
+        self.attention.update_lines()
         if status := self.session.status:
             self._show_figures(status)
             self._show_model(status)
@@ -165,36 +167,6 @@ class OverviewPage(Page):
         self.switch.setVisible(now.kind != "unknown")
         restyle(self.switch, "kind", "primary" if now.kind == "stopped" else "")
 
-    def _show_attention(self) -> None:
-        session = self.session
-        problems = {(p.kind, p.cause): p.kind for p in (session.status.problems if session.status else ())}
-        needless: set[str] = {condition(session).kind}
-        if {"model", "outdated"} & set(problems.values()):
-            needless.add("due")
-        found: list[tuple[str, str]] = [problem for problem, kind in problems.items() if kind not in needless]
-        if session.settings_problem:
-            found.insert(0, ("file", session.settings_problem))
-        if found == self._attended:
-            return
-        self._attended = found
-        rebuilding = "Rebuild now", partial(rebuild, session)
-        remedies: dict[str, tuple[str, Callable[[], object]]] = {
-            "untrained": ("Teach it", lambda: session.go_to("teach")),
-            "held": ("End the rollback", partial(switch, session, "release")),
-            "refused": ("Check the labels", lambda: session.go_to("history", "doubtful")),
-            "folder": ("Watched folders", lambda: session.go_to("teach", "folders")),
-            **dict.fromkeys(("model", "due", "failed"), rebuilding),
-        }
-        while (item := self._attention.takeAt(0)) and (widget := item.widget()):
-            widget.hide()
-            widget.deleteLater()
-        for kind, cause in found:
-            action = [button(*remedies[kind])] if kind in remedies else []
-            self._attention.addWidget(
-                panel(row(Glyph("warning", "unsure", 1.7), (label(cause, wrap=True), 1), *action, gap=GAP))
-            )
-        self.attention.setVisible(bool(found))
-
     def _show_figures(self, status: Status) -> None:
         counts = Counter(status.last_day)
         total = counts.total()
@@ -211,12 +183,13 @@ class OverviewPage(Page):
         self.model_title.setText(f"Model {model.number}" if model else "No model yet")
         self._no_model.setText(f"{status.ham:,} ham and {status.spam:,} spam have been taught so far.")
         if model:
+            where = f"at {model.figures.get('threshold', SPAM_POINTS):g} points"
             values = (
                 f"{ago(model.created)}, preset {model.pipeline.get('preset')}",
                 f"{model.ham:,} ham, {model.spam:,} spam",
                 f"{model.features_after:,} of {model.features_before:,}",
-                f"{model.figures['ham_flagged']:.2%}",
-                f"{model.figures['spam_missed']:.2%}",
+                f"{model.figures['ham_flagged']:.2%} {where}",
+                f"{model.figures['spam_missed']:.2%} {where}",
                 f"{model.figures['roc_error']:.4f}%",
             )
             for name, value in zip(MODEL_FACTS, values, strict=True):

@@ -1,9 +1,26 @@
 """The actions on models that more than one screen offers."""
 
+from collections.abc import Iterable
+
 from synsift.admin.interface import request
 from synsift.admin.models import Switch, Version, switch_model
 from synsift.admin.training import Training, train
+from synsift.evaluation.variants import is_pipeline_key
 from synsift.gui.session import REBUILDING, Session
+
+
+def retraining_note(session: Session, keys: Iterable[str]) -> str:
+    """What becomes of the model when those settings change."""
+    status = session.status
+    if not any(map(is_pipeline_key, keys)) or status is None:
+        return ""
+    if status.held:
+        return "The model stays as it is until you end the rollback."
+    if status.missing:
+        return f"No model is built yet: it needs {status.missing}."
+    if not session.settings.retrain.enabled:
+        return "Automatic retraining is off, so the model stays as it is until you rebuild it."
+    return "A new model is then built, and takes over unless it is clearly worse."
 
 
 def rebuild(session: Session) -> None:

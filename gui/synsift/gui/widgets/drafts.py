@@ -1,6 +1,7 @@
 """Changes to the settings that are not saved yet, and the bar that saves them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from synsift.common.errors import SettingsError
 from synsift.common.wording import counted
+from synsift.gui.commands import without_commands
 from synsift.gui.session import Session
 from synsift.gui.widgets.controls import button
 from synsift.gui.widgets.labels import label, restyle
@@ -67,7 +69,7 @@ class Draft(QObject):
         try:
             self.settings, self.problem = self._with(self.changes), ""
         except SettingsError as error:
-            self.problem = str(error)
+            self.problem = without_commands(str(error))
         else:
             self._values = flatten(self.settings)
             for key in list(self.changes):
@@ -86,7 +88,8 @@ class Draft(QObject):
 
 
 class SaveBar(QWidget):
-    def __init__(self, draft: Draft, verb: str, outcome: str) -> None:
+    def __init__(self, draft: Draft, verb: str, outcome: Callable[[list[str]], str]) -> None:
+        """`outcome` is given the keys that were saved, and says what follows."""
         super().__init__()
         self._draft, self._outcome = draft, outcome
         self.note = label(wrap=True)
@@ -98,7 +101,7 @@ class SaveBar(QWidget):
 
     def _save(self) -> None:
         self.setFocus()  # An editor would keep Ctrl+Z for itself.
-        self._draft.save(lambda: self._outcome)
+        self._draft.save(partial(self._outcome, list(self._draft.changes)))
 
     def _refresh(self) -> None:
         draft = self._draft

@@ -44,6 +44,13 @@ def _box(direction: QBoxLayout.Direction, parts: Iterable[Part], gap: int, margi
     return box
 
 
+def clear(layout: QLayout) -> None:
+    """Of its widgets."""
+    while (item := layout.takeAt(0)) and (widget := item.widget()):
+        widget.hide()
+        widget.deleteLater()
+
+
 def panel(layout: QLayout, kind: str = "") -> QFrame:
     made = QFrame()
     made.setProperty("kind", kind)

@@ -127,7 +127,7 @@ class MessageView(OrEmpty):
         chosen = self.similar.current()
         name = f"taking back the lesson on “{printable(chosen.heading[:40])}”"
 
-        def taken_back(_: None) -> str:
+        def taken_back(_: int) -> str:
             if self._work:
                 self.open(self._work)
             return f"That message is no longer taught as {chosen.label}."

@@ -1,6 +1,7 @@
 """Saved runs side by side: a sortable table, and the chosen run's curves, matrices and figures."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 from PySide6.QtWidgets import QMessageBox, QWidget
@@ -9,10 +10,11 @@ from synsift.admin import comparisons
 from synsift.admin import evaluations as saved
 from synsift.admin.interface import Request, request
 from synsift.common.text import printable
-from synsift.common.wording import counted
 from synsift.evaluation.reports import summary
 from synsift.evaluation.results import Evaluation, Figures
 from synsift.gui import wording
+from synsift.gui.commands import without_commands
+from synsift.gui.pages.evaluate.applying import Applying
 from synsift.gui.pages.evaluate.run_views import Confusion, HeatMaps, Roc, SavedRun
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
@@ -78,7 +80,7 @@ class Results(Pane):
         self.which, self.table = Choice("Evaluation"), Table("Runs", COLUMNS, several=True)
         self.which.setSizeAdjustPolicy(self.which.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.apply = button(
-            "Apply these settings", self._apply, "primary", "Make the chosen run's pipeline yours"
+            "Apply these settings…", self._apply, "primary", "Make the chosen run's pipeline yours"
         )
         self.export, self.delete = button("Export…", self._export), button("Delete", self._delete)
         self.verdict, self.notes = label(kind="small", wrap=True), label(wrap=True)
@@ -151,7 +153,11 @@ class Results(Pane):
             figures.columns[:2], [(a, f"{b}, 95%: {c}" if c else b) for a, b, c in figures.rows]
         )
         findings = summary.findings(evaluation)
-        self.notes.setText("\n\n".join(map(printable, [*findings, *summary.describe(evaluation)])))
+        self.notes.setText(
+            "\n\n".join(
+                printable(without_commands(one)) for one in [*findings, *summary.describe(evaluation)]
+            )
+        )
         remarks = [*findings[-1:], "Ctrl-click a second run to compare." * bool(findings)]
         if evaluation.plan.calibrated and evaluation.corpus.is_spam_corpus:
             remarks.append(
@@ -172,13 +178,12 @@ class Results(Pane):
             work, lambda found: said(str(found)), lambda failure: said(failure.text), topic=self.table
         )
 
-    def _apply(self) -> None:
-        def applied(changed: dict[str, object]) -> str:
-            said = f"Changed {counted(len(changed), 'setting')}. The model is retrained with them."
-            return said if changed else "Those are your settings already."
+    @cached_property
+    def applying(self) -> Applying:
+        return Applying(self, self.session)
 
-        run = self.table.current().run
-        self.session.do(f"applying the settings of {run.name}", request(saved.apply_run, run), applied)
+    def _apply(self) -> None:
+        self.applying.propose(*self.table.current())
 
     def _export(self) -> None:
         if path := ask_where_to_save(self, "Export the report", "evaluation", FORMATS):

@@ -132,7 +132,7 @@ class CellSheet(Sheet):
                 3.8,
                 lambda m: m.score or 0,
             ),
-            Column("From", lambda m: wording.sender_text(m.sender), 8, muted=True),
+            Column("From", lambda m: wording.sender_text(m.sender), 11, muted=True, optional=1),
             Column("Subject", lambda m: wording.subject_text(m.title)),
         ]
         self.table, self.message, self.heading = (

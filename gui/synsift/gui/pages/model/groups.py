@@ -1,7 +1,7 @@
 """MD and RS, with the groups that they would form from the stored mail, as WordNet trees."""
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QKeySequence, QPainter, QShortcut
+from PySide6.QtGui import QKeySequence, QPainter, QResizeEvent, QShortcut
 from PySide6.QtWidgets import (
     QHeaderView,
     QSlider,
@@ -16,6 +16,7 @@ from synsift.admin.concepts import Concept, Preview, preview_groups
 from synsift.admin.interface import request
 from synsift.common.wording import counted
 from synsift.gui.backend import CallError
+from synsift.gui.pages.model.effect import Effect
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em, fill
@@ -29,7 +30,7 @@ from synsift.settings.catalogue import catalogue
 
 TITLES = ("Group", "Such as", "Synsets", "Messages", "Ham", "", "Spam")
 NUMBERS = (2, 3, 4)
-BAR = 5
+EXAMPLES, BAR = 1, 5
 MOST_OPENED = 3
 
 
@@ -98,15 +99,17 @@ class Groups(Pane):
         self.rs.setRange(51, 100)
         self.rs.setPageStep(5)
         self._md_value, self._rs_value = label(kind="heading"), label(kind="heading")
-        self.remaining, self._merged = Figure("Concept features"), label(kind="muted", wrap=True)
-        self._working = Meter()
+        self.remaining, self._merged = Figure("Concept features"), label(kind="small", wrap=True)
+        self._working, self.effect = Meter(), Effect(session, draft, self)
         controls = column(
             self._control("MD", "esdrs.md", self.md, self._md_value),
             self._control("RS", "esdrs.rs", self.rs, self._rs_value),
             rule(),
             column(self.remaining, self._merged, gap=4),
+            self.effect,
             STRETCH,
             self._working,
+            gap=8,
         )
         left = card(scrolling(panel(controls)))
         left.setFixedWidth(em(17))
@@ -129,8 +132,16 @@ class Groups(Pane):
         if asked != self._asked:
             self._asked = asked
             self._working.report("Grouping")
+            self.effect.give_way()
             work = request(preview_groups, *wanted)
             self.session.call(work, self._show, self._failed, self._working.report, topic=self)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_narrow = self.width() < em(60)
+        self.tree.setColumnHidden(EXAMPLES, is_narrow)
+        mode = QHeaderView.ResizeMode
+        self.tree.header().setSectionResizeMode(0, mode.Stretch if is_narrow else mode.Interactive)
+        self.tree.header().resizeSection(0, em(13))
 
     def forget(self) -> None:
         """The groups are asked for again when they next show."""
@@ -156,7 +167,7 @@ class Groups(Pane):
         header.setStretchLastSection(False)
         for number, width in enumerate((13, 8, 4.2, 5, 3.2, 4.4, 3.4)):
             header.resizeSection(number, em(width))
-        header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(EXAMPLES, QHeaderView.ResizeMode.Stretch)
         for number in NUMBERS:
             tree.headerItem().setTextAlignment(
                 number, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

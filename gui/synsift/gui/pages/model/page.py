@@ -6,6 +6,7 @@ from synsift.gui.pages.model.languages import LanguageList
 from synsift.gui.pages.model.thresholds import Thresholds
 from synsift.gui.pages.model.versions import VersionList
 from synsift.gui.pages.page import Page
+from synsift.gui.pages.rebuilding import retraining_note
 from synsift.gui.session import Session
 from synsift.gui.widgets.drafts import Draft, SaveBar
 from synsift.gui.widgets.layouts import tabs
@@ -29,7 +30,7 @@ class ModelPage(Page):
             "Versions": self.versions,
         }
         self.parts = tabs("Parts of the model", dict(self._panes))
-        self.bar = SaveBar(self.draft, "Apply", "Applied. The model is retrained if it needs to be.")
+        self.bar = SaveBar(self.draft, "Apply", lambda keys: f"Applied. {retraining_note(session, keys)}")
         purpose = "Try a change and see its effect. Nothing changes until you apply it."
         self.arrange("Model", purpose, (self.parts, 1), self.bar)
         self.setFocusProxy(self.parts)

@@ -50,7 +50,9 @@ class Thresholds(Pane):
         )
         columns: list[Column[Change]] = [
             Column("Time", lambda c: wording.moment(c[0].time), 6.4, lambda c: c[0].time, muted=True),
-            Column("From", lambda c: wording.sender_text(c[0].author or c[0].sender), 13, muted=True),
+            Column(
+                "From", lambda c: wording.sender_text(c[0].author or c[0].sender), 13, muted=True, optional=1
+            ),
             Column("Subject", lambda c: wording.subject_text(c[0].subject)),
             Column(">Points", lambda c: wording.points(c[0].score), 4, lambda c: c[0].score),
             Column("Was", lambda c: c[0].verdict, 5, pill=lambda c: c[0].verdict),

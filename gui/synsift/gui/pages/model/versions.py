@@ -14,6 +14,7 @@ from synsift.gui.widgets.labels import label
 from synsift.gui.widgets.layouts import card, row
 from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
+from synsift.scoring.info import SPAM_POINTS
 
 _TONES = {"active": "ham", "pinned": "unsure", "refused": "spam"}
 
@@ -28,9 +29,11 @@ class VersionList(Pane):
             Column("State", self._state, 5, pill=lambda v: _TONES[self._state(v)]),
             Column("Built", lambda v: wording.moment(v.created), 6.4, lambda v: v.created, muted=True),
             Column("Pipeline", _pipeline),
-            Column(">Ham", lambda v: f"{v.ham:,}", 4.2, lambda v: v.ham),
-            Column(">Spam", lambda v: f"{v.spam:,}", 4.2, lambda v: v.spam),
-            Column(">Features", lambda v: f"{v.features_after:,}", 5.2, lambda v: v.features_after),
+            Column(">Ham", lambda v: f"{v.ham:,}", 4.2, lambda v: v.ham, optional=1),
+            Column(">Spam", lambda v: f"{v.spam:,}", 4.2, lambda v: v.spam, optional=1),
+            Column(
+                ">Features", lambda v: f"{v.features_after:,}", 5.2, lambda v: v.features_after, optional=2
+            ),
             _figure(">Ham flagged", "ham_flagged", ".2%"),
             _figure(">Spam missed", "spam_missed", ".2%"),
             _figure(">1−ROCA%", "roc_error", ".4f"),
@@ -38,7 +41,7 @@ class VersionList(Pane):
         self.table, self.note = Table("Model versions", columns), label(kind="muted", wrap=True)
         self.activate = button("Activate", self._activate, tip="Use the chosen version")
         self.roll_back = button(
-            "Roll back", partial(switch, session, "rollback"), tip="Use the version before the active one"
+            "Roll back", self._roll_back, tip="Hold that version until you end the rollback"
         )
         self.release = button("End the rollback", partial(switch, session, "release"))
         self.rebuild = button("Rebuild now", partial(rebuild, session))
@@ -79,13 +82,25 @@ class VersionList(Pane):
 
     def _offer(self) -> None:
         chosen, (versions, active, pinned) = self.table.current(), self.models
-        self.activate.setEnabled(bool(chosen and chosen.number != active))
-        self.roll_back.setEnabled(any(not v.refusal and v.number < (active or 0) for v in versions))
+        self.activate.setEnabled(bool(chosen and chosen.number > (active or 0)))
+        older = self._rollback_target()
+        self.roll_back.setEnabled(older is not None)
+        self.roll_back.setText(f"Roll back to {older}" if older else "Roll back")
         self.release.setVisible(pinned)
-        note = "Each message was scored by a model that had not learned it." if versions else ""
+        note = f"Errors are cross-validated, at {SPAM_POINTS:g} points." if versions else ""
         if pinned:
             note = f"Model {active} is pinned: retraining waits until you end the rollback."
         self.note.setText(chosen.refusal if chosen and chosen.refusal else note)
+
+    def _rollback_target(self) -> int | None:
+        """The chosen version or, if that is the active one, the one before."""
+        chosen, active = self.table.current(), self.models.active or 0
+        if chosen and chosen.number != active:
+            return int(chosen.number) if chosen.number < active else None
+        return next((v.number for v in self.models.versions if v.number < active and not v.refusal), None)
+
+    def _roll_back(self) -> None:
+        switch(self.session, "rollback", self._rollback_target())
 
     def _activate(self) -> None:
         switch(self.session, "activate", self.table.current().number)

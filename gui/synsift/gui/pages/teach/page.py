@@ -11,6 +11,7 @@ from synsift.admin.interface import request
 from synsift.admin.stored import Label, verdicts_now
 from synsift.gui import wording
 from synsift.gui.backend import CallError
+from synsift.gui.commands import without_commands
 from synsift.gui.deeds import Deed
 from synsift.gui.pages.page import Page
 from synsift.gui.pages.teach.drops import OUTCOMES, describe_drop, ham_and_spam_targets, take_drop
@@ -30,7 +31,8 @@ from synsift.mail.verdict import Verdict
 def _subject(item: Dropped) -> str:
     if not item.problem:
         return wording.subject_text(item.subject)
-    return f"{'Cannot be read' if item.outcome == 'unreadable' else 'Left out'}: {item.problem}."
+    fate = "Cannot be read" if item.outcome == "unreadable" else "Left out"
+    return f"{fate}: {without_commands(item.problem)}."
 
 
 def _verdict_column(title: str, field: str) -> Column[Dropped]:
@@ -56,6 +58,7 @@ _ABOUT: list[Column[Dropped]] = [
         lambda d: PurePath(d.source).name if d.problem else wording.sender_text(d.sender),
         13,
         muted=True,
+        optional=1,
     ),
     Column("Subject", _subject),
 ]

@@ -1,0 +1,55 @@
+"""Whether settings that have just been saved can work. Only what they bear on is tried."""
+
+import time
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatch
+
+from synsift.server.state import daemon_state
+from synsift.server.tls import relay_tls_context, server_tls_context
+from synsift.settings import Home, Settings
+from synsift.settings.addresses import parse_address
+from synsift.setup.doctor import access, learning, network
+from synsift.setup.doctor.checks import Check, named
+from synsift.setup.doctor.findings import Finding, fault
+from synsift.supervisor.listeners import close_listeners, open_listeners
+
+RELOAD_SECONDS = 4
+
+
+def _certificates(home: Home, settings: Settings) -> Iterator[Finding]:
+    server_tls_context(settings.proxy)
+    relay_tls_context(settings.proxy)
+    yield from ()
+
+
+def _listeners(home: Home, settings: Settings) -> Iterator[Finding]:
+    """A running daemon tries them itself, and a second try could take the port from under it."""
+    began = time.time()
+    wanted = {*settings.mail_addresses, *filter(None, [settings.metrics.listen])}
+    while daemon := daemon_state(home):
+        served = {*daemon.listen, *daemon.spamd, *daemon.milter, *daemon.metrics}
+        if set(map(parse_address, wanted)) == set(map(parse_address, served)):
+            return
+        if time.time() > began + RELOAD_SECONDS:
+            recent = [error.text for error in daemon.errors if error.time > began - RELOAD_SECONDS]
+            yield from (fault(text) for text in recent[-1:] if "settings are refused" in text)
+            return
+        time.sleep(0.2)
+    close_listeners(open_listeners(settings, {}).values())
+
+
+TRIALS: dict[Check, tuple[str, ...]] = {
+    _certificates: ("proxy.*tls*",),
+    _listeners: ("*.listen", "*.socket_group", "proxy.allowed_clients"),
+    network.next_hop: ("proxy.relay", "proxy.relay_tls*", "proxy.protocol"),
+    network.loops: ("proxy.relay", "proxy.reject_score"),
+    access.written_files: ("log.file", "proxy.spool_folder"),
+    access.watched_folders: ("watch.ham", "watch.spam"),
+    learning.lists: ("lists.*",),
+}
+
+
+def obstacles(home: Home, settings: Settings, keys: Collection[str]) -> Iterator[str]:
+    for check, patterns in TRIALS.items():
+        if any(fnmatch(key, pattern) for key in keys for pattern in patterns):
+            yield from (one.text for _, one in named("", check(home, settings)) if one.state != "ok")
