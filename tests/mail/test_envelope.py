@@ -39,7 +39,10 @@ def test_a_pipe_and_spamd_add_what_their_callers_tell():
     assert piped_envelope(DELIVERED, told) == Envelope(
         "192.0.2.1", "", "shop@sender.test", ("me@example.org",)
     )
-    assert Request("CHECK", 1.5, {"user": "ann"}).envelope(DELIVERED).recipients == ("ann",)
+    account, address = (Request("CHECK", 1.5, {"user": user}) for user in ("nobody", "me@example.org"))
+    assert address.envelope(DELIVERED).recipients == ("me@example.org",)
+    assert account.envelope(DELIVERED) == recorded_envelope(DELIVERED)
+    assert account.envelope(b"Subject: bare\n\n").recipients == ("nobody",)
 
 
 @pytest.mark.parametrize(
