@@ -3,8 +3,8 @@
     python benchmarks/ablation.py CORPUS... [--draws 10]
 
 CORPUS holds train/ and test/, each with ham/ and spam/. Each variant is trained on all of train/, and on
-seeded draws of 25 ham and 25 spam from it, whose mean is given. "No headers" leaves the three header views
-out; the subject still counts as text.
+seeded draws of 25 ham and 25 spam from it, whose mean is given. "No headers" leaves the header views and
+identity out; the subject still counts as text. Passages and hidden text are not read.
 """
 
 import argparse
@@ -14,15 +14,17 @@ import numpy as np
 
 from synsift.features import Extractor
 from synsift.features import views as table
+from synsift.features.identity_table import table_in
 from synsift.mail import parse
 from synsift.mail.mailboxes import read_messages
-from synsift.methods.classifiers import margins
+from synsift.scoring.prior import Prior
 from synsift.settings import PipelineSettings, settings_from
 from synsift.training import fit_pipeline
 from synsift.training.figures import roc_error
+from synsift.training.sides import margins_given
 
-VIEWS = [view.name for view in table.VIEWS]
-HEADER_VIEWS = [view.name for view in table.VIEWS if view.side == "headers"]
+VIEWS = [*(view.name for view in table.VIEWS), "identity"]
+HEADER_VIEWS = [view.name for view in table.VIEWS if view.side == "headers"] + ["identity"]
 FEW = 25
 UNREDUCED = {"reduction.method": "none"}
 VARIANTS = {
@@ -43,7 +45,9 @@ def load(folder):
 
 def limited_to(views, X):
     X = X.copy()
-    X.data *= np.repeat([view in views for view in VIEWS], np.diff(table.VIEW_EDGES))[X.indices]
+    X.data *= np.repeat([view in views for view in VIEWS], np.diff([*table.VIEW_EDGES, table.WIDTH]))[
+        X.indices
+    ]
     X.eliminate_zeros()
     return X
 
@@ -54,7 +58,10 @@ def figures(train, test, views, changes, draws):
     settings = settings_from(changes).pipeline
 
     def error(rows):
-        return roc_error(truth, margins(fit_pipeline(X[rows], y[rows], settings), unseen))
+        fitted = fit_pipeline(X[rows], y[rows], settings)
+        standing = Prior.taught(table_in(X[rows]), y[rows]).standing(table_in(unseen))
+        margins = margins_given(standing, fitted["classify"], fitted[:-1].transform(unseen))
+        return roc_error(truth, margins + standing.margins)
 
     def draw(seed):
         random = np.random.default_rng(seed)
@@ -76,7 +83,8 @@ def main():
             headless = set(views) - set(HEADER_VIEWS)
             cells = [*figures(train, test, views, changes, options.draws)]
             is_about_headers = (
-                0 < len(set(views) & set(HEADER_VIEWS)) < 3 or "classifier.two_sided" in changes
+                0 < len(set(views) & set(HEADER_VIEWS)) < len(HEADER_VIEWS)
+                or "classifier.two_sided" in changes
             )
             if headless == set(views):
                 cells = ["", "", *cells]
