@@ -6,6 +6,7 @@ from synsift.features.facts import FACTS
 from synsift.features.identity import identify
 from synsift.features.identity_table import table_in, table_of
 from synsift.mail import Message, parse
+from synsift.mail.marks import Marks
 from synsift.scoring.prior import Prior
 from synsift.settings import PipelineSettings
 from synsift.training import kin
@@ -98,6 +99,13 @@ def test_any_sender_can_be_described(sender):
 def test_the_table_survives_counting():
     messages = [*EXAMPLES.values(), Message(), Message.from_text("hello")]
     assert (table_in(Extractor(PipelineSettings()).count(messages).matrix()) == table_of(messages)).all()
+
+
+def test_the_link_in_a_sites_banner_is_not_the_senders():
+    banner = "Learn why this matters: https://far.net/why"
+    extractor = Extractor(PipelineSettings(), marks=Marks(banners=(banner,)))
+    plain, marked = extractor.identities([mail(), mail(body=f"<p>{banner}</p>Hello")])
+    assert (plain == marked).all()
 
 
 def shops(count):

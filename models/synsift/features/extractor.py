@@ -62,9 +62,9 @@ class Extractor:
         return Counts.join(self._count(batch) for batch in batches(messages))
 
     def identities(self, messages: Sequence[Message]) -> Table:
-        return (
-            table_of(messages) if self._reads_identity else np.zeros((len(messages), TABLE_WIDTH), np.uint16)
-        )
+        if not self._reads_identity:
+            return np.zeros((len(messages), TABLE_WIDTH), np.uint16)
+        return table_of(list(map(self._marks.without_banners, messages)))
 
     def names(self, messages: Sequence[Message]) -> dict[int, str]:
         """What each key that these messages give stands for."""

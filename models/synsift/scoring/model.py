@@ -103,7 +103,8 @@ class Model:
         evidence += self._other_readings(message, judged)
         if (table := self._extractor.identities([message])).any():
             is_distrusted = bool(self._prior.distrusts(table)[0])
-            evidence += identity_evidence(message, judged.margins, judged.standing, is_distrusted, line)
+            own = self.info.marks.without_banners(message)
+            evidence += identity_evidence(own, judged.margins, judged.standing, is_distrusted, line)
         moved = float(line.points(judged.margins, judged.standing)[0]) - self.start
         # Only a linear classifier's score is the sum of its features' points.
         if abs(rest := moved - sum(item.points for item in evidence)) > _ROUNDING_ERROR:

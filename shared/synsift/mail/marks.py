@@ -56,20 +56,22 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
         if subject != message.subject:
             line = subject.encode() + b"\n"
             headers = _SUBJECT_LINE.sub(lambda found: found[1] + line if subject else b"", headers, 1)
-        text, links, anchors = self._text(message.text), message.links, message.anchors
-        if len(text) < len(message.text):
-            added = {
-                link for link in links if link in self.links or any(link in line for line in self.banners)
-            }
-            links = [link for link in links if link not in added]
-            anchors = [anchor for anchor in anchors if anchor.link not in added]
-        traits = message.traits
+        message = self.without_banners(message)
+        text, traits = message.text, message.traits
         if self.no_headers:  # a forward still names the author, but has the forwarder's MIME structure
             text = f"{message.sender}\n{text}"
             traits = [trait for trait in traits if not trait.startswith("type:")]
-        return dataclasses.replace(
-            message, headers=headers, subject=subject, text=text, links=links, anchors=anchors, traits=traits
-        )
+        return dataclasses.replace(message, headers=headers, subject=subject, text=text, traits=traits)
+
+    def without_banners(self, message: Message) -> Message:
+        if (text := self._text(message.text)) == message.text:
+            return message
+        added = {
+            link for link in message.links if link in self.links or any(link in line for line in self.banners)
+        }
+        links = [link for link in message.links if link not in added]
+        anchors = [anchor for anchor in message.anchors if anchor.link not in added]
+        return dataclasses.replace(message, text=text, links=links, anchors=anchors)
 
     def described(self) -> list[str]:
         """Each in a few words, for a person."""
