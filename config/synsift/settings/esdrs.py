@@ -40,7 +40,7 @@ class EsdrsSettings(Section, frozen=True):
             description="No group forms under a synset with more than this many below it. 0 sets no limit.",
             ge=0,
         ),
-    ] = 30
+    ] = 15
     prune: Annotated[
         float,
         Meta(
