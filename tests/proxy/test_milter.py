@@ -31,7 +31,7 @@ BORDER = "0123456789abcdef"
 SETTINGS = settings_from({"milter.border": BORDER, "proxy.subject_tag": "[S]", "proxy.max_recipients": 100})
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1500"))
 END = packet(protocol.END)
-LOGIN = packet(protocol.MACROS, b"M{auth_authen}\0sam\0")
+LOGIN = packet(protocol.MACROS, b"Mi\0Q1\0{auth_authen}\0sam\0")
 
 
 def converse(wire, step=None):
@@ -66,7 +66,7 @@ def test_nothing_passes_from_one_message_to_the_next():
     _, messages = converse(
         OFFER + LOGIN + whole + whole + aborted + whole + packet(protocol.NEXT_CLIENT) + whole
     )
-    assert [arrival.envelope.user for arrival, _ in messages] == ["sam", "", "", ""]
+    assert [(one.envelope.user, one.queue_id) for one, _ in messages] == [("sam", "Q1"), *[("", "")] * 3]
     assert all(raw.endswith(b"ESMTP\r\n" + MESSAGE) for _, raw in messages[1:])
 
 

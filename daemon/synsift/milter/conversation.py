@@ -119,7 +119,8 @@ class Conversation:
     def _begin(self, sender: str) -> None:
         client = self._client
         # Taken out, so that a login can never pass to a later message.
-        login = protocol.macros_in(self._macros.pop(b"M", b"")).get(b"auth_authen", b"")
+        macros = protocol.macros_in(self._macros.pop(b"M", b""))
+        login = macros.get(b"auth_authen", b"")
         envelope = Envelope(_text(client.address), _text(client.helo), sender, (), _text(login))
         is_own = (
             bool(login)
@@ -128,6 +129,7 @@ class Conversation:
             or self._own_networks.has(envelope.client)
         )
         self.arrival = Arrival(envelope, is_own, self._new_spool())
+        self.arrival.queue_id = _text(macros.get(b"i", b""))
 
     def _end_header(self, arrival: Arrival) -> None:
         arrival.refuse_unless_editable()
@@ -136,7 +138,7 @@ class Conversation:
 
     def _end(self, arrival: Arrival) -> None:
         arrival.envelope = msgspec.structs.replace(arrival.envelope, recipients=tuple(arrival.recipients))
-        arrival.queue_id = _text(self._macro(b"E", b"i"))
+        arrival.queue_id = _text(self._macro(b"E", b"i")) or arrival.queue_id
         arrival.failed = arrival.failed or arrival.spool.failed
         self.is_whole = True
 

@@ -38,9 +38,10 @@ _NO_REPLY = {
 _NOT_SENT = 1 << 6 | 1 << 8 | 1 << 9  # HEADERS_END, UNKNOWN and DATA
 _WANTED = sum(_NO_REPLY.values()) | _NOT_SENT | _KEEP_SPACE
 # For CONNECT, MAIL and END, so that a site's own choice of macros cannot hide a login.
+# Sendmail gives the queue ID, i, with MAIL, and Postfix with END.
 _MACRO_LISTS = b"".join(
     NUMBER.pack(stage) + names + b"\0"
-    for stage, names in ((0, b"j {daemon_name}"), (2, b"{auth_authen}"), (5, b"i"))
+    for stage, names in ((0, b"j {daemon_name}"), (2, b"i {auth_authen}"), (5, b"i"))
 )
 
 

@@ -6,6 +6,7 @@ then does as its own settings say. It has not accepted the message, so nothing i
 
 import asyncio
 import logging
+import socket
 import time
 from typing import cast
 
@@ -17,6 +18,7 @@ from synsift.server.context import WorkerContext, hang_up
 from synsift.server.failures import Failed, Failure
 from synsift.server.policy import refusal
 from synsift.server.scanner_process import Scan
+from synsift.settings.addresses import UNIX_CLIENT
 
 # A milter hears nothing while the mail server receives a message, however slowly that comes.
 _UPLOAD_SECONDS = 7200
@@ -86,6 +88,10 @@ class _Session(asyncio.Protocol):
             hang_up(transport)
         else:
             self.silent, self.spare_seconds = 0.0, _UPLOAD_SECONDS * conversation.is_at_rest
+            if data and not replies and self._server != UNIX_CLIENT:
+                # Mail servers hold the next bytes back until TCP has acknowledged these (Nagle's algorithm).
+                # With no reply to carry that, it would take 40 ms.
+                transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def pause_writing(self) -> None:
         self._is_clogged = True
