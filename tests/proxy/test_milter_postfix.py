@@ -114,6 +114,15 @@ def test_opendkims_result_counts_and_no_forged_one_does(site):
             assert reason(site.deliver(FORGED % name + rest)) == "model"
 
 
+def test_the_border_also_stands_in_a_message_sent_in_chunks(site):
+    message = signed(FRIEND, linesep=b"\r\n")
+    with site.connect() as client:
+        for line in (b"EHLO a.example.net", b"MAIL FROM:<>", b"RCPT TO:<a@example.org>"):
+            client.say(line)
+        assert client.say(b"BDAT %d LAST\r\n%s" % (len(message), message[:-2])).startswith(b"250")
+    assert reason(site.receive()[0]) == "allowed"
+
+
 def test_a_greeting_cannot_pose_as_a_final_delivery(site):
     message = FORGED % b"a" + b"Received: from a (a [192.0.2.1]) by b\r\n" + FRIEND
     delivered = site.deliver(message, hello=b"EHLO a by b with lmtp")

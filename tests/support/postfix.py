@@ -81,16 +81,18 @@ class Postfix:
         main = _MAIN.format(folder=self.folder, mailbox=mailbox_port)
         master = _MASTER.format(submission=self.submission.partition(":")[2])
         if snippet.endswith("main.cf"):
-            for name in re.findall(r"(?m)^\w+(?= =)", text + more):
-                main = re.sub(rf"(?m)^{name} =.*\n", "", main)
             main += text
             master += f"{self.smtp} inet n - n - - smtpd\n"
         else:
             master += text
             main += "".join(re.findall(r"postconf -e (.*\n)", text))
+        # Postfix warns of a parameter that is given twice.
+        main = (
+            "\n".join({line.partition(" =")[0]: line for line in (main + more).splitlines()}.values()) + "\n"
+        )
         for name in ("etc", "queue"):
             (self.folder / name).mkdir()
-        for name, content in (("main.cf", main + more), ("master.cf", master)):
+        for name, content in (("main.cf", main), ("master.cf", master)):
             (self.folder / "etc" / name).write_text(content)
             os.utime(self.folder / "etc" / name, (0, 0))  # Postfix waits for a fresh file to cool
 
