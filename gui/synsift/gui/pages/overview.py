@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QGridLayout, QStackedWidget, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QStackedWidget, QWidget
 
 from synsift.admin.history import Period, verdicts_over_time
 from synsift.admin.interface import request
@@ -101,6 +101,7 @@ class OverviewPage(Page):
         ]
         columns += [_count_column(verdict) for verdict in VERDICTS]
         self.numbers, forms = Table("Verdicts over time", columns), QStackedWidget()
+        self.numbers.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         forms.addWidget(
             panel(column((self.chart, 1), row(STRETCH, legend({v: v for v in VERDICTS}), STRETCH), gap=2))
         )
@@ -131,12 +132,13 @@ class OverviewPage(Page):
 
     def _errors_card(self) -> QWidget:
         columns: list[Column[LoggedError]] = [
-            Column("Time", lambda error: wording.moment(error.time), 6.4, muted=True),
+            Column("Time", lambda error: wording.moment(error.time), 6.4, muted=True, optional=1),
             Column("Error", lambda error: error.text),
         ]
         self.errors = Table("Recent errors", columns, sorts=False)
         self.errors.horizontalHeader().hide()
         self.errors.setMinimumHeight(em(2))
+        self.errors.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.errors.activated.connect(lambda index: self.session.say(self.errors.source.at(index.row()).text))
         self._logged = OrEmpty(self.errors, "ham")
         return card(label("Recent errors", "heading"), (self._logged, 1), gap=4)
