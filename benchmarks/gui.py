@@ -122,6 +122,8 @@ def tour(admin, folder):
     )
     measure(window, "  open a message", lambda: table.pick(bar.value()))
     measure(window, "  select all", table.selectAll)
+    measure(window, "  sort by subject", lambda: table.sortByColumn(4, Qt.SortOrder.AscendingOrder))
+    measure(window, "  drag to the middle", lambda: bar.setValue(bar.maximum() // 2))
     measure(window, "  search", lambda: search(history.search, "note 7"))
     visit("history", "unsure")
     visit("history", "doubtful")

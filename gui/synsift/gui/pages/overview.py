@@ -132,7 +132,7 @@ class OverviewPage(Page):
 
     def _errors_card(self) -> QWidget:
         columns: list[Column[LoggedError]] = [
-            Column("Time", lambda error: wording.moment(error.time), 6.4, muted=True, optional=1),
+            Column("Time", lambda error: wording.moment(error.time), 7, muted=True, optional=1),
             Column("Error", lambda error: error.text),
         ]
         self.errors = Table("Recent errors", columns, sorts=False)
@@ -166,7 +166,7 @@ class OverviewPage(Page):
         self.remedy.setVisible(remedy is not None)
         self.remedy.setText(remedy[0] if remedy else "")
         self.switch.setText("Start the filter" if now.kind == "stopped" else "Stop")
-        self.switch.setVisible(now.kind != "unknown")
+        self.switch.setVisible(now.kind != "unknown" and not self.session.read_only)
         restyle(self.switch, "kind", "primary" if now.kind == "stopped" else "")
 
     def _show_figures(self, status: Status) -> None:

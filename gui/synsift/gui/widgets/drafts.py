@@ -112,4 +112,4 @@ class SaveBar(QWidget):
         self.note.setText(draft.problem[:400] or (unsaved if draft.changes else ""))
         restyle(self.note, "kind", "error" if draft.problem else "muted")
         self.revert.setEnabled(bool(draft.changes))
-        self.save.setEnabled(bool(draft.changes) and not draft.problem)
+        self.save.setEnabled(bool(draft.changes) and not (draft.problem or draft.session.read_only))

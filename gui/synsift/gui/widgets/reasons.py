@@ -8,7 +8,7 @@ from synsift.common.text import printable
 from synsift.gui.theme import color, em, fill
 from synsift.gui.widgets.tables import LONGEST_CELL, PADDING, Column, Table
 
-BAR_WIDTH, POINTS_WIDTH = 4, 3.5
+BAR_WIDTH, POINTS_WIDTH = 4, 4.1
 _MOST_TEXT_LINES = 3
 _WRAPPED = Qt.TextFlag.TextWordWrap.value
 

@@ -35,7 +35,7 @@ class MessageActions:
         recipients = item.recipients.split(", ") if isinstance(item, ScannedMail) else []
         users = list(dict.fromkeys(filter(None, map(mailbox_of, recipients))))[:MOST_RECIPIENTS]
         kinds: tuple[Kind, ...] = ("allow", "block")
-        for kind in kinds if "@" in sender else ():
+        for kind in kinds if "@" in sender and not self._session.read_only else ():
             choices = menu.addMenu(f"{kind.title()} {_entry_text(sender)}")
             for user in (*users, None):
                 whom = _entry_text(user or "everyone")

@@ -42,7 +42,7 @@ FILTERS = {
 }
 
 UNSURE: list[Column[Unsure]] = [
-    Column("Time", lambda u: wording.moment(u.scan.time), 6.4, lambda u: u.scan.time, muted=True, optional=2),
+    Column("Time", lambda u: wording.moment(u.scan.time), 7, lambda u: u.scan.time, muted=True, optional=2),
     Column("From", lambda u: wording.sender_text(u.scan.author or u.scan.sender), 11, muted=True, optional=1),
     Column("Subject", lambda u: wording.subject_text(u.scan.subject)),
     Column(">Copies", lambda u: f"{u.copies:,}", 4, lambda u: u.copies),
@@ -163,6 +163,7 @@ class HistoryPage(Page):
         }
         for name, made in self.buttons.items():
             made.setIcon(icon(name, name))
+            made.setEnabled(not self.session.read_only)
         return list(self.buttons.values())
 
     def _connect(self) -> None:
@@ -222,7 +223,9 @@ class HistoryPage(Page):
         if (item := table.current()) is None:
             return
         for name, title in TITLES.items():
-            menu.addAction(f"{title}\t{KEYS[name]}", partial(self.correct, name))
+            menu.addAction(f"{title}\t{KEYS[name]}", partial(self.correct, name)).setDisabled(
+                self.session.read_only
+            )
         menu.addSeparator()
         if len(table.selected_numbers()) == 1:
             self.message_actions.add_to(menu, item if isinstance(item, Suspect) else item.scan)

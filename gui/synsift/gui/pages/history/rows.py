@@ -35,7 +35,7 @@ class HistoryRows(Rows):
 
     def __init__(self, session: Session) -> None:
         columns: list[Column[Entry]] = [
-            Column("Time", lambda e: wording.moment(e.scan.time), 6.2, muted=True),
+            Column("Time", lambda e: wording.moment(e.scan.time), 7, muted=True),
             Column("Verdict", lambda e: wording.scan_text(e.scan), 6.2, pill=lambda e: e.scan.verdict),
             Column("From", author_of, 11, muted=True, optional=1),
             Column("To", lambda e: e.scan.recipients, 10, muted=True, optional=1),

@@ -106,6 +106,7 @@ class Groups(Pane):
             self._control("RS", "esdrs.rs", self.rs, self._rs_value),
             rule(),
             column(self.remaining, self._merged, gap=4),
+            rule(),
             self.effect,
             STRETCH,
             self._working,

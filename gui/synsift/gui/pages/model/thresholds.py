@@ -49,7 +49,7 @@ class Thresholds(Pane):
             label(kind="strong", wrap=True),
         )
         columns: list[Column[Change]] = [
-            Column("Time", lambda c: wording.moment(c[0].time), 6.4, lambda c: c[0].time, muted=True),
+            Column("Time", lambda c: wording.moment(c[0].time), 7, lambda c: c[0].time, muted=True),
             Column(
                 "From", lambda c: wording.sender_text(c[0].author or c[0].sender), 13, muted=True, optional=1
             ),

@@ -27,7 +27,7 @@ class VersionList(Pane):
         columns: list[Column[Version]] = [
             Column(">#", lambda v: str(v.number), 2.8, lambda v: v.number),
             Column("State", self._state, 5, pill=lambda v: _TONES[self._state(v)]),
-            Column("Built", lambda v: wording.moment(v.created), 6.4, lambda v: v.created, muted=True),
+            Column("Built", lambda v: wording.moment(v.created), 7, lambda v: v.created, muted=True),
             Column("Pipeline", _pipeline),
             Column(">Ham", lambda v: f"{v.ham:,}", 4.2, lambda v: v.ham, optional=1),
             Column(">Spam", lambda v: f"{v.spam:,}", 4.2, lambda v: v.spam, optional=1),

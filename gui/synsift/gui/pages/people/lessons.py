@@ -36,7 +36,7 @@ REACHES = {
     "ignored": ("ignored", "muted", "Its teacher is ignored, so it counts for nobody else."),
 }
 COLUMNS: list[Column[Listed]] = [
-    Column("Time", lambda one: wording.moment(one.time), 6.2, lambda one: one.number, muted=True),
+    Column("Time", lambda one: wording.moment(one.time), 7, lambda one: one.number, muted=True),
     Column("Teacher", lambda one: one.teacher or "administrator", 11),
     Column("Label", lambda one: one.label, 4.2, pill=lambda one: one.label),
     Column(
@@ -141,14 +141,15 @@ class Lessons(Pane):
 
     def _offer(self) -> None:
         chosen, current, teacher = self.table.selected(), self.table.current(), self._chosen_teacher()
-        self.take_back.setEnabled(bool(chosen))
-        self.confirm.setEnabled(any(one.reach != "site" for one in chosen))
+        may_write = not self.session.read_only
+        self.take_back.setEnabled(may_write and bool(chosen))
+        self.confirm.setEnabled(may_write and any(one.reach != "site" for one in chosen))
         # Not for every lesson of the site at once.
         is_narrowed = self._listed.teacher or self._listed.waiting or self._listed.since
-        self.all.setEnabled(bool(is_narrowed and self.table.source.rows))
+        self.all.setEnabled(may_write and bool(is_narrowed and self.table.source.rows))
         self.meaning.set(REACHES[current.reach][2] if current else "")
         self.widen.setVisible(self._identity is not None)
-        self.ignore.setVisible(teacher is not None)
+        self.ignore.setVisible(may_write and teacher is not None)
         self.ignore.setText("Stop ignoring" if teacher and teacher.is_ignored else "Ignore this user")
 
     def _chosen_teacher(self) -> Teacher | None:

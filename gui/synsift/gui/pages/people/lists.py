@@ -53,9 +53,10 @@ class Lists(Pane):
         self._offer()
 
     def _offer(self) -> None:
-        self.remove.setEnabled(bool(self.table.selected_numbers()))
+        may_write = not self.session.read_only
+        self.remove.setEnabled(may_write and bool(self.table.selected_numbers()))
         for control in (self.allow, self.block):
-            control.setEnabled(bool(self.address.text().strip()))
+            control.setEnabled(may_write and bool(self.address.text().strip()))
 
     def _add(self, kind: Kind) -> None:
         def added(entry: ListEntry) -> str:
