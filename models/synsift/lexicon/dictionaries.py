@@ -35,8 +35,8 @@ _Weights = dict[str, float]
 _LONGEST_PHRASE = 3
 _SHORTEST_STEM = 3
 _LEAST_SHARE_OF_BEST = 0.1
-_SHARE_FOR_RELATIVES = 0.3
-"""A listed word may also be an inflection of another with its stem."""
+_SHARE_FOR_RELATIVES = 0.7
+"""A listed word may also be an inflection of another with its stem, but its own meaning leads."""
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _WITHOUT_SPACES = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _UNDECOMPOSED = str.maketrans("ıłøđ", "ilod")
@@ -61,7 +61,9 @@ def compile_dictionary(code: str, wordnets: Mapping[Source, Lemmas], english: Le
             _add(stems[stem], weights)
     for word, weights in words.items():
         for stem in stems_of(word)[:1]:
-            _add(weights, stems[stem], _SHARE_FOR_RELATIVES)
+            _add(
+                weights, stems[stem], _SHARE_FOR_RELATIVES * max(weights.values()) / max(stems[stem].values())
+            )
 
     of_stops = sorted({"", *stops.values()})
     readings: dict[tuple[tuple[int, ...], str], int] = {}
