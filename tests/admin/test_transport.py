@@ -10,6 +10,7 @@ import shutil
 import sys
 import threading
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -40,6 +41,7 @@ from synsift.admin.status import read_status
 from synsift.admin.stored import labelled_as
 from synsift.admin.transport import client, uploads, wire
 from synsift.admin.transport.client import Remote
+from synsift.admin.transport.receipts import Receipt
 from synsift.admin.transport.server import CALL_MODULES
 from synsift.admin.transport.ssh import ssh_command
 from synsift.cli import COMMANDS, synsift
@@ -300,3 +302,18 @@ def test_a_home_travels_as_a_backup_and_is_reported_on_and_erased_from_afar(far,
         scanned(other, [sample("ham", 1)], ["ann@example.net"])
         assert admin.call(upkeep.live_report, 0).users[0].name == "ann@example.net"
         assert admin.call(upkeep.erase_person, "ann@example.net").entries == 1
+
+
+def test_a_second_attempt_waits_for_the_first_and_an_erasure_leaves_no_answer(tmp_path):
+    home, token = Home.open(tmp_path), uuid.uuid4()
+    with contextlib.ExitStack() as first_attempt:
+        assert first_attempt.enter_context((first := Receipt(home, token)).held(pytest.fail)) is None
+
+        def finish():
+            first.keep(b"from ann@example.net")
+            first_attempt.close()
+
+        with Receipt(home, token).held(finish) as answer:
+            assert answer == b"from ann@example.net"
+    Site(tmp_path).call(upkeep.erase_person, "ann@example.net")
+    assert not list(tmp_path.glob("run/receipt*"))

@@ -1,15 +1,20 @@
 """The window on a server's home, through a real sshd."""
 
+import os
+import sys
+
 import pytest
 from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtWidgets import QApplication, QInputDialog, QPushButton
 
 from support.gui import click, drop, files, settle, wait
+from support.site import run
 from support.teaching import put, sample, stored_counts
 from synsift.admin import lessons
 from synsift.admin.site import Site
 from synsift.admin.transport.client import served_here
 from synsift.admin.transport.ssh import OverSsh
+from synsift.cli import ASKING_VARIABLE
 from synsift.gui.app import Desk
 from synsift.gui.asking import Question
 from synsift.gui.window import PAGES
@@ -87,3 +92,16 @@ def test_what_ssh_asks_is_shown_as_text_and_trusts_nobody_by_default(qtbot):
     assert secret.answer == "a phrase" and secret.yes.isDefault()
     qtbot.addWidget(key := Question("Are you sure you want to continue connecting (yes/no/[fingerprint])? "))
     assert key.answer == "yes" and key.no.isDefault() and key.secret.isHidden()
+
+
+@pytest.mark.parametrize(("agrees", "outcome"), [(True, (0, b"yes\n")), (False, (1, b""))])
+def test_the_program_answers_as_sshs_askpass(tmp_path, agrees, outcome):
+    program = f"""
+from synsift.gui.asking import Question
+from synsift.cli import main
+Question.exec = lambda _: {agrees}
+main()
+"""
+    variables = os.environ | {ASKING_VARIABLE: "1", "XDG_CONFIG_HOME": str(tmp_path)}
+    done = run(sys.executable, "-c", program, "Continue (yes/no)? ", env=variables, check=False)
+    assert (done.returncode, done.stdout) == outcome
