@@ -307,7 +307,8 @@ def test_a_home_travels_as_a_backup_and_is_reported_on_and_erased_from_afar(far,
 def test_a_second_attempt_waits_for_the_first_and_an_erasure_leaves_no_answer(tmp_path):
     home, token = Home.open(tmp_path), uuid.uuid4()
     with contextlib.ExitStack() as first_attempt:
-        assert first_attempt.enter_context((first := Receipt(home, token)).held(pytest.fail)) is None
+        first = Receipt(home, token)
+        assert first_attempt.enter_context(first.held(pytest.fail)) is None
 
         def finish():
             first.keep(b"from ann@example.net")
