@@ -88,4 +88,5 @@ def _complaint(error: str, values: Mapping[str, Any]) -> str:
         )
     choices = catalogue()[key].choices
     advice = f"Choose from {', '.join(map(str, choices))}" if choices else reason.replace("`", "")
-    return f"{key} cannot be {values.get(key)!r}. {advice}."
+    shown = "that" if ":/" in repr(values.get(key)) else repr(values.get(key))  # A URL may hold a password.
+    return f"{key} cannot be {shown}. {advice}."

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from synsift.common.errors import InputError
+from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.settings.section import Section
 
 
@@ -12,11 +14,11 @@ class WatchSettings(Section, frozen=True):
 
     ham: Annotated[
         tuple[str, ...],
-        Meta(description="Folders, Maildirs or mboxes of wanted mail, beside the home's ham folder."),
+        Meta(description="Folders, mailboxes or IMAP URLs of wanted mail, beside the home's ham folder."),
     ] = ()
     spam: Annotated[
         tuple[str, ...],
-        Meta(description="Folders, Maildirs or mboxes of spam, beside the home's spam folder."),
+        Meta(description="Folders, mailboxes or IMAP URLs of spam, beside the home's spam folder."),
     ] = ()
     own_verdicts: Annotated[
         bool,
@@ -35,5 +37,11 @@ class WatchSettings(Section, frozen=True):
     ] = 60
 
     def __post_init__(self) -> None:
-        if both := {path.rstrip("/") for path in self.ham} & {path.rstrip("/") for path in self.spam}:
+        try:
+            # A whole account may be both: its folders say which is which.
+            accounts = {path for path in self.ham + self.spam if is_imap(path) and not parse_url(path).levels}
+        except InputError as error:
+            raise ValueError(str(error).rstrip(".")) from None
+        ham, spam = ({path.rstrip("/") for path in set(paths) - accounts} for paths in (self.ham, self.spam))
+        if both := ham & spam:
             raise ValueError(f"{both.pop()} is named as both ham and spam")

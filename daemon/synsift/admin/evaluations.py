@@ -27,6 +27,8 @@ from synsift.evaluation.plans import CorpusSource, Plan, Workers
 from synsift.evaluation.results import Comparison, Details, Evaluation, Item, Run
 from synsift.evaluation.variants import THRESHOLD, expand, is_pipeline_key
 from synsift.mail import Message, parse
+from synsift.mail.imap.logins import Logins, Passwords
+from synsift.mail.imap.urls import is_imap
 from synsift.progress import Progress, silent
 from synsift.settings import Home, settings_from
 from synsift.settings.catalogue import flatten
@@ -71,6 +73,7 @@ def run_evaluation(
     source: Annotated[CorpusSource, Uploaded(_renamed)],
     plan: Plan,
     workers: Workers = Workers(),  # noqa: B008 (frozen)
+    passwords: Passwords = None,
     scratch: Path | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
@@ -81,13 +84,18 @@ def run_evaluation(
 
     present = saved_values(home)
     expand(plan, present)  # A mistyped setting is refused before a long read.
-    corpus = _store_corpus(home, progress) if source.is_store else load_corpus(source, progress)
+    corpus = (
+        _store_corpus(home, progress)
+        if source.is_store
+        else load_corpus(source, progress, Logins(home.path, passwords))
+    )
     corpus = dataclasses.replace(corpus, languages=languages_of(home))
     evaluation, details = evaluate(corpus, plan, present, progress, workers)
     kept: Iterable[Shown] = ()
-    if scratch and (copies := copies_in(scratch)).match(_first_path(evaluation.corpus.source)):
+    if scratch and any(map((copies := copies_in(scratch)).match, _paths(evaluation.corpus.source))):
         named = pack((evaluation, details), lambda text: copies.sub(_SENT, text))
         evaluation, details = unpack(named, tuple[Evaluation, Details])
+    if _is_kept(evaluation.corpus.source):
         kept = (unpack(pack(Shown.of(one, MOST_CHARACTERS_KEPT)), Shown) for one in corpus.messages)
     folder = _folder(home)
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -178,7 +186,7 @@ def read_message(home: Home, evaluation: Evaluation, source: str) -> Shown:
         file = _file(home, evaluation.id)
         if source not in (sources := [item.source for item in _read(file, 1, Details).items]):
             raise InputError(f"{source} is not in that evaluation.", path=source)
-        if _first_path(evaluation.corpus.source).startswith(_SENT):
+        if _is_kept(evaluation.corpus.source):
             return _read(file, 2 + sources.index(source), Shown)
         return Shown.of(find_message(evaluation.corpus.source, source))
     with open_store(home.path) as store:
@@ -239,8 +247,13 @@ def _store_corpus(home: Home, progress: Progress) -> "Corpus":
         )  # fmt: skip
 
 
-def _first_path(source: CorpusSource) -> str:
-    return source.path or next(iter(source.ham + source.spam), "")
+def _paths(source: CorpusSource) -> tuple[str, ...]:
+    return source.path or "", *source.ham, *source.spam
+
+
+def _is_kept(source: CorpusSource) -> bool:
+    """Whether its messages are saved with the evaluation, since they cannot be read again."""
+    return any(path.startswith(_SENT) or is_imap(path) for path in _paths(source))
 
 
 def _identity(source: str) -> bytes:

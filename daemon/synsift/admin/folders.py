@@ -1,13 +1,13 @@
 """The watched folders. Their paths are the home's machine's."""
 
-import os
 from collections.abc import Sequence
 
 from synsift.admin.interface import call
 from synsift.admin.settings import Saved, change_settings
 from synsift.admin.undoing import Done, lessons_of
 from synsift.common.errors import SettingsError
-from synsift.learning.folders import Root, reconcile, watched_roots
+from synsift.learning.folders import Root, full_path, read_every_root, watched_roots
+from synsift.mail.imap.urls import is_imap
 from synsift.settings import Home, Settings, load_settings, settings_from
 from synsift.store.lessons import Label
 
@@ -20,8 +20,9 @@ def watched(home: Home, settings: Settings) -> list[Root]:
 @call("writes")
 def watch(home: Home, label: Label, paths: Sequence[str]) -> Done[Saved]:
     settings = load_settings(home)
+    named = {full_path(home, path) for path in paths if not is_imap(path)}
     for root in watched_roots(home, settings):
-        if root.path in map(os.path.normpath, paths) and root.label != label:
+        if root.path in named and root.label != label:
             raise SettingsError(
                 f"{root.path} already teaches {root.label}. Stop watching it first.", path=root.path
             )
@@ -44,5 +45,5 @@ def unwatch(home: Home, root: Root) -> Done[Saved]:
 @call("writes", apart=True)
 def read_folders(home: Home, settings: Settings) -> Done[int]:
     """Learn what is new in them, and say how many messages that was."""
-    report = reconcile(home, settings, settle_seconds=0)
+    report = read_every_root(home, settings)
     return Done(len(report.taught), lessons_of(report))

@@ -31,7 +31,10 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Uploaded(NamedTuple):
-    """Annotates an argument that names files of the caller's. A home on another machine is sent copies."""
+    """Annotates an argument that names files of the caller's. A home on another machine is sent copies.
+
+    An IMAP PATH among them is left as it is, and read from the home's machine.
+    """
 
     renamed: Callable[[Any, Callable[[str], str]], Any]
     """Gives the argument with a function applied to each of its paths."""

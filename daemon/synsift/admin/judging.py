@@ -9,10 +9,14 @@ from typing import NamedTuple
 
 from synsift.admin.interface import Paths, call
 from synsift.admin.similar import Similar, similar_lessons
+from synsift.common.errors import InputError
 from synsift.filtering.batches import Classified, classify_paths
 from synsift.filtering.judge import Judge
 from synsift.mail.envelope import recorded_envelope
-from synsift.mail.mailboxes import read_messages
+from synsift.mail.imap.logins import Logins, Passwords
+from synsift.mail.imap.urls import is_imap
+from synsift.mail.intake import Reading
+from synsift.mail.mailboxes import RawMessage, read_messages
 from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.scoring import Account
@@ -33,20 +37,34 @@ class Explained(NamedTuple):
 
 @call("reads", apart=True)
 def classify(
-    home: Home, settings: Settings, paths: Paths, recipient: str = "", progress: Progress = silent
+    home: Home,
+    settings: Settings,
+    paths: Paths,
+    recipient: str = "",
+    passwords: Passwords = None,
+    progress: Progress = silent,
 ) -> Iterator[Classified]:
     judge = current_judge(home, settings, progress)
     gc.freeze()  # Else each forked worker's collector copies the pages of all that is loaded.
-    return classify_paths(judge, paths, progress, recipient)
+    return classify_paths(judge, paths, progress, recipient, Logins(home.path, passwords))
 
 
 @call("reads", apart=True)
-def explain(home: Home, settings: Settings, paths: Paths, recipient: str = "") -> Iterator[Explained]:
+def explain(
+    home: Home, settings: Settings, paths: Paths, recipient: str = "", passwords: Passwords = None
+) -> Iterator[Explained]:
     judge = current_judge(home, settings)
-    for source, raw in read_messages(paths):
+    for source, raw in _every_message(paths, Logins(home.path, passwords)):
         verdict, message, account, note = judge.explain(raw, False, recorded_envelope(raw).to(recipient))
         similar = similar_lessons(home, judge, message)
         yield Explained(source, verdict, message.sender, message.subject, account, note, similar)
+
+
+def _every_message(paths: Paths, logins: Logins) -> Iterator[RawMessage]:
+    yield from read_messages(path for path in paths if not is_imap(path))
+    yield from (reading := Reading(None, list(filter(is_imap, paths)), (), logins))
+    for source, why in reading.account.unreadable:
+        raise InputError(f"Cannot read {source}: {why}.")
 
 
 def current_judge(home: Home, settings: Settings, progress: Progress = silent) -> Judge:

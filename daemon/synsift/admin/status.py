@@ -17,6 +17,7 @@ from synsift.common.wording import DAY
 from synsift.learning.folders import Root, watched_roots
 from synsift.learning.quality_gate import load_scores
 from synsift.learning.trigger import why_due
+from synsift.mail.imap.urls import is_imap
 from synsift.readiness import missing_for_training
 from synsift.scoring.info import SPAM_POINTS
 from synsift.server.greeting import NextHopProbe, probe_next_hop
@@ -173,6 +174,6 @@ def _problems(status: Status, settings: Settings, has_model: bool) -> Iterator[P
     elif last and last.outcome == "failed":
         yield Problem("failed", f"The last rebuild failed. {last.reason}", "`synsift train` tries again.")
     for root in status.watched:
-        if not os.access(root.path, os.R_OK):
+        if not (is_imap(root.path) or os.access(root.path, os.R_OK)):
             remedy = f"Grant access, or change watch.{root.label}."
             yield Problem("folder", f"{root.path} is missing or unreadable.", remedy, root.path)

@@ -7,6 +7,7 @@ from synsift.admin.interface import Paths, call
 from synsift.learning import sent, teaching
 from synsift.learning.sent import Sent as Sent
 from synsift.learning.teaching import Action, Report
+from synsift.mail.imap.logins import Passwords
 from synsift.mail.mailboxes import RawMessage
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
@@ -21,14 +22,17 @@ def learn_paths(
     paths: Paths,
     scored: bool,
     teacher: str = "",
+    passwords: Passwords = None,
     progress: Progress = silent,
 ) -> Report:
-    return teaching.learn_paths(home, settings, action, paths, scored, progress, teacher)
+    return teaching.learn_paths(home, settings, action, paths, scored, progress, teacher, passwords)
 
 
 @call("writes")
-def learn_sent(home: Home, paths: Paths, user: str = "", progress: Progress = silent) -> Sent:
-    return sent.learn_sent(home, paths, user, progress)
+def learn_sent(
+    home: Home, paths: Paths, user: str = "", passwords: Passwords = None, progress: Progress = silent
+) -> Sent:
+    return sent.learn_sent(home, paths, user, progress, passwords)
 
 
 @call("writes")

@@ -9,6 +9,7 @@ import click
 from synsift.admin.interface import Admin
 from synsift.cli.options import json_option, recipient_option, with_site
 from synsift.cli.output import print_json, progress_bar
+from synsift.cli.passwords import passwords_for
 from synsift.common.text import printable
 from synsift.progress import silent
 
@@ -24,18 +25,19 @@ _SUBJECT_WIDTH = 50
 def classify(admin: Admin, paths: tuple[str, ...], recipient: str, as_json: bool) -> None:
     """Give a verdict on each message, and learn nothing.
 
-    PATH is a message file, a folder tree, a Maildir, an mbox, or - for standard input. The exit status
-    is 1 if something could not be read, and otherwise 0 whatever the verdicts.
+    PATH is a message file, a folder tree, a Maildir, an mbox, imaps://USER@HOST/FOLDER, or - for standard
+    input. The exit status is 1 if something could not be read, and otherwise 0 whatever the verdicts.
     """
     from synsift.admin import judging
     from synsift.filtering.rules import NOTES
 
+    passwords = passwords_for(admin, paths)
     counts: Counter[str] = Counter()
     unreadable = is_untrained = False
     # On a terminal the verdicts themselves show the progress.
     with contextlib.nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
         for source, verdict, score, reason, subject, why in admin.call(
-            judging.classify, paths, recipient, progress=progress
+            judging.classify, paths, recipient, passwords, progress=progress
         ):
             if reason == "untrained" and not is_untrained:
                 click.echo(NOTES[reason], err=True)

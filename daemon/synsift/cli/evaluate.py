@@ -15,6 +15,7 @@ from synsift.admin.interface import Admin
 from synsift.admin.models import list_models
 from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table, progress_bar
+from synsift.cli.passwords import passwords_for
 from synsift.common.errors import SettingsError, SynsiftError
 from synsift.common.text import printable
 from synsift.evaluation.comparing import misclassified
@@ -161,9 +162,10 @@ def _obtain(admin: Admin, options: dict[str, Any]) -> Evaluation:
         seed=options["seed"],
         calibrated=options["calibrated"],
     )
+    passwords = passwords_for(admin, (source.path or "", *source.ham, *source.spam))
     with progress_bar() as progress:
         workers = Workers(options["jobs"], options["dask"])
-        return admin.call(evaluations.run_evaluation, source, plan, workers, progress=progress)
+        return admin.call(evaluations.run_evaluation, source, plan, workers, passwords, progress=progress)
 
 
 def _grid_values(key: str, text: str) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ import msgspec
 from synsift.admin.interface import Admin
 from synsift.cli.options import json_option, recipient_option, with_site
 from synsift.cli.output import print_json
+from synsift.cli.passwords import passwords_for
 from synsift.common.errors import InputError
 from synsift.common.text import printable
 
@@ -34,7 +35,7 @@ def explain(admin: Admin, path: str, top: int, recipient: str, as_json: bool) ->
     from synsift.admin import judging
 
     source = None
-    for explanation in admin.call(judging.explain, [path], recipient):
+    for explanation in admin.call(judging.explain, [path], recipient, passwords_for(admin, [path])):
         source = explanation.source
         if as_json:
             print_json(_described(explanation))

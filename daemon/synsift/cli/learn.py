@@ -10,8 +10,10 @@ from synsift.admin.interface import Admin
 from synsift.admin.teaching import Action, learn_paths, learn_sent, why_model_waits
 from synsift.cli.options import json_option, mailbox, with_site
 from synsift.cli.output import progress_bar
+from synsift.cli.passwords import passwords_for
 from synsift.cli.teaching_output import report_learning, report_sent
 from synsift.common.errors import InputError
+from synsift.mail.imap.urls import is_imap
 from synsift.progress import silent
 
 
@@ -40,21 +42,23 @@ def learn(
 ) -> None:
     """Record a correction, which counts at once.
 
-    A PATH is a message file, a folder, a Maildir or an mbox. Without one, standard input is read.
+    A PATH is a message file, a folder, a Maildir, an mbox or imaps://USER@HOST/FOLDER. Without one,
+    standard input is read.
     """
     if ham + spam + sent + forget != 1:
         raise click.UsageError("Give exactly one of --ham, --spam, --sent and --forget.")
     if not paths and sys.stdin.isatty():
         raise click.UsageError("Name a message file or folder, or pipe a message in.")
+    passwords = passwords_for(admin, paths)
     if sent:
         with progress_bar() as progress:
-            learned = admin.call(learn_sent, paths or ["-"], user, progress=progress)
+            learned = admin.call(learn_sent, paths or ["-"], user, passwords, progress=progress)
         report_sent(learned, as_json)
         return
     action: Action = "ham" if ham else "spam" if spam else "forget"
-    is_bulk = any(Path(path).is_dir() for path in paths)
+    is_bulk = any(is_imap(path) or Path(path).is_dir() for path in paths)
     with progress_bar() if is_bulk else contextlib.nullcontext(silent) as progress:
-        report = admin.call(learn_paths, action, paths or ["-"], scores, user, progress=progress)
+        report = admin.call(learn_paths, action, paths or ["-"], scores, user, passwords, progress=progress)
     if not (report.taught or report.unreadable or report.account.folders or report.account.hidden):
         places = ", ".join("standard input" if path == "-" else path for path in paths or ["-"])
         raise InputError(f"There is no message in {places}, so nothing was learned.")

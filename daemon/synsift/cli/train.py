@@ -9,6 +9,7 @@ from synsift.admin.interface import Admin
 from synsift.admin.models import describe_figures
 from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, progress_bar
+from synsift.cli.passwords import passwords_for
 from synsift.cli.teaching_output import print_account, summary, totals, warn_of_losses
 from synsift.common.errors import InputError
 from synsift.common.text import printable
@@ -26,13 +27,15 @@ def train(
 ) -> None:
     """Record messages, then build and activate a model from all that are stored.
 
-    A PATH is a message file, a folder, a Maildir, an mbox, or - for standard input. What is new in the
+    A PATH is a message file, a folder, a Maildir, an mbox, imaps://USER@HOST/FOLDER, or - for standard
+    input. What is new in the
     watched folders is recorded too. The preset, and any --set that changes the pipeline, are saved.
     """
     if (ham + spam).count("-") > 1:
         raise click.UsageError("Standard input can be read only once.")
+    passwords = passwords_for(admin, ham + spam)
     with progress_bar() as progress:
-        done = admin.call(training.train, ham, spam, preset, progress=progress).value
+        done = admin.call(training.train, ham, spam, preset, passwords, progress=progress).value
     for report in (done.folders, done.spam, done.ham):
         warn_of_losses(report)
     if as_json:

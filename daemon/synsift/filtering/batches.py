@@ -1,6 +1,7 @@
 """Verdicts on many messages: on every core, in the order of the input, and in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -8,6 +9,9 @@ from synsift.common.parallel import parallel_map
 from synsift.filtering.judge import Judge
 from synsift.mail.batching import batches
 from synsift.mail.envelope import recorded_envelope
+from synsift.mail.imap.logins import Logins
+from synsift.mail.imap.urls import is_imap
+from synsift.mail.intake import Reading
 from synsift.mail.mailboxes import STANDARD_INPUT, RawMessage, list_files, messages_in
 from synsift.mail.verdict import Reason, VerdictLabel
 from synsift.progress import Progress, silent
@@ -30,9 +34,14 @@ _Task = Sequence[str] | Sequence[RawMessage]
 
 
 def classify_paths(
-    judge: Judge, paths: Iterable[str], progress: Progress = silent, recipient: str = ""
+    judge: Judge,
+    paths: Sequence[str],
+    progress: Progress = silent,
+    recipient: str = "",
+    logins: Logins | None = None,
 ) -> Iterator[Classified]:
-    files = list_files(paths)
+    files = list_files(path for path in paths if not is_imap(path))
+    on_servers = Reading(None, list(filter(is_imap, paths)), (), logins)
     failures: list[Classified] = []
     tasks: Iterator[_Task]
     if len(files) > _BATCH_MESSAGES and STANDARD_INPUT not in files:
@@ -42,12 +51,17 @@ def classify_paths(
         )
     else:  # a few files may be large mboxes, whose messages are worth sharing out
         total, tasks = 0, batches(_read(files, failures), _BATCH_MESSAGES, _BATCH_BYTES)
-    done = 0
+    tasks, done = itertools.chain(tasks, batches(on_servers, _BATCH_MESSAGES, _BATCH_BYTES)), 0
     for results in parallel_map(partial(_classify, judge, recipient), tasks):
         yield from results
         done += len(results)
         progress("Classifying", done, total and max(total, done))
     yield from failures
+    yield from itertools.starmap(_failure, on_servers.account.unreadable)
+
+
+def _failure(source: str, why: str) -> Classified:
+    return Classified(source, "unscanned", 0.0, "error", "", why)
 
 
 def _classify(judge: Judge, recipient: str, task: _Task) -> list[Classified]:
@@ -66,7 +80,7 @@ def _read(items: _Task, failures: list[Classified]) -> Iterator[RawMessage]:
     """The messages among `items` and in the files that it names. Every other file joins `failures`."""
 
     def note(source: str, why: str) -> None:
-        failures.append(Classified(source, "unscanned", 0.0, "error", "", why))
+        failures.append(_failure(source, why))
 
     for item in items:
         yield from messages_in(item, note) if isinstance(item, str) else (item,)

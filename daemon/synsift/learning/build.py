@@ -16,12 +16,13 @@ from synsift.common.errors import ModelError, SynsiftError
 from synsift.learning import quality_gate
 from synsift.learning.dataset import tidy_cache
 from synsift.learning.fitting import Fit, fit, lacking, still_taught
-from synsift.learning.folders import reconcile
+from synsift.learning.folders import read_every_root
 from synsift.learning.teaching import Report, record, settle
 from synsift.learning.trigger import pipeline_values, why_due
 from synsift.mail.batching import batches
 from synsift.mail.filing import later_label
 from synsift.mail.identity import identity
+from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.intake import Reading
 from synsift.mail.unwrapping import unwrapped
 from synsift.progress import Cancelled, Progress, silent
@@ -58,17 +59,22 @@ def train(
     spam: Sequence[str | Path] = (),
     overrides: Mapping[str, Any] | None = None,
     progress: Progress = silent,
+    passwords: Passwords = None,
 ) -> Training:
     """Record the messages and what is new in the watched folders, then build and activate a model.
 
     Those `overrides` that belong to the pipeline are saved, for automatic rebuilds to go on using.
     """
     settings = load_settings(home, overrides)
-    readings: dict[Label, Reading] = {"spam": Reading("spam", spam, ham), "ham": Reading("ham", ham, spam)}
+    logins = Logins(home.path, passwords)
+    readings: dict[Label, Reading] = {
+        "spam": Reading("spam", spam, ham, logins),
+        "ham": Reading("ham", ham, spam, logins),
+    }
     reports = {label: Report(account=reading.account) for label, reading in readings.items()}
     versions = Versions(home.models)
     with locked(versions.train_lock, _waiting(progress)), rebuilding(versions, progress) as progress:
-        folders = reconcile(home, settings, settle_seconds=0)
+        folders = read_every_root(home, settings)
         conflicts = _record(home, settings, readings, reports, progress)
         keep_letters(home, readings["ham"].letters)
         was_pinned = versions.pinned

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from synsift.mail.addresses import mailbox_of
+from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.store.lessons import ADMINISTRATOR, Label, Lesson, labelling_of
 
 Decision = Literal["lesson", "correction", "superseded", "own_verdict"]
@@ -57,6 +58,8 @@ def decide(sighting: Sighting, lessons: Sequence[Lesson], now: float, own_verdic
 
 def owner_of(path: str) -> str:
     """Whose mailbox a folder is, as far as its path says."""
+    if is_imap(path):
+        return mailbox_of(parse_url(path).user)
     for layout in _LAYOUTS:
         if found := re.search(layout, path):
             return mailbox_of(f"{found['name']}@{found.groupdict().get('domain', '')}")

@@ -5,12 +5,13 @@ home's own folders again. Renaming it, rereading it and deleting it teach nothin
 """
 
 import contextlib
+import functools
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from synsift.common.errors import InputError
 from synsift.learning.folder_policy import Sighting, decide, owner_of
@@ -19,8 +20,11 @@ from synsift.learning.teaching import Report, record, settle
 from synsift.mail.batching import BATCH_MESSAGES, batches
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
+from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.mail.intake import PICKED_OUT, Account, Mailbox
+from synsift.mail.letters import Letter
 from synsift.mail.mailboxes import RawMessage
+from synsift.mail.roles import Role
 from synsift.mail.unwrapping import unwrapped
 from synsift.settings import Home, Settings
 from synsift.store import correspondents, history, senders
@@ -34,13 +38,16 @@ from synsift.store.unwrap_stored import unwrap_stored
 
 # A file written more recently than this may not be whole yet.
 SETTLE_SECONDS = 0.4
+FILES_A_PASS = 1000
+
+_Fresh = TypeVar("_Fresh")
 
 # Our verdict sends no mail to these: a person put it there.
 _FILED_BY_HAND = ("archive", "sent")
 
 
 class Root(NamedTuple):
-    """A watched folder, Maildir or mbox."""
+    """A watched folder, Maildir, mbox or IMAP URL."""
 
     path: str
     label: Label
@@ -49,12 +56,14 @@ class Root(NamedTuple):
     owner: str = ADMINISTRATOR
 
 
-class _File(NamedTuple):
+class File(NamedTuple):
     changed: float
     root: Root
     path: str
     stamp: str
     """Its size, modification time and inode."""
+    is_renumbered: bool = False
+    """A server had it before, under another UID."""
 
     def is_same_as(self, path: str, stamp: str) -> bool:
         """Whether it is that file, renamed or restored from a backup, rather than written anew."""
@@ -62,6 +71,15 @@ class _File(NamedTuple):
         return self.stamp.startswith(f"{written} ") and (
             path == self.path or self.stamp.endswith(f" {inode}")
         )
+
+
+class Source(Protocol):
+    """Where a root's files are read from."""
+
+    letters: list[Letter]
+
+    def messages(self, file: str) -> Iterator[RawMessage]: ...
+    def role(self, file: str) -> Role | None: ...
 
 
 @dataclass
@@ -80,20 +98,36 @@ class Pass(Report):
 
 def watched_roots(home: Home, settings: Settings) -> list[Root]:
     """A relative path starts at the home."""
-    roots = {
-        str(home.ham): Root(str(home.ham), "ham", True),
-        str(home.spam): Root(str(home.spam), "spam", True),
-    }
+    own = [Root(str(home.ham), "ham", True), Root(str(home.spam), "spam", True)]
+    roots: dict[object, Root] = {root.path: root for root in own}
     named: dict[Label, tuple[str, ...]] = {"ham": settings.watch.ham, "spam": settings.watch.spam}
     for label, paths in named.items():
         for path in filter(None, paths):
-            full = os.path.normpath(home.path / os.path.expanduser(path))  # noqa: PTH111 (never raises)
-            roots.setdefault(full, Root(full, label, False))
-    owners = {path: owner_of(path) for path, root in roots.items() if not root.is_own}
+            full = full_path(home, path)
+            roots.setdefault((full, label) if is_imap(full) else full, Root(full, label, False))
+    owners = {key: owner_of(root.path) for key, root in roots.items() if not root.is_own}
     # The folders of one person alone are where the administrator teaches the site.
     if len(set(owners.values()) - {ADMINISTRATOR}) > 1:
-        roots |= {path: roots[path]._replace(owner=owner) for path, owner in owners.items()}
+        roots |= {key: roots[key]._replace(owner=owner) for key, owner in owners.items()}
     return list(roots.values())
+
+
+def full_path(home: Home, path: str) -> str:
+    """The one spelling of a path in the settings."""
+    if is_imap(path):
+        return str(parse_url(path))
+    return os.path.normpath(home.path / os.path.expanduser(path))  # noqa: PTH111 (never raises)
+
+
+def read_every_root(home: Home, settings: Settings) -> Pass:
+    """All that is new, now, on disk and on servers."""
+    found = reconcile(home, settings, settle_seconds=0)
+    for root in watched_roots(home, settings):
+        if is_imap(root.path):
+            from synsift.learning.imap_folders import catch_up
+
+            catch_up(home, settings, root, found)
+    return found
 
 
 def reconcile(
@@ -103,24 +137,17 @@ def reconcile(
     most_files: int | None = None,
     settle_seconds: float = SETTLE_SECONDS,
 ) -> Pass:
-    """Learn what is new in the watched folders, or in `only` those.
-
-    With `most_files`, about that many files are read: the newest few, so that a correction never waits behind
-    a backlog, and then the oldest, so that lessons follow the order of the mail.
-    """
+    """Learn what is new in the watched folders on disk, or in `only` those, or about `most_files` of it."""
     found, every = Pass(), watched_roots(home, settings)
     covered = [str(home.path), *(root.path for root in every)]
-    with (
-        locked(home.path / ".folders.lock"),
-        open_store(home.path, create=True) as store,
-        contextlib.ExitStack() as stack,
-    ):
-        unwrap_stored(store)
-        seen = SeenFiles(store, home.path)
+    with open_reader(home, settings, found) as reader:
+        store, seen = reader.store, reader.seen
         newest_lesson = store.newest_lesson()
-        fresh: list[_File] = []
+        fresh: list[File] = []
         gone: dict[Root, set[str]] = {}
         for root in every if only is None else only:
+            if is_imap(root.path):
+                continue
             known = seen.stamps(root.path, root.label)
             troubles = len(found.unreadable)
             fresh += _changed_files(
@@ -128,33 +155,62 @@ def reconcile(
             )
             if len(found.unreadable) == troubles:
                 gone[root] = set(known)
-        fresh.sort()
-        picked = len(fresh) <= PICKED_OUT
-        if most_files is not None and len(fresh) > most_files:
-            # Each pass lists everything again, so their number must not grow with the backlog.
-            most_files = max(most_files, len(fresh) // 20)
-            newest = min(PICKED_OUT, (most_files + 1) // 2)
-            found.unfinished.update(file.root for file in fresh[most_files - newest : -newest])
-            del fresh[most_files - newest : -newest]
-        scans = None
-        if fresh:
-            with contextlib.suppress(StoreError):
-                scans = stack.enter_context(history.open_history(home.path))
-        mailboxes = {root: _mailbox(root, found.account) for root in {file.root for file in fresh}}
-        reader = _Reader(
-            store, stack.enter_context(open_registrar(home, store)), seen, scans, settings, found, mailboxes
-        )
-        for start in range(0, len(fresh), BATCH_MESSAGES):
-            reader.read(fresh[start : start + BATCH_MESSAGES], picked)
-        if found.taught:
-            settle(store, home, settings, found)
-        elif found.letters:
-            senders.publish(store, home.models, settings.lists)
+        now, later = this_pass(sorted(fresh), most_files)
+        found.unfinished.update(file.root for file in later)
+        mailboxes = {root: _mailbox(root, found.account) for root in {file.root for file in now}}
+        reader.read_all(now, mailboxes, len(fresh) <= PICKED_OUT)
         _drop_gone(store, seen, gone, covered, found)
         for root in gone.keys() - found.unfinished:
             if seen.looked_after(root.path, root.label) != newest_lesson:
                 seen.note_look(root.path, root.label, newest_lesson)
     return found
+
+
+def this_pass(fresh: list[_Fresh], most: int | None) -> tuple[list[_Fresh], list[_Fresh]]:
+    """Of what is new, oldest first, that to read now and the rest.
+
+    The newest few are read, so that a correction never waits behind a backlog, and then the oldest, so that
+    lessons follow the order of the mail.
+    """
+    if most is None or len(fresh) <= most:
+        return fresh, []
+    # Each pass lists everything again, so their number must not grow with the backlog.
+    most = max(most, len(fresh) // 20)
+    newest = min(PICKED_OUT, (most + 1) // 2)
+    return fresh[: most - newest] + fresh[-newest:], fresh[most - newest : -newest]
+
+
+@contextlib.contextmanager
+def open_reader(home: Home, settings: Settings, found: Pass) -> Iterator["Reader"]:
+    """One is open in a home at a time."""
+    with (
+        locked(home.path / ".folders.lock"),
+        open_store(home.path, create=True) as store,
+        open_registrar(home, store) as registrar,
+        past_verdicts(home) as verdict_on,
+    ):
+        unwrap_stored(store)
+        yield Reader(home, store, registrar, SeenFiles(store, home.path), verdict_on, settings, found)
+
+
+@contextlib.contextmanager
+def past_verdicts(home: Home) -> Iterator[Callable[[bytes, bytes], str | None]]:
+    """What the filter said of a message, given its identity and its bytes."""
+    with contextlib.ExitStack() as stack:
+
+        @functools.cache
+        def scans() -> history.History | None:
+            with contextlib.suppress(StoreError):
+                return stack.enter_context(history.open_history(home.path))
+            return None
+
+        def verdict_on(name: bytes, raw: bytes) -> str | None:
+            # A mail server that asks through the spamd protocol writes headers of its own, or none.
+            with contextlib.suppress(sqlite3.DatabaseError):  # teaching outlives a damaged history
+                return our_verdict(raw) or (opened.verdict_on(name) if (opened := scans()) else None)
+            return None
+
+        yield verdict_on
 
 
 def _mailbox(root: Root, account: Account) -> Mailbox:
@@ -179,7 +235,7 @@ def stamp_of(status: os.stat_result) -> str:
 
 def _changed_files(
     root: Root, files: list[str], known: dict[str, str], found: Pass, settle_seconds: float
-) -> Iterator[_File]:
+) -> Iterator[File]:
     """Those not in `known` as they are now. What remains in `known` afterwards is gone."""
     for path in files:
         try:
@@ -198,7 +254,7 @@ def _changed_files(
         if not in_maildir and abs(time.time() - status.st_mtime) < settle_seconds:
             found.unfinished.add(root)
         else:
-            yield _File(status.st_ctime, root, path, stamp)
+            yield File(status.st_ctime, root, path, stamp)
 
 
 def _drop_gone(
@@ -216,19 +272,30 @@ def _drop_gone(
 
 
 @dataclass
-class _Reader:
+class Reader:
+    home: Home
     store: Store
     registrar: Registrar
     seen: SeenFiles
-    scans: history.History | None
+    verdict_on: Callable[[bytes, bytes], str | None]
     settings: Settings
     found: Pass
-    mailboxes: dict[Root, Mailbox]
+    mailboxes: Mapping[Root, Source] = field(default_factory=dict)
 
-    def read(self, files: list[_File], picked: bool) -> None:
+    def read_all(self, files: list[File], mailboxes: Mapping[Root, Source], picked: bool) -> None:
+        """`picked` says that they are few enough to have been picked out."""
+        self.mailboxes, taught, letters = mailboxes, len(self.found.taught), self.found.letters
+        for start in range(0, len(files), BATCH_MESSAGES):
+            self._read(files[start : start + BATCH_MESSAGES], picked)
+        if len(self.found.taught) > taught:
+            settle(self.store, self.home, self.settings, self.found)
+        elif self.found.letters > letters:
+            senders.publish(self.store, self.home.models, self.settings.lists)
+
+    def _read(self, files: list[File], picked: bool) -> None:
         """A file's stamp is written after its messages, so a crash makes it be read again."""
-        held: dict[_File, list[bytes]] = {file: [] for file in files}
-        owners: list[_File] = []
+        held: dict[File, list[bytes]] = {file: [] for file in files}
+        owners: list[File] = []
 
         def messages() -> Iterator[RawMessage]:
             for file in files:
@@ -255,14 +322,14 @@ class _Reader:
                 mailbox.letters.clear()
             for file, names in held.items():
                 # One that could not be opened may become readable without its stamp changing.
-                stamp = file.stamp if names or os.access(file.path, os.R_OK) else ""
+                stamp = file.stamp if names or is_imap(file.path) or os.access(file.path, os.R_OK) else ""
                 self.seen.stamp(file.root.path, file.root.label, file.path, stamp, names)
 
-    def _is_new(self, file: _File, message: RawMessage, name: bytes) -> bool:
+    def _is_new(self, file: File, message: RawMessage, name: bytes) -> bool:
         root = file.root
         holders = self.seen.holders(root.path, root.label, name)
         self.seen.sight(root.path, root.label, file.path, name)
-        if is_erased(self.store, name, message.raw):
+        if file.is_renumbered or is_erased(self.store, name, message.raw):
             return False
         if not holders:
             return True
@@ -274,7 +341,7 @@ class _Reader:
         is_drop = root.is_own and message.source == file.path
         return is_drop and not any(file.is_same_as(*holder) for holder in holders.items())
 
-    def _learn(self, file: _File, message: RawMessage, name: bytes, picked: bool) -> None:
+    def _learn(self, file: File, message: RawMessage, name: bytes, picked: bool) -> None:
         root = file.root
         lessons = [one for one in self.store.lessons_on(name) if one.teacher in (root.owner, ADMINISTRATOR)]
         sighting = Sighting(
@@ -284,8 +351,7 @@ class _Reader:
             after_lesson=self.seen.looked_after(root.path, root.label),
             arrived=file.changed,
             has_moved=self.seen.leave(name, "spam" if root.label == "ham" else "ham"),
-            # A mail server that asks through the spamd protocol writes headers of its own, or none.
-            verdict=None if root.is_own else our_verdict(message.raw) or self._recorded_verdict(name),
+            verdict=None if root.is_own else self.verdict_on(name, message.raw),
         )
         decision = decide(sighting, lessons, time.time(), self.settings.watch.own_verdicts)
         if decision == "own_verdict":
@@ -308,13 +374,7 @@ class _Reader:
                 )
             )
 
-    def _recorded_verdict(self, name: bytes) -> str | None:
-        try:
-            return self.scans.verdict_on(name) if self.scans else None
-        except sqlite3.DatabaseError:  # teaching outlives a damaged history
-            return None
-
-    def _forget_fragment(self, file: _File, raw: bytes) -> None:
+    def _forget_fragment(self, file: File, raw: bytes) -> None:
         """If a writer paused for long enough, the start of this message was taken for a whole one."""
         earlier = self.seen.last_in(file.root.path, file.root.label, file.path)
         if earlier and (labelling := self.store.labelling(earlier)) and labelling.channel == "folder":

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from synsift.common.errors import InputError
+from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.intake import Reading, Unreadable
 from synsift.mail.letters import filed_letter
 from synsift.progress import Progress, silent
@@ -20,11 +21,13 @@ class Sent(NamedTuple):
     unreadable: list[Unreadable]
 
 
-def learn_sent(home: Home, paths: Sequence[str], user: str = "", progress: Progress = silent) -> Sent:
+def learn_sent(
+    home: Home, paths: Sequence[str], user: str = "", progress: Progress = silent, passwords: Passwords = None
+) -> Sent:
     with open_store(home.path) as store:
         if senders.serves_another_home(store, home.models):
             raise InputError("This home serves the models folder of a trainer. Give the sent mail to that.")
-    reading, letters, count = Reading(None, paths), [], 0
+    reading, letters, count = Reading(None, paths, (), Logins(home.path, passwords)), [], 0
     for count, message in enumerate(reading, 1):
         progress("Reading sent mail", count, 0)
         if letter := filed_letter(message.raw):

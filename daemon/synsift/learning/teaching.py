@@ -19,6 +19,7 @@ from synsift.mail.batching import batches
 from synsift.mail.envelope import Envelope
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
+from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.intake import PICKED_OUT, Account, Reading, Unreadable
 from synsift.mail.letters import filed_letter
 from synsift.mail.mailboxes import RawMessage
@@ -140,9 +141,10 @@ def learn_paths(
     scored: bool = False,
     progress: Progress = silent,
     teacher: str = ADMINISTRATOR,
+    passwords: Passwords = None,
 ) -> Report:
-    """`learn` for files, folders, Maildirs and mboxes. What cannot be read is reported, not raised."""
-    reading = Reading(None if action == "forget" else action, list(paths))
+    """`learn` for files, mailboxes and IMAP folders. What cannot be read is reported, not raised."""
+    reading = Reading(None if action == "forget" else action, list(paths), (), Logins(home.path, passwords))
     report = learn(home, settings, action, reading, scored, progress, teacher=teacher)
     report.account = reading.account
     senders.keep_letters(home, reading.letters, teacher)

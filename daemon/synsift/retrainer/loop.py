@@ -13,10 +13,12 @@ import time
 from collections.abc import Iterator
 
 from synsift.common.errors import SynsiftError
-from synsift.learning.folders import Root, reconcile, watched_roots
+from synsift.learning.folders import FILES_A_PASS, Pass, Root, reconcile, watched_roots
 from synsift.learning.teaching import Report, settle
 from synsift.learning.trigger import retrainer_lock
+from synsift.mail.imap.urls import is_imap
 from synsift.progress import Cancelled
+from synsift.retrainer.imap_watches import ImapWatches
 from synsift.retrainer.rebuilds import Rebuilds
 from synsift.retrainer.watching import Watcher
 from synsift.settings import Home, Settings
@@ -29,7 +31,6 @@ from synsift.store.seen_files import SeenFiles
 TICK_SECONDS = 0.5
 # Lets the events of one move arrive together, and bounds how often a busy mailbox is listed.
 GATHER_SECONDS = 0.1
-FILES_A_PASS = 1000
 TIDY_SECONDS = 300
 
 log = logging.getLogger(__name__)
@@ -74,8 +75,11 @@ class Retrainer:
             locked(retrainer_lock(self.home), self._stand_by),
             contextlib.closing(Watcher(self._wake)) as watcher,
             contextlib.closing(Rebuilds(self.home, self.settings)) as rebuilds,
+            contextlib.closing(ImapWatches(self.home, self.settings, self._roots, self._log)) as servers,
         ):
             while not self._stopping:
+                if not self._next_rescan:
+                    servers.nudge()
                 self._do_chores(watcher, rebuilds)
                 if self._unread or self._wake.wait(TICK_SECONDS):
                     time.sleep(GATHER_SECONDS)
@@ -126,7 +130,7 @@ class Retrainer:
                 SeenFiles(store, self.home.path).keep_roots(watched, time.time())
 
     def _read_folders(self, watcher: Watcher) -> None:
-        roots = self._roots
+        roots = [root for root in self._roots if not is_imap(root.path)]
         wanted, self._unread = (watcher.changed(roots) | self._unread).intersection(roots), set()
         everything = time.monotonic() >= self._next_rescan
         if everything:
@@ -135,12 +139,15 @@ class Retrainer:
             only = None if everything else wanted
             found = reconcile(self.home, self.settings, only, FILES_A_PASS)
             self._unread = found.unfinished
-            for source, reason in found.unreadable:
-                if self._troubles.get(source) != reason:
-                    log.warning("Cannot read %s: %s", source, reason)
-                    self._troubles[source] = reason
-            if found.taught:
-                counts = ", ".join(f"{count} {outcome}" for outcome, count in found.counts.items())
-                log.info("Learned from the watched folders: %s", counts)
-            if found.superseded:
-                log.info("%d new in the watched folders keep the label of a later lesson", found.superseded)
+            self._log(found)
+
+    def _log(self, found: Pass) -> None:
+        for source, reason in found.unreadable:
+            if self._troubles.get(source) != reason:
+                log.warning("Cannot read %s: %s", source, reason)
+                self._troubles[source] = reason
+        if found.taught:
+            counts = ", ".join(f"{count} {outcome}" for outcome, count in found.counts.items())
+            log.info("Learned from the watched folders: %s", counts)
+        if found.superseded:
+            log.info("%d new in the watched folders keep the label of a later lesson", found.superseded)

@@ -23,6 +23,7 @@ from synsift.common.errors import SynsiftError
 from synsift.common.swapping import contents
 from synsift.common.version import __version__
 from synsift.learning.folders import reconcile, watched_roots
+from synsift.mail.imap.logins import PASSWORDS_FILE
 from synsift.progress import Progress, silent
 from synsift.settings import Home, load_settings
 from synsift.store import feature_cache
@@ -110,7 +111,7 @@ def _tar(home: Home, progress: Progress) -> Iterator[bytes]:
 
 def _walk(home: Home, path: Path, links: dict[str, str]) -> Iterator[Path]:
     is_top = path.parent == home.path
-    if is_top and path.name in _REMADE:
+    if is_top and path.name in (*_REMADE, PASSWORDS_FILE):
         return
     if _is_ours(home, path) and (path.name.startswith(".") or path.name.endswith(DATABASE_SUFFIXES[1:])):
         return

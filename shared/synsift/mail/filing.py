@@ -15,7 +15,7 @@ from synsift.mail.roles import Role, standard_role
 Label = Literal["ham", "spam"]
 Reason = Literal[
     "deleted", "trash", "junk", "not_junk", "sent", "drafts", "separate", "flagged", "internal",
-    "other_label", "labelled_spam", "not_labelled_spam",
+    "other_label", "labelled_spam", "not_labelled_spam", "elsewhere",
 ]  # fmt: skip
 REASONS: dict[Reason, str] = {
     "deleted": "marked as deleted",
@@ -30,6 +30,7 @@ REASONS: dict[Reason, str] = {
     "other_label": "given under the other label",
     "labelled_spam": "labelled Spam by Gmail (give the file as spam too)",
     "not_labelled_spam": "not labelled Spam by Gmail",
+    "elsewhere": "also in another folder",
 }
 
 _NEVER: dict[Label, dict[Role | None, Reason]] = {

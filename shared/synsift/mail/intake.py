@@ -8,14 +8,19 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from synsift.mail.filing import Label, Place, Reason, is_trashed, why_not_folder, why_not_message
+from synsift.mail.imap.urls import is_imap
 from synsift.mail.letters import Letter, filed_letter
 from synsift.mail.mailboxes import Entry, RawMessage, entries_in, list_files
 from synsift.mail.roles import Role, role_of
+
+if TYPE_CHECKING:
+    from synsift.mail.imap.logins import Logins
+    from synsift.mail.imap.mailbox import ImapMailbox
 
 # Up to this many messages at once were picked out by a person. More are a mailbox taught in bulk.
 PICKED_OUT = 20
@@ -47,10 +52,10 @@ class Account(msgspec.Struct):
     def note_unreadable(self, source: str, reason: str) -> None:
         self.unreadable.append(Unreadable(source, reason))
 
-    def count(self, folder: str, reason: Reason | None, compression: str = "") -> None:
+    def count(self, folder: str, reason: Reason | None, compression: str = "", messages: int = 1) -> None:
         counts = self.folders.get(folder) or self.folders.setdefault(folder, FolderCount())
         if reason:
-            counts.left_out[reason] = counts.left_out.get(reason, 0) + 1
+            counts.left_out[reason] = counts.left_out.get(reason, 0) + messages
             return
         counts.taken += 1
         if compression:
@@ -61,31 +66,58 @@ class Reading:
     """The messages under `paths` that may have the label; with None, as for forgetting, all of them.
 
     `others` were given under the other label. A path that does not exist raises before anything is read.
+    An IMAP PATH needs `logins`.
     """
 
     def __init__(
-        self, label: Label | None, paths: Sequence[str | Path], others: Sequence[str | Path] = ()
+        self,
+        label: Label | None,
+        paths: Sequence[str | Path],
+        others: Sequence[str | Path] = (),
+        logins: "Logins | None" = None,
     ) -> None:
         self.account = Account()
         self._boxes = [
-            Mailbox(str(path), label, self.account, others, len(paths) <= PICKED_OUT) for path in paths
+            Mailbox(str(path), label, self.account, others, len(paths) <= PICKED_OUT)
+            for path in paths
+            if not is_imap(path)
         ]
         self._files = [(box, file) for box in self._boxes for file in box.files()]
+        self._on_servers = [
+            open_imap(str(path), label, self.account, logins, others) for path in paths if is_imap(path)
+        ]
 
     @property
     def letters(self) -> list[Letter]:
-        return [letter for box in self._boxes for letter in box.letters]
+        return [
+            letter for boxes in (self._boxes, self._on_servers) for box in boxes for letter in box.letters
+        ]
 
     def __iter__(self) -> Iterator[RawMessage]:
-        return (message for box, file in self._files for message in box.messages(file))
+        for box, file in self._files:
+            yield from box.messages(file)
+        for mailbox in self._on_servers:
+            yield from mailbox
 
     def size(self) -> int:
         """About how many bytes there are to read."""
-        total = 0
+        total = sum(mailbox.size() for mailbox in self._on_servers)
         for box, file in self._files:
             with contextlib.suppress(OSError):
                 total += 0 if box.why_not_file(file) else os.path.getsize(file)  # noqa: PTH202 (cheaper)
         return total
+
+
+def open_imap(
+    path: str, label: Label | None, account: Account, logins: "Logins | None", others: Iterable[object] = ()
+) -> "ImapMailbox":
+    """Ready to be read. The library is imported only now, since a mail client waits on `learn`."""
+    from synsift.mail.imap.mailbox import ImapMailbox
+
+    assert logins
+    mailbox = ImapMailbox(path, label, account, logins, others)
+    mailbox.survey()
+    return mailbox
 
 
 def why_not_entry(label: Label, names: Sequence[str], entry: Entry) -> Reason | None:

@@ -3,12 +3,14 @@
 It lives in the store's database, so that a label and the sighting that gave it are committed together.
 Every change needs the store's `writing()` block. A root is named by its path and its label.
 Paths inside the home are kept relative to it, so that the home can be moved, or reached by another name.
+A message on an IMAP server counts as a file, whose path is its URL.
 """
 
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from synsift.mail.imap.urls import is_imap
 from synsift.store.lessons import Label
 from synsift.store.messages import Store
 
@@ -48,8 +50,11 @@ class SeenFiles:
             "SELECT id, path FROM sightings CROSS JOIN files ON file = id WHERE identity = ? AND label = ?",
             (identity, label),
         ).fetchall()
-        gone = [(number,) for number, path in files if not os.path.exists(self._full(path))]  # noqa: PTH110 (never raises)
-        self.db.executemany("DELETE FROM files WHERE id = ?", gone)
+        gone = [(number, path) for number, path in files if not os.path.exists(self._full(path))]  # noqa: PTH110 (never raises)
+        for number, path in gone:
+            # One on a server may still be there, and is not to be fetched again.
+            rows = "sightings WHERE file" if is_imap(self._full(path)) else "files WHERE id"
+            self.db.execute(f"DELETE FROM {rows} = ?", (number,))
         return bool(gone)
 
     def stamp(self, root: str, label: Label, path: str, stamp: str, identities: list[bytes]) -> None:
@@ -114,4 +119,4 @@ class SeenFiles:
         return os.fsencode(path).removeprefix(self._home)
 
     def _full(self, path: bytes) -> str:
-        return os.fsdecode(path if path.startswith(b"/") else self._home + path)
+        return os.fsdecode(path if path.startswith((b"/", b"imap://", b"imaps://")) else self._home + path)

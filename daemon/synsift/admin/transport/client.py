@@ -24,6 +24,7 @@ from synsift.admin.transport import wire
 from synsift.admin.transport.uploads import Sending, place_of
 from synsift.admin.transport.wire import ConnectionFailed, pack, shape_of, unpack
 from synsift.common.version import __version__
+from synsift.mail.imap.urls import is_imap
 from synsift.progress import Cancelled, Progress, silent
 
 POLL_SECONDS = 0.1
@@ -159,6 +160,7 @@ class Remote(Admin):
         for name, mark in shape_of(request.call).uploads.items():
             if name in request.arguments and not link.hello.shares_files:
                 mark.renamed(request.arguments[name], lambda path: paths.setdefault(path) or path)
+        paths = dict.fromkeys(itertools.filterfalse(is_imap, paths))
         arguments = {name: pack(value) for name, value in request.arguments.items()}
         places = {wire.encodable(path): place_of(path) for path in paths}
         link.channel.send(wire.Ask(number, request.call.name, arguments, places, request.token))

@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from synsift.admin.transport.uploads import Upload
 from synsift.admin.transport.wire import pack, shape_of, unpack
 from synsift.common.errors import SynsiftError
 from synsift.common.version import __version__
+from synsift.mail.imap.urls import is_imap
 from synsift.progress import Cancelled
 
 REPORT_SECONDS = 0.1
@@ -163,7 +165,7 @@ class _Server:
             arguments = {name: unpack(raw, shape.arguments[name]) for name, raw in job.ask.arguments.items()}
             for name, mark in shape.uploads.items():
                 if job.upload and name in arguments:
-                    arguments[name] = mark.renamed(arguments[name], job.upload.path_of)
+                    arguments[name] = mark.renamed(arguments[name], partial(self._path_of, job.upload))
             answers = self._once if self._gets_receipt(call.name) else self._answers
             with contextlib.closing(answers(job, Request(call, arguments))) as values:
                 for value in values:
@@ -176,6 +178,12 @@ class _Server:
 
                 rebuild_if_unattended(self._site.home, self._site.settings)
         self._end(job, failure)
+
+    def _path_of(self, upload: Upload, name: str) -> str:
+        """An IMAP PATH is read from here, perhaps with one of the home's passwords."""
+        if is_imap(name) and self._hello.read_only:
+            raise ReadOnly("This access is read-only, so it opens no IMAP account.")
+        return name if is_imap(name) else upload.path_of(name)
 
     def _answers(self, job: _Job, request: Request[Any]) -> Generator[msgspec.Raw, None, None]:
         streams = shape_of(request.call).streams

@@ -9,7 +9,10 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from synsift.learning.folders import watched_roots
+from synsift.common.errors import InputError
+from synsift.learning.folders import Root, watched_roots
+from synsift.learning.imap_folders import describe
+from synsift.mail.imap.urls import is_imap
 from synsift.mail.mailboxes import list_files
 from synsift.settings import Home, Settings
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
@@ -47,6 +50,9 @@ def permissions(home: Home) -> Iterator[Finding]:
 def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
     owner = owner_name(home)
     for root in watched_roots(home, settings):
+        if is_imap(root.path):
+            yield _watched_account(home, root)
+            continue
         with as_owner(home):
             files, barred = _files_in(root.path)
         if _is_missing(root.path):
@@ -72,6 +78,13 @@ def written_files(home: Home, settings: Settings) -> Iterator[Finding]:
     for key, path, works in (("log.file", log, can_log), ("proxy.spool_folder", spool, can_spool)):
         if path and not works:
             yield fault(f"The user {owner_name(home)} cannot write to {path}. Mend that, or change {key}.")
+
+
+def _watched_account(home: Home, root: Root) -> Finding:
+    try:
+        return ok(f"{root.path} teaches {root.label}, and holds {describe(home, root)}.")
+    except InputError as error:
+        return fault(f"{root.path} teaches nothing. {error}")
 
 
 def owner_name(home: Home) -> str:

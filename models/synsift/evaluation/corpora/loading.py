@@ -11,14 +11,17 @@ from msgspec.structs import replace
 
 from synsift.common.errors import InputError
 from synsift.evaluation.corpora.corpus import Corpus, Document, assemble, is_mail
+from synsift.evaluation.corpora.fetched import fetched
 from synsift.evaluation.corpora.files import Entry, listing
 from synsift.evaluation.corpora.layouts import Layout, Placed, labelled, recognise, without_paperwork
 from synsift.evaluation.corpora.tables import read_tables
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM, Skipped
 from synsift.mail import Message
-from synsift.mail.filing import later_label
+from synsift.mail.filing import Label, later_label
 from synsift.mail.identity import identity
+from synsift.mail.imap.logins import Logins
+from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.mail.intake import why_not_entry
 from synsift.mail.mailboxes import RawMessage, entries_in
 from synsift.mail.unwrapping import unwrapped
@@ -27,9 +30,11 @@ from synsift.progress import Progress, silent
 _ENRON_NAME = re.compile(r"\d+\.(\d{4}-\d\d-\d\d)\.")
 
 
-def load_corpus(source: CorpusSource | str | Path, progress: Progress = silent) -> Corpus:
+def load_corpus(
+    source: CorpusSource | str | Path, progress: Progress = silent, logins: Logins | None = None
+) -> Corpus:
     source = _absolute(source if isinstance(source, CorpusSource) else CorpusSource(str(source)))
-    with _opened(source, progress) as found:
+    with _opened(source, progress, logins) as found:
         return assemble(
             found.documents(found.layout.files),
             name=Path(source.path).name or " and ".join(Path(p).name for p in (*source.ham, *source.spam)),
@@ -61,7 +66,7 @@ def _message_named(wanted: str, documents: Iterable[Document]) -> Message:
 
 def _absolute(source: CorpusSource) -> CorpusSource:
     def absolute(path: str) -> str:
-        return str(Path(path).expanduser().resolve())
+        return str(parse_url(path) if is_imap(path) else Path(path).expanduser().resolve())
 
     if source.path and (source.ham or source.spam):
         raise InputError("Give either a corpus, or --ham and --spam, but not both.")
@@ -105,18 +110,27 @@ def _under_both_labels(files: list[Placed]) -> set[bytes]:
 
 
 @contextlib.contextmanager
-def _opened(source: CorpusSource, progress: Progress) -> Iterator[_Found]:
+def _opened(source: CorpusSource, progress: Progress, logins: Logins | None = None) -> Iterator[_Found]:
     unreadable: list[Skipped] = []
     with contextlib.ExitStack() as stack:
         entries: list[Entry] = []
         if source.path:
-            entries = stack.enter_context(listing(Path(source.path), unreadable, progress))
+            entries = stack.enter_context(
+                fetched(source.path, None, (), logins, unreadable, progress)
+                if is_imap(source.path)
+                else listing(Path(source.path), unreadable, progress)
+            )
             layout = recognise(entries, source, unreadable)
         else:
             files: list[Placed] = []
             for label, path in [(HAM, path) for path in source.ham] + [(SPAM, path) for path in source.spam]:
-                entries += (found := stack.enter_context(listing(Path(path), unreadable, progress)))
                 others = source.spam if label == HAM else source.ham
+                if is_imap(path):
+                    side: Label = "ham" if label == HAM else "spam"
+                    found = stack.enter_context(fetched(path, side, others, logins, unreadable, progress))
+                    files += (Placed(entry, label) for entry in found)
+                    continue
+                entries += (found := stack.enter_context(listing(Path(path), unreadable, progress)))
                 inner = tuple(f"{other}/" for other in others if other.startswith(f"{path}/"))
                 files += (
                     Placed(entry, label, below=entry.parts if entry.source != path else ())

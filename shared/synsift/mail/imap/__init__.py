@@ -1,0 +1,1 @@
+"""Mail on an IMAP server. It is only ever read, and only `connection` imports the library."""
