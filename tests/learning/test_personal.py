@@ -11,7 +11,8 @@ from synsift.learning import build, teaching
 from synsift.learning.folder_policy import owner_of
 from synsift.learning.folders import reconcile
 from synsift.mail.envelope import Envelope
-from synsift.mail.verdict import Verdict
+from synsift.mail.verdict import Verdict, label_for
+from synsift.scoring import Model
 from synsift.server.policy import refusal
 from synsift.settings import load_settings
 from synsift.settings.history import HistorySettings
@@ -101,6 +102,42 @@ def test_the_mildest_verdict_wins_and_a_users_lesson_refuses_nothing(trained):
     for recipient in (ONE, FOUR):
         found = verdict(trained, issue(1), recipient)
         assert found.label == "spam" and not refusal(found, ProxySettings(reject_score=5))
+
+
+def scoring(home, raw, points, recipient):
+    """The verdict if the model gave it that score."""
+    judge = Judge(home, load_settings(home))
+    judge._by_model = lambda _: [Verdict(label_for(points, 5, 3), points, 5)]
+    return judge.judge([raw], False, [Envelope(recipients=(recipient,))])[0].verdict
+
+
+def teach_at(home, monkeypatch, said, label, raws, teacher):
+    monkeypatch.setattr(Model, "points", lambda *_: [said])
+    teach(home, label, raws, teacher=teacher)
+    monkeypatch.undo()
+
+
+@pytest.mark.parametrize("said", [1, 4, 6])
+def test_a_junked_sender_or_list_is_not_junked_for_a_colleague(trained, monkeypatch, said):
+    teach_at(trained, monkeypatch, said, "spam", [issue(n, f"member{n}@a.example") for n in range(12)], ONE)
+    teach_at(trained, monkeypatch, 8, "spam", [issue(12, "member0@a.example")], ONE)  # as the model follows
+    assert sum(weights(trained)) <= 80.001 + LONE_WEIGHT
+    same, other = issue(20, "member0@a.example"), issue(21, "guest@b.example")
+    found = [scoring(trained, raw, points, TWO).label for raw in (same, other) for points in (7, 9)]
+    assert found == ["unsure", "unsure", "unsure", "spam"]
+
+
+def test_a_lesson_that_the_model_expected_refuses_nothing_and_can_be_contested(trained, monkeypatch):
+    teach_at(trained, monkeypatch, 8, "spam", [issue(0)], ONE)
+    found = scoring(trained, issue(1), 11, TWO)
+    assert found.label == "spam" and not refusal(found, ProxySettings(reject_score=10))
+    teach_at(trained, monkeypatch, 8, "ham", [issue(1)], TWO)
+    assert sum(weights(trained)) < 81
+
+
+def test_a_lesson_given_before_the_first_model_junks_nothing_for_others(home):
+    teach(home, "spam", [issue(0)], teacher=ONE)
+    assert scoring(home, issue(1), 8, TWO).label == "unsure"
 
 
 def test_several_users_reach_everyone_until_one_disagrees(trained):

@@ -7,15 +7,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from synsift.filtering.rules import Case, Ruling
+from synsift.filtering.rules import OVERWHELMING_POINTS, Case, Ruling
 from synsift.mail.letters import replied_to
 from synsift.mail.verdict import Reason
 from synsift.store.correspondents import Correspondents
 from synsift.store.hashed_tables import hashed
 from synsift.store.sender_histories import Histories, History, Standing
 
-OVERWHELMING_POINTS = 2.5
-"""This far above the threshold lies typical spam, and a stolen account is likelier than a wrong model."""
 # Anyone can copy a Message-ID from a list's archive, so a stranger's reply gets less, and not for long.
 STRANGER_POINTS = 1.5
 STRANGER_SECONDS = 30 * 86400

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 class People:
     def __init__(self, models: Path) -> None:
         self.agreed: Precedents | None = None
-        self.doubted: frozenset[int] = frozenset()
+        self.reported = self.doubted = frozenset[int]()
         self._models = models
         self._site_file = models / FOLDER_NAME / SITE_FILE
         self._stamp: tuple[int, ...] | None = None
@@ -34,7 +34,8 @@ class People:
         if (now := stamp(self._site_file)) != self._stamp:
             self._stamp, site = now, _read(self._site_file, Site) if now else None
             self.agreed = Precedents(site.agreed) if site and site.agreed else None
-            self._readers, self.doubted = (site.readers, site.doubted) if site else ({}, frozenset())
+            site = site or Site({}, None, frozenset(), frozenset())
+            self._readers, self.reported, self.doubted = site.readers, site.reported, site.doubted
 
     def readers_of(self, mailbox: str) -> list[Precedents | None]:
         """The lessons of each teacher who gets the mail for that address."""

@@ -28,6 +28,8 @@ POINTS_OVER = 5.0
 POINTS_UNDER = 3.0
 # How far one user's lessons can lift a sender's mail over the threshold.
 LONE_POINTS = 5.0
+OVERWHELMING_POINTS = 2.5
+"""This far above the threshold lies typical spam, and a stolen account is likelier than a wrong model."""
 
 NOTES: dict[Reason, str] = {
     "untrained": "There is no model yet, so mail passes unscanned. `synsift status` says what is missing.",
@@ -117,13 +119,17 @@ def agreed(people: People, case: Case) -> Ruling:
 def reported(people: People, case: Case) -> Ruling:
     """The limit to what one user can do to others through the model."""
     verdict = case.by_model
-    if verdict.label != "spam" or not people.doubted or case.authorship.series not in people.doubted:
+    if verdict.label != "spam" or not (people.reported or people.doubted):
         return _SILENT
-    if verdict.score >= case.scale.threshold + LONE_POINTS:
-        return Ruling(
-            replace(verdict, reason="reported"), "A user has reported earlier mail from its sender."
-        )
-    note = "Its score may rest on one user's report of this sender, which cannot junk another user's mail."
+    # Spam gets onto wanted lists too, so a report of another author's post shelters less.
+    lifts = {case.authorship.list_id: OVERWHELMING_POINTS, case.authorship.series: LONE_POINTS}
+    lift = max(points if source in people.doubted else 0 for source, points in lifts.items())
+    if verdict.score >= case.scale.threshold + lift:
+        if not lift and people.reported.isdisjoint(lifts):
+            return _SILENT
+        note = "A user has reported earlier mail from its sender or list."
+        return Ruling(replace(verdict, reason="reported"), note)
+    note = "Its score may rest on one user's report of its sender or list, which cannot junk another's mail."
     points = (case.scale.threshold + case.scale.unsure) / 2
     label: VerdictLabel = "unsure" if points < case.scale.threshold else "ham"
     return Ruling(

@@ -114,9 +114,7 @@ def derive_opinions(store: Store, name: bytes, lessons: list[Lesson]) -> None:
             if one.teacher in spellings(proof.author):  # spam often claims to be from its victim
                 author = msgspec.structs.replace(author, author=0)
             topic = author.series or int.from_bytes(name[:7])
-            store.opinions.add(
-                one, topic, msgspec.msgpack.encode(author), corrections.pack(message) if matters else None
-            )
+            store.opinions.add(one, topic, author, corrections.pack(message) if matters else None)
     for_site = site_lesson(lessons)
     store.opinions.set_site_lesson(name, for_site.number if for_site else None)
 

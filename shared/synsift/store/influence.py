@@ -47,6 +47,9 @@ class Opinion(NamedTuple):
     """What the administrator says of the message."""
     is_confirmed: bool
     """The administrator said so after this lesson."""
+    series: int = 0
+    list_id: int = 0
+    """These two are as `Authorship` has them."""
 
 
 class Influence(NamedTuple):
@@ -65,6 +68,11 @@ def contradicts(label: Label, said: float | None) -> bool:
 def is_news(label: Label, said: float | None) -> bool:
     """Whether the model had any doubt. If not, the lesson changes next to nothing."""
     return said is not None and not contradicts("ham" if label == "spam" else "spam", said)
+
+
+def is_expected(label: Label, said: float | None) -> bool:
+    """Whether a model was sure of that label already."""
+    return said is not None and not is_news(label, said)
 
 
 def influences(opinions: Sequence[Opinion], ignored: Collection[str]) -> dict[int, Influence]:
@@ -145,18 +153,26 @@ def _agreed(opinions: Iterable[Opinion]) -> dict[int, Label]:
 
 def _lone_weights(opinions: Sequence[Opinion]) -> dict[int, float]:
     """A topic weighs as its most contrary lesson does, or each issue would make the next less surprising."""
-    labels_of: dict[int, set[Label]] = defaultdict(set)
-    for one in opinions:
-        labels_of[one.topic].add(one.label)
-    news = [one for one in opinions if is_news(one.label, one.said)]
-    repeats = Counter((one.teacher, one.topic) for one in news)
+    junked = {_share(one) for one in opinions if one.label == "spam" and is_news("spam", one.said)}
+    news = [
+        one
+        for one in opinions
+        if (_share(one) in junked if one.label == "spam" else is_news("ham", one.said))
+    ]
+    repeats = Counter(map(_share, news))
     contrary = {one.topic for one in news if contradicts(one.label, one.said)}
-    topics = Counter((teacher, topic in contrary) for teacher, topic in repeats)
+    contrary_shares = {_share(one) for one in news if one.topic in contrary}
+    topics = Counter((teacher, topic in contrary) for teacher, topic in {(o.teacher, o.topic) for o in news})
     weights = dict.fromkeys((one.lesson for one in opinions), 1.0)
     for one in news:
         lone, contradictions = topics[one.teacher, False], topics[one.teacher, True]
         trust = 1 / max(1, contradictions / MOST_CONTRARY)
-        whole = CONTRARY_WEIGHT if one.topic in contrary else LONE_WEIGHT / max(1, lone / MOST_LONE)
-        is_contested = one.label == "spam" and len(labels_of[one.topic]) > 1
-        weights[one.lesson] = 0 if is_contested else trust * whole / repeats[one.teacher, one.topic]
-    return weights
+        whole = CONTRARY_WEIGHT if _share(one) in contrary_shares else LONE_WEIGHT / max(1, lone / MOST_LONE)
+        weights[one.lesson] = trust * whole / repeats[_share(one)]
+    wanted = {one.topic for one in opinions if one.label == "ham"}
+    return weights | {one.lesson: 0 for one in opinions if one.label == "spam" and one.topic in wanted}
+
+
+def _share(one: Opinion) -> tuple[str, int]:
+    """Lessons that share one weight. Each junked post of a list tells against the whole list."""
+    return one.teacher, (one.label == "spam" and one.list_id) or one.topic

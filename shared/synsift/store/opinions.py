@@ -8,11 +8,15 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import msgspec
+
+from synsift.store.authorship import Authorship
 from synsift.store.influence import Influence, Opinion, influences
 from synsift.store.lessons import Label, Lesson
 
 _JOINED = "opinions JOIN lessons ON number = opinions.lesson"
 _TOPICS = "topic IN (SELECT topic FROM opinions WHERE matters)"
+_decode_authorship = msgspec.msgpack.Decoder(Authorship).decode
 
 
 class Reaching(NamedTuple):
@@ -21,8 +25,10 @@ class Reaching(NamedTuple):
     label: Label
     lesson: int
     topic: int
-    authorship: bytes
+    said: float | None
+    via: str
     fingerprint: bytes | None
+    authorship: Authorship
 
 
 class Opinions:
@@ -37,12 +43,12 @@ class Opinions:
         self._db.executemany("DELETE FROM opinions WHERE lesson = ?", [(n,) for n in present - wanted])
         return present & wanted
 
-    def add(self, lesson: Lesson, topic: int, authorship: bytes, fingerprint: bytes | None) -> None:
+    def add(self, lesson: Lesson, topic: int, authorship: Authorship, fingerprint: bytes | None) -> None:
         """One with a fingerprint matters."""
-        matters = fingerprint is not None
+        matters, packed = fingerprint is not None, msgspec.msgpack.encode(authorship)
         self._db.execute(
             "INSERT INTO opinions SELECT ?, id, ?, ?, NULL, ?, ?, ? FROM messages WHERE identity = ?",
-            (lesson.number, lesson.teacher, topic, matters, matters, authorship, lesson.identity),
+            (lesson.number, lesson.teacher, topic, matters, matters, packed, lesson.identity),
         )
         if matters:
             self._db.execute("INSERT INTO opinion_fingerprints VALUES (?, ?)", (lesson.number, fingerprint))
@@ -58,12 +64,13 @@ class Opinions:
         """Those that do not simply count in full, and their influence by lesson."""
         rows = self._db.execute(
             "SELECT lessons.identity, opinions.teacher, lessons.label, lesson, lessons.time, lessons.said, "
-            "lessons.is_personal, topic, site.label, site.number > lesson AND site.label = lessons.label "
-            "FROM opinions JOIN lessons ON lessons.number = lesson "
+            "lessons.is_personal, topic, site.label, site.number > lesson AND site.label = lessons.label, "
+            "authorship FROM opinions JOIN lessons ON lessons.number = lesson "
             "LEFT JOIN lessons AS site ON site.number = site_lesson "
             f"WHERE {_TOPICS} OR opinions.teacher IN (SELECT teacher FROM ignored)"
         )
-        opinions = list(map(Opinion._make, rows))
+        authored = ((row[:-1], _decode_authorship(row[-1])) for row in rows)
+        opinions = [Opinion._make((*row, author.series, author.list_id)) for row, author in authored]
         return opinions, influences(opinions, self.ignored())
 
     def of_teacher(self, teacher: str, limit: int) -> list[Reaching]:
@@ -121,9 +128,9 @@ class Opinions:
 
     def _reaching(self, condition: str, value: object, limit: int) -> list[Reaching]:
         rows = self._db.execute(
-            f"SELECT label, lesson, topic, authorship, fingerprint FROM {_JOINED} "
+            f"SELECT label, lesson, topic, said, via, fingerprint, authorship FROM {_JOINED} "
             "LEFT JOIN opinion_fingerprints USING (lesson) "
             f"WHERE {condition} ORDER BY lesson DESC LIMIT ?",
             (value, limit),
         )
-        return list(map(Reaching._make, rows))
+        return [Reaching._make((*row[:-1], _decode_authorship(row[-1]))) for row in rows]

@@ -16,7 +16,7 @@ from synsift.store import corrections
 from synsift.store.authorship import Authorship, Vouching
 from synsift.store.corrections import Corrections
 from synsift.store.hashed_tables import hashed
-from synsift.store.influence import disputes
+from synsift.store.influence import Opinion, is_expected
 from synsift.store.lessons import Label
 from synsift.store.messages import Store
 from synsift.store.opinions import Reaching
@@ -43,8 +43,10 @@ class Site(msgspec.Struct, array_like=True):
     readers: dict[int, list[int]]
     """For each teacher's address and alias, the teachers who get its mail."""
     agreed: Taste | None
+    reported: frozenset[int]
+    """The series and lists of which a user has taught mail as spam."""
     doubted: frozenset[int]
-    """The series that one user's word alone has marked as spam."""
+    """Of those, the ones that the model may call spam on one user's word alone."""
 
 
 class Precedents:
@@ -113,27 +115,29 @@ def _site(store: Store, models: Path, limit: int) -> Site:
     for alias, teacher in store.opinions.aliases():
         through[hashed(alias)].append(hashed(teacher))
     agreed = store.opinions.numbered((n for n, one in by_lesson.items() if one.reach == "agreed"), limit)
-    own = (one for one in opinions if by_lesson[one.lesson].reach == "own")
+    junked = [one for one in opinions if one.label == "spam" and one.is_personal]
+    own = (one for one in junked if by_lesson[one.lesson].reach == "own")
     return Site(
         readers=through | readers,  # whoever teaches has a mailbox, and is nobody's alias
         # A topic that was joined as a copy has not been agreed on for its sender.
-        agreed=_taste(store, models, agreed, (row for row in agreed if row.topic == _authorship(row).series))
+        agreed=_taste(store, models, agreed, (row for row in agreed if row.topic == row.authorship.series))
         if agreed
         else None,
-        doubted=frozenset(one.topic for one in own if one.label == "spam" and disputes("spam", one.said)),
+        reported=_sources(one for one in junked if by_lesson[one.lesson].weight),
+        doubted=_sources(one for one in own if not is_expected("spam", one.said)),
     )
+
+
+def _sources(opinions: Iterable[Opinion]) -> frozenset[int]:
+    return frozenset(source for one in opinions for source in (one.series, one.list_id) if source)
 
 
 def _taste(store: Store, models: Path, copies: list[Reaching], senders: Iterable[Reaching]) -> Taste:
     filed = [(row.label, row.lesson, row.fingerprint) for row in copies if row.fingerprint]
     return Taste(
         corrections.encode(store, models, filed),
-        [(row.label, row.lesson, _authorship(row)) for row in senders],
+        [(row.label, row.lesson, row.authorship) for row in senders],
     )
-
-
-def _authorship(row: Reaching) -> Authorship:
-    return msgspec.msgpack.decode(row.authorship, type=Authorship)
 
 
 def _write(path: Path, content: Taste | Site) -> None:
