@@ -42,7 +42,14 @@ def fill_history(sandbox):
     judged = Judge(sandbox.home, sandbox.settings).judge([sample.raw for sample in samples])
     entries = [
         HistoryEntry(
-            when, sample.sender, [RECIPIENT], "", message.subject, verdict, sample.raw, message.sender
+            when,
+            sample.sender,
+            [RECIPIENT],
+            f"{draw.getrandbits(40):010X}",
+            message.subject,
+            verdict,
+            sample.raw,
+            message.sender,
         )
         for when, sample, (verdict, message) in zip(times, samples, judged, strict=True)
     ]

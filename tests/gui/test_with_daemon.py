@@ -1,5 +1,7 @@
 """The window against a real daemon, judged by the mail that comes out of the proxy."""
 
+import socket
+
 import pytest
 from PySide6.QtCore import Qt
 
@@ -71,6 +73,19 @@ def test_the_daemon_picks_up_a_saved_setting(sandbox, window):
     type_into(page.form.fields["proxy.subject_tag"].editor, "[JUNK]")
     click(page.bar.save)
     wait(lambda: b"Subject: [JUNK]" in sandbox.send(SPAM[0]))
+
+
+def test_a_port_that_the_daemon_cannot_take_is_named(sandbox, window):
+    page = window.go_to("settings", "metrics")
+    field = page.form.fields["metrics.listen"]
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        type_into(field.editor, f"127.0.0.1:{taken.getsockname()[1]}")
+        click(page.bar.save)
+        wait(page.warning.isVisible)
+    assert "Cannot listen" in page.warning.text()
+    click(field.reset)
+    click(page.bar.save)
+    wait(page.warning.isHidden)
 
 
 def test_stop_and_start_and_the_daemon_outlives_the_window(sandbox, window):

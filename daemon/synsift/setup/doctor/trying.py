@@ -24,15 +24,17 @@ def _certificates(home: Home, settings: Settings) -> Iterator[Finding]:
 
 def _listeners(home: Home, settings: Settings) -> Iterator[Finding]:
     """A running daemon tries them itself, and a second try could take the port from under it."""
-    began = time.time()
+    saved = home.settings_file.stat().st_mtime if home.settings_file.exists() else 0
     wanted = {*settings.mail_addresses, *filter(None, [settings.metrics.listen])}
+    deadline = time.monotonic() + RELOAD_SECONDS
     while daemon := daemon_state(home):
-        served = {*daemon.listen, *daemon.spamd, *daemon.milter, *daemon.metrics}
-        if set(map(parse_address, wanted)) == set(map(parse_address, served)):
+        if refusals := [
+            e.text for e in daemon.errors if e.time >= saved and "settings are refused" in e.text
+        ]:
+            yield fault(refusals[-1])
             return
-        if time.time() > began + RELOAD_SECONDS:
-            recent = [error.text for error in daemon.errors if error.time > began - RELOAD_SECONDS]
-            yield from (fault(text) for text in recent[-1:] if "settings are refused" in text)
+        served = {*daemon.listen, *daemon.spamd, *daemon.milter, *daemon.metrics}
+        if set(map(parse_address, wanted)) == set(map(parse_address, served)) or time.monotonic() > deadline:
             return
         time.sleep(0.2)
     close_listeners(open_listeners(settings, {}).values())

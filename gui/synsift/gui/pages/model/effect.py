@@ -62,6 +62,9 @@ class Effect(Pane):
             self.session.backend.cancel(self._queue)
 
     def _try(self) -> None:
+        if not self.isVisible():
+            self._asked = None
+            return
         if self._queue in self.session.backend.queues:
             self._pause.start()
             return
