@@ -182,6 +182,29 @@ def test_an_uploaded_header_does_not_make_a_colleague_an_alias(trained):
     assert labels(trained, issue(1), "info@example.org") == ["spam"]
 
 
+def test_a_colleague_whose_mail_once_reached_the_teacher_keeps_other_mail(trained):
+    teach(trained, "ham", [f"X-Original-To: {TWO}\n".encode() + sample("ham", 500)], teacher=ONE)
+    teach(trained, "spam", [issue(0)], teacher=ONE)
+    assert labels(trained, issue(1), ONE, TWO) == labels(trained, issue(0), ONE, TWO) == ["spam", "ham"]
+
+
+def test_a_false_signature_or_a_copied_list_id_borrows_little_from_a_rescue(trained, monkeypatch):
+    signed = b"DKIM-Signature: v=1; a=rsa-sha256; d=news.example; s=a; h=from:subject; bh=AA; b=AA\n"
+    teach_at(trained, monkeypatch, 6, "ham", [signed + issue(0)], ONE)
+    for raw in (signed + issue(1), issue(1), PROVED + issue(1, "other@news.example")):
+        assert [scoring(trained, raw, points, ONE).label for points in (8, 9)] == ["ham", "spam"]
+    assert scoring(trained, PROVED + issue(1), 12, ONE).label == "ham"
+
+
+def test_training_mends_damaged_files_of_people(trained):
+    teach(trained, "spam", [issue(0)], teacher=ONE)
+    for path in (trained.models / "people").iterdir():
+        path.write_bytes(b"damaged")
+    assert labels(trained, issue(1), ONE) == ["ham"]
+    build.train(trained)
+    assert verdict(trained, issue(1), ONE).reason == "personal"
+
+
 def test_a_burst_waits_for_review_and_is_undone_by_one_command(trained, run):
     teach(trained, "spam", samples("ham", 60, 100), teacher=ONE)
     assert weights(trained) == [1] * 80

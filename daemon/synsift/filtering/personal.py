@@ -1,9 +1,11 @@
 """Users' lessons as a judge sees them: the published files, read when needed and followed as they change."""
 
+import contextlib
 import functools
 import logging
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
 import msgspec
 
@@ -15,9 +17,13 @@ from synsift.store.people import FOLDER_NAME, SITE_FILE, Precedents, Site, Taste
 # How many users' lessons a process keeps ready.
 MOST_READY = 256
 
-_Content = TypeVar("_Content", Site, Taste)
-
 log = logging.getLogger(__name__)
+
+
+class Reader(NamedTuple):
+    lessons: Precedents | None
+    alias: int
+    """The hash of the address, unless it is their own."""
 
 
 class People:
@@ -32,27 +38,31 @@ class People:
 
     def refresh(self) -> None:
         if (now := stamp(self._site_file)) != self._stamp:
-            self._stamp, site = now, _read(self._site_file, Site) if now else None
-            self.agreed = Precedents(site.agreed) if site and site.agreed else None
-            site = site or Site({}, None, frozenset(), frozenset())
+            self._stamp, site, self.agreed = now, Site({}, None, frozenset(), frozenset()), None
+            if now:
+                with _despite_damage(self._site_file):
+                    site = msgspec.msgpack.decode(self._site_file.read_bytes(), type=Site)
+                    self.agreed = site.agreed and Precedents(site.agreed)
             self._readers, self.reported, self.doubted = site.readers, site.reported, site.doubted
 
-    def readers_of(self, mailbox: str) -> list[Precedents | None]:
-        """The lessons of each teacher who gets the mail for that address."""
-        if not (self._readers and mailbox):
-            return []
-        teachers = next(filter(None, (self._readers.get(hashed(name)) for name in spellings(mailbox))), [])
-        return [self._ready(path, stamp(path)) for path in (file_of(self._models, one) for one in teachers)]
+    def readers_of(self, mailbox: str) -> list[Reader]:
+        """Each teacher who gets the mail for that address."""
+        names = map(hashed, spellings(mailbox)) if self._readers and mailbox else ()
+        name = next((name for name in names if name in self._readers), 0)
+        paths = ((teacher, file_of(self._models, teacher)) for teacher in self._readers.get(name, ()))
+        return [Reader(self._ready(path, stamp(path)), 0 if one == name else name) for one, path in paths]
 
 
 def _precedents(path: Path, as_of: tuple[int, ...] | None) -> Precedents | None:
-    taste = _read(path, Taste) if as_of else None
-    return Precedents(taste) if taste else None
+    if as_of:
+        with _despite_damage(path):
+            return Precedents(msgspec.msgpack.decode(path.read_bytes(), type=Taste))
+    return None
 
 
-def _read(path: Path, kind: type[_Content]) -> _Content | None:
+@contextlib.contextmanager
+def _despite_damage(path: Path) -> Iterator[None]:
     try:
-        return msgspec.msgpack.decode(path.read_bytes(), type=kind)
+        yield
     except (OSError, ValueError) as error:
         log.error("%s cannot be used: %s. `synsift train` mends it.", path, error)
-        return None

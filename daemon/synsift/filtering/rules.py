@@ -18,7 +18,7 @@ from synsift.mail.verdict import BY_USERS, Reason, Verdict, VerdictLabel
 from synsift.settings.verdict import VerdictSettings
 from synsift.store.authorship import Authorship, authorship
 from synsift.store.corrections import Corrections
-from synsift.store.people import Precedents
+from synsift.store.people import Precedent, Precedents
 
 if TYPE_CHECKING:
     from synsift.filtering.lists import SenderLists
@@ -97,7 +97,9 @@ def listed(lists: "SenderLists", case: Case) -> Ruling:
 
 def personal(people: People, case: Case) -> Ruling:
     """Where an alias serves several users, it is spam only if each of them has said so."""
-    rulings = [_precedent(taste, case, "personal") for taste in people.readers_of(case.recipient)]
+    rulings = [
+        _precedent(taste, case, "personal", alias) for taste, alias in people.readers_of(case.recipient)
+    ]
     wanted = (ruling for ruling in rulings if ruling.verdict and ruling.verdict.label == "ham")
     return next(wanted, rulings[0] if rulings and all(ruling.verdict for ruling in rulings) else _SILENT)
 
@@ -142,19 +144,32 @@ def scored(case: Case) -> Ruling:
     return Ruling(case.by_model, NOTES.get(case.by_model.reason, ""))
 
 
-def _precedent(taste: Precedents | None, case: Case, reason: Reason) -> Ruling:
+def _precedent(taste: Precedents | None, case: Case, reason: Reason, alias: int = 0) -> Ruling:
     if not taste:
         return _SILENT
     is_own = reason == "personal"
     if found := taste.copy_of(case.message):
-        what = "a copy of it"
+        what, is_forgeable = "a copy of it", False
     elif found := taste.from_author(case.authorship, needs_series=not is_own):
-        what = "mail from its sender"
+        what, is_forgeable = "mail from its sender", True
     elif is_own and (found := taste.from_list(case.authorship)):
-        what = "mail from its list"
+        what, is_forgeable = "mail from its list", True
     else:
         return _SILENT
+    # What seems an alias may be a colleague's mailbox, from which some mail reaches the teacher.
+    if found.label == "spam" and alias not in (0, found.via):
+        return _SILENT
     who = "The recipient" if is_own else "A user, with whom others or the administrator agree,"
-    return Ruling(
-        case.overruled(found.label, reason), f"{who} taught {what} as {found.label} in lesson {found.lesson}."
-    )
+    fact = f"{who} taught {what} as {found.label} in lesson {found.lesson}"
+    if is_forgeable and _seems_forged(case, found):
+        return Ruling(None, f"{fact}, but this scores far higher, and is not proved to be from that sender.")
+    return Ruling(case.overruled(found.label, reason), f"{fact}.")
+
+
+def _seems_forged(case: Case, rescue: Precedent) -> bool:
+    """Anyone can copy a List-Id, or add a signature that does not hold."""
+    if rescue.label == "spam" or not rescue.authorship.vouching:
+        return False
+    if case.by_model.score < max(case.scale.threshold, rescue.said or 0) + OVERWHELMING_POINTS:
+        return False
+    return not (case.authorship.author == rescue.authorship.author and case.proof())

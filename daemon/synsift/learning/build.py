@@ -28,7 +28,7 @@ from synsift.mail.unwrapping import unwrapped
 from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import Home, Settings, load_settings
-from synsift.store import ham_survey
+from synsift.store import ham_survey, people
 from synsift.store.languages import LanguageFiles
 from synsift.store.lessons import Label
 from synsift.store.locks import is_locked, locked
@@ -224,6 +224,7 @@ def rebuild(
         if outcome == "activated":
             _retire_fingerprints(store, choice.candidate.scores)
         ham_survey.update(store, home.models)
+        people.publish(store, home.models, settings.store.near_copies, everyone=True)
         limits = settle(store, home, settings, Report())
     with versions.switching():
         versions.prune(settings.retrain.keep_models if explicit else limits["retrain.keep_models"])

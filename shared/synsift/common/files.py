@@ -54,3 +54,10 @@ def stamp(path: Path) -> tuple[int, ...] | None:
     except OSError:
         return ()
     return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def write_if_changed(path: Path, content: bytes) -> None:
+    """So that those who follow the file do not read it again for nothing."""
+    if not path.exists() or path.read_bytes() != content:
+        with replacing(path) as file:
+            file.write(content)

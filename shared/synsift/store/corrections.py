@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from synsift.common.files import replacing
+from synsift.common.files import write_if_changed
 from synsift.mail import Message
 from synsift.store import ham_survey
 from synsift.store.fingerprints import Anchor, Fingerprint, Words, anchors, files, fingerprint, probes, runs
@@ -68,10 +68,7 @@ def publish(store: Store, models: Path, limit: int) -> None:
         packed, path = store.fingerprints(limit), models / FILE_NAME
         if not packed and not path.exists():
             return
-        data = encode(store, models, packed)
-        if not path.exists() or data != path.read_bytes():
-            with replacing(path) as file:
-                file.write(data)
+        write_if_changed(path, encode(store, models, packed))
 
 
 def encode(store: Store, models: Path, packed: Iterable[tuple[Label, int, bytes]]) -> bytes:

@@ -11,7 +11,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from synsift.common.files import replacing, stamp
+from synsift.common.files import stamp, write_if_changed
 
 _FORMAT = b"synsift1"
 
@@ -44,9 +44,8 @@ class HashedTable:
         if not packed:
             if self._path.exists():
                 self._path.unlink()
-        elif not self._path.exists() or self._path.read_bytes() != _FORMAT + packed:
-            with replacing(self._path) as file:
-                file.write(_FORMAT + packed)
+        else:
+            write_if_changed(self._path, _FORMAT + packed)
 
     def rows(self, name: str | bytes) -> Iterator[tuple[int, ...]]:
         """Those that start with the name's hash, less that."""
@@ -65,6 +64,6 @@ class HashedTable:
             if not content.startswith(_FORMAT) or (len(content) - len(_FORMAT)) % self._row.size:
                 raise ValueError("it is damaged or of another format")
         except (OSError, ValueError) as error:
-            log.error("%s cannot be used: %s. The next `learn` or `train` mends it.", self._path, error)
+            log.error("%s cannot be used: %s. `synsift train` mends it.", self._path, error)
             return b""
         return content[len(_FORMAT) :]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from synsift.common.files import hand_to_folder_owner, replacing
+from synsift.common.files import hand_to_folder_owner, write_if_changed
 from synsift.mail import Message
 from synsift.store import corrections
 from synsift.store.authorship import Authorship, Vouching
@@ -23,11 +23,16 @@ from synsift.store.opinions import Reaching
 
 FOLDER_NAME = "people"
 SITE_FILE = "site"
+_NOBODY = Authorship(0, 0, False, Vouching.NONE)
 
 
 class Precedent(NamedTuple):
     label: Label
     lesson: int
+    said: float | None
+    via: int
+    """The alias through which the message came, or 0."""
+    authorship: Authorship
 
 
 class Taste(msgspec.Struct, array_like=True):
@@ -35,8 +40,8 @@ class Taste(msgspec.Struct, array_like=True):
 
     copies: bytes
     """A table of corrections."""
-    senders: list[tuple[Label, int, Authorship]]
-    """With each lesson's label and number, newest first."""
+    lessons: list[Precedent]
+    """Newest first."""
 
 
 class Site(msgspec.Struct, array_like=True):
@@ -54,21 +59,23 @@ class Precedents:
 
     def __init__(self, taste: Taste) -> None:
         self._copies = Corrections.decode(taste.copies)
-        self._by_author: dict[int, list[tuple[Precedent, Authorship]]] = defaultdict(list)
+        self._by_lesson = {one.lesson: one for one in taste.lessons}
+        self._by_author: dict[int, list[Precedent]] = defaultdict(list)
         self._by_list: dict[int, list[Precedent]] = defaultdict(list)
-        for label, lesson, taught in taste.senders:
-            self._by_author[taught.author].append((Precedent(label, lesson), taught))
-            self._by_list[taught.list_id].append(Precedent(label, lesson))
+        for one in taste.lessons:
+            self._by_author[one.authorship.author].append(one)
+            self._by_list[one.authorship.list_id].append(one)
         self._by_author.pop(0, None)
         self._by_list.pop(0, None)
 
     def copy_of(self, message: Message) -> Precedent | None:
         match = self._copies.overruling(message, "")
-        return match and Precedent(match.label, match.lesson)
+        return match and self._by_lesson[match.lesson]
 
     def from_author(self, mail: Authorship, needs_series: bool = False) -> Precedent | None:
         """The newest that reaches it. With `needs_series`, one that anyone could have forged does not."""
-        for precedent, taught in self._by_author.get(mail.author, ()):
+        for precedent in self._by_author.get(mail.author, ()):
+            taught = precedent.authorship
             is_series = taught.series == mail.series and taught.is_bulk == mail.is_bulk
             if needs_series and not (is_series and (mail.is_bulk or taught.vouching is Vouching.VERIFIED)):
                 continue
@@ -89,12 +96,12 @@ def file_of(models: Path, teacher: int) -> Path:
     return models / FOLDER_NAME / teacher.to_bytes(8, signed=True).hex()
 
 
-def publish(store: Store, models: Path, limit: int) -> None:
-    """Write what has changed. The store's lock keeps an older file from landing last."""
+def publish(store: Store, models: Path, limit: int, everyone: bool = False) -> None:
+    """Write what has changed, or mend `everyone`'s. The store's lock keeps older files from landing last."""
     folder, opinions = models / FOLDER_NAME, store.opinions
     with store.writing():
         changed = opinions.take_changed_teachers()
-        if not (folder / SITE_FILE).exists():
+        if everyone or not (folder / SITE_FILE).exists():
             changed += opinions.teachers()
         if not changed:
             return
@@ -102,7 +109,7 @@ def publish(store: Store, models: Path, limit: int) -> None:
         hand_to_folder_owner(folder)
         for teacher in set(changed):
             if rows := opinions.of_teacher(teacher, limit):
-                _write(file_of(models, hashed(teacher)), _taste(store, models, rows, rows))
+                _write(file_of(models, hashed(teacher)), _taste(store, models, rows))
             else:
                 file_of(models, hashed(teacher)).unlink(missing_ok=True)
         _write(folder / SITE_FILE, _site(store, models, limit))
@@ -115,14 +122,15 @@ def _site(store: Store, models: Path, limit: int) -> Site:
     for alias, teacher in store.opinions.aliases():
         through[hashed(alias)].append(hashed(teacher))
     agreed = store.opinions.numbered((n for n, one in by_lesson.items() if one.reach == "agreed"), limit)
+    # A topic that was joined as a copy has not been agreed on for its sender.
+    agreed = [
+        row if row.topic == row.authorship.series else row._replace(authorship=_NOBODY) for row in agreed
+    ]
     junked = [one for one in opinions if one.label == "spam" and one.is_personal]
     own = (one for one in junked if by_lesson[one.lesson].reach == "own")
     return Site(
         readers=through | readers,  # whoever teaches has a mailbox, and is nobody's alias
-        # A topic that was joined as a copy has not been agreed on for its sender.
-        agreed=_taste(store, models, agreed, (row for row in agreed if row.topic == row.authorship.series))
-        if agreed
-        else None,
+        agreed=_taste(store, models, agreed) if agreed else None,
         reported=_sources(one for one in junked if by_lesson[one.lesson].weight),
         doubted=_sources(one for one in own if not is_expected("spam", one.said)),
     )
@@ -132,14 +140,13 @@ def _sources(opinions: Iterable[Opinion]) -> frozenset[int]:
     return frozenset(source for one in opinions for source in (one.series, one.list_id) if source)
 
 
-def _taste(store: Store, models: Path, copies: list[Reaching], senders: Iterable[Reaching]) -> Taste:
-    filed = [(row.label, row.lesson, row.fingerprint) for row in copies if row.fingerprint]
+def _taste(store: Store, models: Path, rows: list[Reaching]) -> Taste:
+    filed = [(row.label, row.lesson, row.fingerprint) for row in rows if row.fingerprint]
     return Taste(
         corrections.encode(store, models, filed),
-        [(row.label, row.lesson, row.authorship) for row in senders],
+        [Precedent(r.label, r.lesson, r.said, hashed(r.via) if r.via else 0, r.authorship) for r in rows],
     )
 
 
 def _write(path: Path, content: Taste | Site) -> None:
-    with replacing(path) as file:
-        file.write(msgspec.msgpack.encode(content))
+    write_if_changed(path, msgspec.msgpack.encode(content))
