@@ -28,6 +28,7 @@ from synsift.mail.unwrapping import unwrapped
 from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import Home, Settings, load_settings
+from synsift.settings.extras import check_extras
 from synsift.store import ham_survey, people
 from synsift.store.languages import LanguageFiles
 from synsift.store.lessons import Label
@@ -66,6 +67,7 @@ def train(
     Those `overrides` that belong to the pipeline are saved, for automatic rebuilds to go on using.
     """
     settings = load_settings(home, overrides)
+    check_extras(settings)
     logins = Logins(home.path, passwords)
     readings: dict[Label, Reading] = {
         "spam": Reading("spam", spam, ham, logins),

@@ -15,6 +15,7 @@ from synsift.evaluation.plans import Plan
 from synsift.evaluation.studies import Choice, Study, over, study_named
 from synsift.settings import PipelineSettings, Settings, settings_from
 from synsift.settings.catalogue import flatten
+from synsift.settings.extras import check_extras
 
 MAX_RUNS = 5000
 CURVE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
@@ -90,6 +91,7 @@ def _joined(*choices: Choice) -> Choice:
 
 def _variant(choice: Choice) -> Variant:
     settings: Settings = settings_from(choice.values)
+    check_extras(settings)
     typed = flatten(settings)
     parameters = {key: typed.get(key, value) for key, value in choice.parameters.items()}
     return Variant(

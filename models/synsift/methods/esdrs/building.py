@@ -8,6 +8,7 @@ from synsift.methods.esdrs.level import LevelGeneralizer
 from synsift.methods.esdrs.reducer import TaxonomyReducer
 from synsift.methods.esdrs.sdrs import SDRS
 from synsift.settings import PipelineSettings
+from synsift.settings.extras import check_extras
 
 
 def build_reducer(pipeline: PipelineSettings) -> TaxonomyReducer | None:
@@ -19,6 +20,7 @@ def build_reducer(pipeline: PipelineSettings) -> TaxonomyReducer | None:
         case "esdrs":
             return ESDRS(parents, **asdict(pipeline.esdrs), merge=reduction.merge)
         case "sdrs":
+            check_extras(pipeline)
             return SDRS(parents, **asdict(pipeline.sdrs), merge=reduction.merge, seed=pipeline.seed)
         case "level":
             return LevelGeneralizer(parents, reduction.level, nouns=NOUNS, merge=reduction.merge)
