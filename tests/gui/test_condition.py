@@ -12,4 +12,5 @@ def test_mail_is_said_to_wait_during_an_upgrade(trained, tmp_path):
     home = Home(shutil.copytree(trained.path, tmp_path / "home", symlinks=True))
     outdate(home)
     status = dataclasses.replace(read_status(home, load_settings(home)), daemon="running")
-    assert condition(SimpleNamespace(status=status, switching="")).title == "Mail is waiting"
+    backend = SimpleNamespace(connection=SimpleNamespace(problem=""))
+    assert condition(SimpleNamespace(status=status, switching="", backend=backend)).title == "Mail is waiting"

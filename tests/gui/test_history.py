@@ -191,6 +191,12 @@ def test_the_lesson_that_a_message_resembles_can_be_undone(window, page):
     assert stored_counts(window.home) == before
 
 
+def test_a_short_message_does_not_cramp_the_next(window, page):
+    long = "\n".join(["jackpot and the agenda"] * 80)
+    heights = [show_newest(window, page, mail(text)).body.height() for text in (long, "agenda", long)]
+    assert heights[1] < heights[0] == heights[2]
+
+
 def test_a_phrase_is_marked_whole_and_a_part_of_a_word_is_not():
     evidence = [Evidence("words", "card", ("card",), 2), Evidence("concepts", "credit", ("credit card",), 1)]
     assert find_marks("Credit\ncard, cards, CARD", evidence) == [Mark(0, 11, 1), Mark(20, 24, 0)]

@@ -33,11 +33,11 @@ KEY = (
 _SHORT = {"information_gain": "IG", "gini": "Gini", "odds_ratio": "OR"}
 
 COLUMNS: list[Column[FeatureRow]] = [
-    Column("Feature", lambda f: f.name),
+    Column("Feature", lambda f: f.name, least=7),
     Column("Class", lambda f: f.class_name, 4.4, muted=True),
-    Column(">X", lambda f: f"{f.x:.1f}", 3.5, lambda f: f.x),
-    Column(">Y", lambda f: f"{f.y:.2f}", 3.3, lambda f: f.y),
-    Column(">Z", lambda f: f"{f.z:,g}", 3.3, lambda f: f.z),
+    Column(">X", lambda f: f"{f.x:.1f}", 3.5, lambda f: f.x, optional=1),
+    Column(">Y", lambda f: f"{f.y:.2f}", 3.3, lambda f: f.y, optional=1),
+    Column(">Z", lambda f: f"{f.z:,g}", 3.3, lambda f: f.z, optional=1),
     Column("Label", lambda f: f.label, 3.5),
     Column(
         "Chosen by",
@@ -45,6 +45,7 @@ COLUMNS: list[Column[FeatureRow]] = [
         8.4,
         lambda f: (f.chosen, len(f.also_chosen_by)),
         muted=True,
+        optional=2,
     ),
 ]
 

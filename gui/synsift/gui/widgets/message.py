@@ -58,6 +58,8 @@ class MessageView(OrEmpty):
         self.evidence.picked.connect(self._point_out)
         self.similar.picked.connect(self._name_lesson)
         panes = split(session.memory, "message", (self.body, 4), (self._weighing, 6), down=True)
+        self._panes, self._division = panes, panes.saveState()
+        panes.splitterMoved.connect(self._note_division)
         top = row(self.verdict, STRETCH, *actions)
         super().__init__(panel(column(top, self.sender_line, self.note, rule(), (panes, 1), gap=8)), "mail")
         self._session = session
@@ -106,6 +108,10 @@ class MessageView(OrEmpty):
         """A short message leaves its room to the evidence."""
         has_evidence = self.reading and self.reading.account
         self.body.setMaximumHeight(round(size.height()) + em(1) if has_evidence else self.maximumHeight())
+        self._panes.restoreState(self._division)  # or the next message would get no more room than this one
+
+    def _note_division(self) -> None:
+        self._division = self._panes.saveState()
 
     def _chart(self) -> None:
         reading, top = self.reading, self.showing.value

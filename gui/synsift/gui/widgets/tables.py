@@ -38,8 +38,6 @@ Role = Qt.ItemDataRole
 ROOT = QModelIndex()
 PADDING = 8
 LONGEST_CELL = 300
-# In lines, what a column that takes the spare room should get before optional ones are shown.
-ROOMY = 16
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,8 @@ class Column(Generic[Row]):
     draw: Callable[[QPainter, QRectF, Row], None] | None = None
     optional: int = 0
     """Above 0, it is hidden where room is short: the highest first."""
+    least: float = 16
+    """The lines of spare room that it is to get before optional columns are shown."""
 
     @property
     def alignment(self) -> Qt.AlignmentFlag:
@@ -268,7 +268,7 @@ class Table(QTableView):
     def _fit_columns(self) -> None:
         columns = self.source.columns
         # By the table's own width, which a scroll bar that comes or goes does not change.
-        spare = self.width() - sum(em(column.width or ROOMY) for column in columns)
+        spare = self.width() - sum(em(column.width or column.least) for column in columns)
         for rank in sorted({column.optional for column in columns}, reverse=True):
             is_hidden = rank > 0 and spare < 0
             for number, column in enumerate(columns):

@@ -1,6 +1,7 @@
 """Saved runs side by side: a sortable table, and the chosen run's curves, matrices and figures."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -59,14 +60,14 @@ _TONES = {"best": "ham", "leaks": "spam", "worse": "unsure"}
 CORPUS: Column[SavedRun] = Column("Corpus", lambda item: item.evaluation.corpus.name, 8, muted=True)
 COLUMNS: list[Column[SavedRun]] = [
     Column(">#", lambda item: str(item.run.number), 2.6, lambda item: item.run.number, muted=True),
-    Column("Run", lambda item: item.run.name),
+    Column("Run", lambda item: item.run.name, least=11),
     _figure(">Ham flagged", 6.3, lambda f: f.ham_flagged, ","),
     _figure(">Spam missed", 6.3, lambda f: f.spam_missed, ","),
     _figure(">1−ROCA%", 5.4, lambda f: f.roc_error_percent, ".4f"),
     _figure(">Accuracy", 5, lambda f: f.accuracy, ".2%"),
-    _figure(">Kappa", 4.2, lambda f: f.kappa, ".4f"),
+    replace(_figure(">Kappa", 4.2, lambda f: f.kappa, ".4f"), optional=1),
     _figure(">Features", 5, lambda f: f.features_after, ","),
-    _figure(">Train s", 4, lambda f: f.train_seconds, ".1f"),
+    replace(_figure(">Train s", 4, lambda f: f.train_seconds, ".1f"), optional=2),
     Column("Against the best", _standing, 9.4, pill=lambda item: _TONES.get(_standing(item), "muted")),
 ]
 
