@@ -7,6 +7,8 @@ from synsift.settings.lists import NAME_SERVER_VARIABLE, NO_NAME_SERVER
 
 # No test, and no program that one starts, asks this machine's name servers.
 os.environ[NAME_SERVER_VARIABLE] = NO_NAME_SERVER
+# Nor does the doctor look at this machine's own Postfix and Dovecot.
+os.environ["MAIL_CONFIG"] = os.environ["CONFIG_FILE"] = "/nonexistent"
 
 pytest_plugins = ["support.homes", "support.daemons", "support.sshd"]
 

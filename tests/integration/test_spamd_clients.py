@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from support.doctor import findings
 from support.site import FORGED, PATH, folder_of, invoke, mail_in, maildir, open_folder, program, run, serving
 from support.smtp import free_port
 from support.teaching import sample
@@ -68,10 +69,15 @@ def test_procmail_through_spamc(home, tmp_path):
     assert [[our_verdict(raw) for raw in mail_in(box)] for box in (inbox, junk)] == [["ham"], ["spam"]]
 
 
-def through_exim(snippet, raw):
+def installed_exim():
     """Exim cannot be installed beside Postfix, so even CI may be without it. An unpacked one will do."""
     if not (exim := shutil.which("exim4", path=PATH)) or os.geteuid():
         pytest.skip("needs root, and exim4 with content scanning on the PATH")
+    return exim
+
+
+def through_exim(snippet, raw):
+    exim = installed_exim()
     with open_folder() as top:
         folder, address = folder_of("nobody", top / "exim"), re.search(r"spamd_address = .*", snippet)[0]
         (top / "exim.conf").write_text(EXIM.format(folder=folder, spamd_address=address, snippet=snippet))
@@ -119,3 +125,20 @@ def test_exims_commented_rule_refuses_the_worst(home):
     )
     assert b"550 This message looks like spam" in through_exim(snippet, gtube_message().replace(b"\r", b""))
     assert our_verdict(through_exim(snippet, HAM)) == "ham"
+
+
+def test_the_doctor_reads_exims_configuration(home, tmp_path, monkeypatch):
+    exim, snippet = installed_exim(), invoke("init", "exim", "--home", home.path).stdout
+    address = re.search(r"spamd_address = .*", snippet)[0]
+    (tmp_path / "exim4").write_text(f'#!/bin/sh\nexec {exim} -C {tmp_path}/exim.conf "$@"\n')
+    (tmp_path / "exim4").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{PATH}")
+    for option, acl, told in (
+        (address, snippet, ""),
+        ("", snippet, "asks 127.0.0.1:783"),
+        ("spamd_address = <; ::1 1783 retry=5s ; /run/spamd", snippet, "[::1]:1783 and unix:/run/spamd"),
+        (address, "", "no verdict"),
+    ):
+        (tmp_path / "exim.conf").write_text(EXIM.format(folder=tmp_path, spamd_address=option, snippet=acl))
+        found = findings(home, "fault" if told else "ok")
+        assert told in found["clients"]

@@ -1,26 +1,21 @@
 import json
 import os
-import shlex
+import re
+import shutil
+import signal
 import socket
 
 import pytest
 
-from support.site import as_user, folder_of, invoke, open_folder, program, run, serving
+from support.doctor import findings, remedy
+from support.postfix import EXAMPLES
+from support.site import as_user, folder_of, invoke, open_folder, run, serving, synsift_as
 from support.smtp import NextHop, free_port
 from support.teaching import put, sample
-from synsift.admin.history import entries
+from synsift.admin.status import last_scanned
 from synsift.settings import Home, settings_from
 from synsift.settings.editing import save_settings
-from synsift.setup.doctor import access, checks, network
-from synsift.store.history import Query
-
-
-@pytest.fixture(autouse=True)
-def postfix(tmp_path, monkeypatch):
-    """The only Postfix configuration that the doctor sees."""
-    (folder := tmp_path / "postfix").mkdir()
-    monkeypatch.setenv("MAIL_CONFIG", str(folder))
-    return folder
+from synsift.setup.doctor import access, checks, clients, network
 
 
 @pytest.fixture
@@ -29,38 +24,58 @@ def home(tmp_path):
 
 
 @pytest.fixture
-def faults(home, monkeypatch):
-    monkeypatch.delitem(checks.CHECKS, "GTUBE")
-
+def faults(home):
     def examine(**values):
         overrides = {"proxy.listen": ()} | {key.replace("__", "."): value for key, value in values.items()}
-        return {name: found.text for name, found in checks.examine(home, overrides) if found.state == "fault"}
+        return findings(home, overrides=overrides)
 
     return examine
 
 
-def remedy(text):
-    return text.rpartition("`")[0].rpartition("`")[2]
-
-
-def test_a_sound_site_has_no_fault_and_its_next_hop_gets_no_mail(trained):
+def test_a_sound_site_has_no_fault_and_no_trace_is_left(trained, tmp_path):
+    home = Home.open(shutil.copytree(trained.path, tmp_path / "copy", symlinks=True))
+    listen = dict.fromkeys(("proxy.listen", "milter.listen", "spamd.listen"), "127.0.0.1:0")
     with NextHop() as hop:
-        words = [
-            "--set=proxy.listen=127.0.0.1:0",
-            f"--set=proxy.relay={hop.address}",
-            "--set=proxy.reject_score=9",
-        ]
-        recorded = entries(trained, Query(), 1)
-        result = invoke("doctor", "--home", trained.path, "--json", *words)
-    states = {line["check"]: line["state"] for line in map(json.loads, result.stdout.splitlines())}
-    assert result.exit_code == 0 and states.pop("ports") == "warning"
-    assert states == dict.fromkeys(
-        ("permissions", "settings", "next hop", "loops", "folders", "model", "GTUBE"), "ok"
-    )
-    assert not hop.deliveries and entries(trained, Query(), 1) == recorded
+        save_settings(home, listen | {"proxy.relay": hop.address, "proxy.reject_score": 9})
+        with serving(home):
+            result = invoke("doctor", "--home", home.path, "--json")
+            checked = invoke("status", "--check", "--home", home.path)
+        stopped = invoke("doctor", "--home", home.path)
+    lines = list(map(json.loads, result.stdout.splitlines()))
+    assert result.exit_code == 0 and {line["check"] for line in lines if line["state"] != "ok"} == {"traffic"}
+    assert sum("judges mail" in line["text"] for line in lines) == 3 and lines[-1]["check"] == "GTUBE"
+    assert not hop.deliveries and last_scanned(home) == last_scanned(trained)
+    assert checked.exit_code == 0
+    assert re.fullmatch(r"SYNSIFT OK - [^|\n]+ \|( \w+=\d+s?(;\d*){3})+\n", checked.stdout)
+    assert stopped.exit_code == 1 and "No daemon runs" in stopped.stdout
 
 
-def test_a_running_daemon_is_examined_as_it_runs(home, faults, tmp_path):
+def test_a_monitor_is_told_each_state(home, tmp_path):
+    def check(*words, home=home.path):
+        result = invoke("status", "--check", "--home", home, *words)
+        assert result.output.count("\n") == 1 and result.output.count("|") == (result.exit_code != 3)
+        return result.exit_code, result.stdout.split()[1]
+
+    assert check("--set=proxy.listen=") == (1, "WARNING")  # untrained
+    assert check("--set=proxy.listen=", "--set=watch.ham=/no|such\nfolder") == (2, "CRITICAL")
+    assert check("--set=proxy.listen=127.0.0.1:0", f"--set=proxy.relay=unix:{tmp_path}/s") == (2, "CRITICAL")
+    for words in (["--nonsense"], ["--json"], ["--set=proxy.rely=1"], ["--set"], ["extra"]):
+        assert check(*words) == (3, "UNKNOWN")
+    assert check(home=tmp_path / "mistyped") == (3, "UNKNOWN") and not (tmp_path / "mistyped").exists()
+    assert invoke("--nonsense", "status", "--check").exit_code == 3
+    (home.path / "messages.db").write_bytes(b"damaged" * 1000)
+    assert check("--set=proxy.listen=") == (2, "CRITICAL")
+
+
+def test_a_monitor_without_access_learns_nothing():
+    command, options = synsift_as("nobody")
+    with open_folder() as folder:
+        home = Home.open(folder / "home")
+        done = run(*command, "status", "--check", "--home", home.path, check=False, **options)
+    assert done.returncode == 3 and done.stdout.startswith(b"SYNSIFT UNKNOWN - You have no access")
+
+
+def test_a_running_daemon_is_examined_as_it_runs(home, faults, tmp_path, monkeypatch):
     with NextHop() as hop:
         save_settings(
             home,
@@ -70,8 +85,16 @@ def test_a_running_daemon_is_examined_as_it_runs(home, faults, tmp_path):
             assert faults() == {}
             behind = settings_from({"proxy.relay": daemon.listen[0]})
             assert "Synsift proxy too" in list(network.next_hop(home, behind))[-1].text
+            hop.script["RCPT"] = b"451 4.3.0 Temporary lookup failure"
+            assert "lookup failure" in faults()["next hop"]
+            monkeypatch.setattr(network, "PATIENCE_SECONDS", 0.2)
+            os.kill(daemon.workers[0], signal.SIGSTOP)
+            try:
+                assert "The proxy on" in faults()["ports"]
+            finally:
+                os.kill(daemon.workers[0], signal.SIGCONT)
             (tmp_path / "s").unlink()
-            assert "Restart the daemon" in faults()["ports"]
+            assert "/s does not answer (No such file" in faults()["ports"]
 
 
 def test_wrong_settings_are_a_fault(home):
@@ -98,18 +121,14 @@ def test_a_next_hop_that_speaks_the_other_protocol(faults):
         assert "protocol=lmtp" in faults(proxy__listen="127.0.0.1:0", proxy__relay=hop.address)["next hop"]
 
 
-def test_a_postfix_that_hands_mail_back_and_its_remedy(faults, postfix):
-    postconf, listen = program("postconf"), free_port()
-    with NextHop() as hop:
-        values = {"proxy__listen": f"127.0.0.1:{listen}", "proxy__relay": hop.address}
-        (postfix / "main.cf").write_text(f"content_filter = smtp:[127.0.0.1]:{listen}\n")
-        (postfix / "master.cf").write_text(f"{hop.address} inet n - n - - smtpd\n")
-        for name in ("main.cf", "master.cf"):
-            os.utime(postfix / name, (0, 0))  # Postfix waits for a fresh file to cool
-        run(postconf, *shlex.split(remedy(faults(**values)["loops"]).partition("&&")[0])[1:])
-        os.utime(postfix / "master.cf", (0, 0))
-        assert faults(**values) == {}
-        assert "bounces" in faults(**values, proxy__reject_score=9)["loops"]
+@pytest.mark.parametrize(
+    ("name", "example"), [("spamass-milter", "spamass-milter"), ("procmailrc", "procmailrc-spamc")]
+)
+def test_a_spamc_that_asks_elsewhere(home, tmp_path, monkeypatch, name, example):
+    monkeypatch.setattr(clients, "SPAMC_USERS", [shutil.copy(EXAMPLES / example, tmp_path / name)])
+    for port, state in ((783, "ok"), (1783, "fault")):
+        settings = settings_from({"spamd.listen": [f"127.0.0.1:{port}"]})
+        assert [found.state for found in clients.spamd_clients(home, settings)] == [state]
 
 
 def test_an_open_home_and_its_remedy(home, faults):
@@ -122,7 +141,7 @@ def test_a_damaged_model_a_missing_folder_and_an_idle_allow_entry(home, faults, 
     (home.models / "active").write_bytes(b"no model")
     found = faults(watch__spam=str(tmp_path / "gone"), lists__allow="example.org")
     assert found["model"].count("synsift train") == 1 and "watch.spam" in found["folders"]
-    checked = dict(checks.examine(home, {"proxy.listen": (), "lists.allow": "example.org"}))
+    checked = dict(checks.examine(home, {"proxy.listen": (), "lists.allow": "example.org"}, quick=True))
     assert "lists" not in found and "lists.authserv_ids" in checked["lists"].text
 
 

@@ -29,10 +29,11 @@ def lines_for(home: Home, settings: Settings, server: str) -> Snippet:
 
 
 @call("reads", apart=True)  # Under root it takes on the owner's rights, and so would every thread.
-def examine(home: Home, overrides: Overrides = None) -> Iterator[tuple[str, Finding]]:
+def examine(home: Home, overrides: Overrides = None, quick: bool = False) -> Iterator[tuple[str, Finding]]:
+    """`quick` is for asking again and again: it keeps to the present state, and starts no private proxy."""
     from synsift.setup.doctor import checks
 
-    return checks.examine(home, overrides or {})
+    return checks.examine(home, overrides or {}, quick)
 
 
 @call("reads", apart=True)
@@ -40,12 +41,9 @@ def lingering_faults(home: Home, overrides: Overrides = None) -> list[tuple[str,
     """What `examine` finds wrong and the status does not tell. Without a daemon, no port is touched."""
     from synsift.setup.doctor import checks
 
-    left_out = ["model", "GTUBE", *([] if daemon_state(home) else ["ports", "next hop", "loops"])]
-    found = checks.examine(home, overrides or {}, left_out)
-    # The ports' warning is the daemon's last error.
-    return [
-        (name, one) for name, one in found if one.state != "ok" and (name, one.state) != ("ports", "warning")
-    ]
+    left_out = ["model", *([] if daemon_state(home) else ["ports", "next hop", "Postfix", "loops"])]
+    found = checks.examine(home, overrides or {}, True, left_out)
+    return [(name, one) for name, one in found if one.state != "ok"]
 
 
 @call("reads", apart=True)

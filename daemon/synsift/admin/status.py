@@ -90,10 +90,10 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
         has_model, corrections = bool(judge.model or judge.problem), len(judge.corrections)
     with open_store(home.path) as store:
         counts = store.counts()
-    newest, last_day, refused = [], Counter[str](), 0
+    newest, last_day, refused = None, Counter[str](), 0
     try:
+        newest = last_scanned(home)
         with open_history(home.path) as history:
-            newest = history.search(Query(), 1)
             refused = history.count_refused(time.time() - DAY)
             for _, verdict, count in history.tally(time.time() - DAY, DAY):
                 last_day[verdict] += count
@@ -104,7 +104,7 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
         daemon=daemon,
         next_hop=_next_hop(daemon, settings),
         next_hop_probe=_probe(daemon, settings) if probe and daemon and daemon.listen else None,
-        last_scanned=newest[0].time if newest else None,
+        last_scanned=newest,
         last_day=dict(last_day),
         refused=refused,
         ham=counts["ham"],
@@ -126,6 +126,11 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
             Problem("review", cause, "See `synsift lessons --waiting`, then --confirm or --undo.")
         )
     return status
+
+
+def last_scanned(home: Home) -> float | None:
+    with open_history(home.path) as history:
+        return next((entry.time for entry in history.search(Query(), 1)), None)
 
 
 def _next_hop(daemon: DaemonState | None, settings: Settings) -> str:

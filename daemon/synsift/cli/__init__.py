@@ -6,6 +6,8 @@ import importlib
 import io
 import os
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -34,6 +36,20 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
         return command
+
+    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
+        if not (args and "status" in args and any(word.startswith("--check") for word in args)):
+            return super().main(args, *more, **options)
+        from synsift.cli.monitoring import conclude
+
+        # A monitor would take the usual statuses of failure, 1 and 2, for WARNING and CRITICAL.
+        options["standalone_mode"] = False
+        try:
+            return super().main(args, *more, **options)
+        except click.ClickException as error:
+            conclude("UNKNOWN", error.format_message())
+        except Exception as error:
+            conclude("UNKNOWN", repr(error))
 
     def invoke(self, ctx: click.Context) -> object:
         try:

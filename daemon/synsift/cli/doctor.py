@@ -21,9 +21,9 @@ _INDENT = 21
 def doctor(admin: Admin, as_json: bool) -> None:
     """Check the set-up, and say how to mend each fault.
 
-    Covers permissions, settings, ports, the next hop, loops, watched folders, the model and the lists,
-    and sends GTUBE through a private proxy. No mail reaches your mail server. Exits with 1 if there is
-    a fault.
+    Follows each way that mail and lessons take: the daemon, Postfix and its queue, Exim, Dovecot's filing
+    and teaching, and watched folders. No message is delivered, and nothing is taught. Run it as root.
+    Exits with 1 if there is a fault.
     """
     from synsift.admin.setup import examine
 

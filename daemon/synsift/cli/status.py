@@ -1,6 +1,8 @@
 """`synsift status`."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
@@ -8,7 +10,8 @@ from synsift.admin.interface import Admin
 from synsift.admin.models import describe_figures
 from synsift.admin.settings import current_settings
 from synsift.admin.status import Status, read_status
-from synsift.cli.options import json_option, with_site
+from synsift.cli import monitoring
+from synsift.cli.options import json_option, named_home, with_site
 from synsift.cli.output import print_json
 from synsift.common.text import printable
 from synsift.common.wording import ago
@@ -17,10 +20,24 @@ RECENT_ERRORS = 3
 
 
 @click.command()
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Act as a monitoring plug-in: make the doctor's checks, print one line, and exit with "
+    "0 (OK), 1 (WARNING), 2 (CRITICAL) or 3 (UNKNOWN).",
+)
 @json_option
 @with_site
-def status(admin: Admin, as_json: bool) -> None:
+def status(admin: Admin, check: bool, as_json: bool) -> None:
     """Show whether mail flows, how old the model is, and what is missing."""
+    if check:
+        if as_json:
+            raise click.UsageError("Give --check or --json, not both.")
+        # Any other command would create it.
+        home = named_home() or os.environ.get("SYNSIFT_HOME")
+        if home and not admin.host and not Path(home).expanduser().is_dir():
+            raise click.UsageError(f"There is no home at {home}.")
+        monitoring.check(admin)
     state = admin.call(read_status)
     if as_json:
         print_json(vars(state) | {"watched": [{"path": r.path, "label": r.label} for r in state.watched]})

@@ -14,6 +14,7 @@ from synsift.settings.addresses import parse_address
 
 OFFER = packet(protocol.OPTIONS, protocol.THREE_NUMBERS.pack(protocol.VERSION, 0x1FF, 0x1FFFFF))
 _CHUNK = 65535
+_SOMEONE = "recipient@example.org"
 
 
 class Answer(NamedTuple):
@@ -22,8 +23,10 @@ class Answer(NamedTuple):
     refusal: str = ""
 
 
-def probe_milter(address: str, raw: bytes | None = None, timeout: float = 5) -> Answer:
-    """Agree on options and, with `raw`, show that message, which is then logged and recorded like any other.
+def probe_milter(
+    address: str, raw: bytes | None = None, timeout: float = 5, recipient: str = _SOMEONE
+) -> Answer:
+    """Agree on options and, with `raw`, show that message.
 
     Raises `SynsiftError` if no milter answers there.
     """
@@ -40,7 +43,7 @@ def probe_milter(address: str, raw: bytes | None = None, timeout: float = 5) -> 
             if next(replies)[0] != protocol.OPTIONS:
                 raise protocol.Malformed("it did not answer with its options")
             if raw is not None:
-                connection.sendall(message_packets(raw))
+                connection.sendall(message_packets(raw, recipient))
             answer = Answer({}) if raw is None else _answer(replies)
             with contextlib.suppress(OSError):
                 connection.sendall(packet(protocol.QUIT))
@@ -50,7 +53,7 @@ def probe_milter(address: str, raw: bytes | None = None, timeout: float = 5) -> 
         raise SynsiftError(f"No milter answers on {address}: {cause}.") from error
 
 
-def message_packets(raw: bytes) -> bytes:
+def message_packets(raw: bytes, recipient: str = _SOMEONE) -> bytes:
     """From CONNECT to END, for a message from a stranger."""
     end, start = header_end(raw, 0, len(raw))
     fields = re.findall(rb"(?m)^([^:\s]+):(.*(?:\n[ \t].*)*)", raw[:end].replace(b"\r\n", b"\n"))
@@ -59,7 +62,7 @@ def message_packets(raw: bytes) -> bytes:
             packet(protocol.CONNECT, b"client.example.org\x004\x04\x00192.0.2.1\0"),
             packet(protocol.HELO, b"client.example.org\0"),
             packet(protocol.MAIL, b"<sender@example.org>\0"),
-            packet(protocol.RECIPIENT, b"<recipient@example.org>\0"),
+            packet(protocol.RECIPIENT, b"<%s>\0" % recipient.encode()),
             *(packet(protocol.HEADER, b"%s\0%s\0" % field) for field in fields),
             *(packet(protocol.BODY, raw[at : at + _CHUNK]) for at in range(start, len(raw), _CHUNK)),
             packet(protocol.END),

@@ -13,6 +13,7 @@ from typing import cast
 from synsift.milter.arrival import Arrival
 from synsift.milter.conversation import Conversation
 from synsift.milter.protocol import Malformed, refusal_packet
+from synsift.server import probes
 from synsift.server.access import Clients, client_name
 from synsift.server.context import WorkerContext, hang_up
 from synsift.server.failures import Failed, Failure
@@ -141,7 +142,8 @@ class _Session(asyncio.Protocol):
             self._transport.write(self._conversation.acceptance(scan.verdict if scan else None))
             reply, outcome = "tagged" if scan else "own mail", "accepted"
         origin = {"queue_id": arrival.queue_id, "client": self._server, "origin": arrival.envelope.client}
-        context.note_message(arrival.spool, scan, started, origin, reply, arrival.envelope, outcome)
+        if arrival.envelope.recipients != (probes.RECIPIENT,):
+            context.note_message(arrival.spool, scan, started, origin, reply, arrival.envelope, outcome)
 
     def _give_up(self) -> None:
         log.exception("A milter session with %s failed", self._server)

@@ -11,11 +11,13 @@ import logging
 import re
 import time
 
+from synsift.mail.envelope import Envelope
 from synsift.proxy.connection import Connection
 from synsift.proxy.envelopes import address_in, attributes_in, envelope_of
 from synsift.proxy.nexthop import Pool
 from synsift.proxy.relay import DATA, Relay
 from synsift.proxy.trace import loop_in, protocol_name, received_line
+from synsift.server import probes
 from synsift.server.access import Clients
 from synsift.server.context import WorkerContext
 from synsift.server.failures import Failed, Failure
@@ -166,7 +168,13 @@ class Session(Connection):
         await self.push(b"250 2.0.0 Ok")
 
     async def smtp_VRFY(self, arg: str | None) -> None:
-        await self.push(b"252 2.0.0 Send mail to find out")
+        if arg != probes.RECIPIENT:
+            await self.push(b"252 2.0.0 Send mail to find out")
+            return
+        with self.context.spool() as spool:
+            spool.write(probes.MESSAGE)
+            scan = await self.context.scan(spool, Envelope())
+        await self.push(f"252 2.0.0 A test message is {scan.verdict.label}; reason={scan.verdict.reason}")
 
     async def smtp_QUIT(self, arg: str | None) -> None:
         self.close(b"221 2.0.0 Bye")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from synsift.common.errors import SynsiftError
 from synsift.common.text import printable
+from synsift.server import probes
 from synsift.server.tls import relay_tls_context, relay_tls_name
 from synsift.settings import Settings
 from synsift.settings.addresses import Address, parse_address
@@ -59,20 +60,47 @@ def send_test_message(
         raise SynsiftError(f"{address} did not take the message: {_described(error)}") from error
 
 
+def offer_envelope(address: Address, protocol: str, recipient: str | None, timeout: float) -> str:
+    """Begin a message and withdraw it. Return the last reply, or why there was none."""
+    try:
+        with _greeted(address, protocol, timeout) as (client, _):
+            code, text = client.mail("")
+            if code == 250 and recipient:
+                code, text = client.rcpt(recipient)
+            return _reply_text(code, text)
+    except OSError as error:
+        return _described(error)
+
+
+def probe_proxy(address: Address, timeout: float) -> str:
+    """Have our proxy judge a message of its own, which goes nowhere. Return the reply."""
+    try:
+        with _connected(address, timeout) as (client, _):
+            return _reply_text(*client.verify(probes.RECIPIENT))
+    except smtplib.SMTPResponseException as error:
+        return _described(error)
+
+
 def own_hostname(proxy: ProxySettings) -> str:
     return proxy.hostname or socket.gethostname()
 
 
 @contextlib.contextmanager
 def _greeted(address: Address, protocol: str, timeout: float) -> Iterator[tuple[smtplib.SMTP, str]]:
+    with _connected(address, timeout) as (client, greeting):
+        client.ehlo_msg = "lhlo" if protocol == "lmtp" else "ehlo"
+        client.ehlo_or_helo_if_needed()
+        yield client, greeting
+
+
+@contextlib.contextmanager
+def _connected(address: Address, timeout: float) -> Iterator[tuple[smtplib.SMTP, str]]:
     # Of the standard clients only LMTP's knows Unix sockets, and it differs in nothing else but its verb.
     client = smtplib.LMTP(local_hostname=socket.gethostname(), timeout=timeout)
-    client.ehlo_msg = "lhlo" if protocol == "lmtp" else "ehlo"
     with contextlib.closing(client):
         code, text = client.connect(address.path or address.host, address.port)
         if code != 220:
             raise smtplib.SMTPConnectError(code, text)
-        client.ehlo_or_helo_if_needed()
         yield client, _reply_text(code, text)
         with contextlib.suppress(OSError):
             client.quit()

@@ -20,6 +20,7 @@ from synsift.filtering.rules import NOTES
 from synsift.mail.envelope import Envelope
 from synsift.mail.proof import Keys
 from synsift.mail.verdict import Verdict
+from synsift.server import probes
 from synsift.settings import Home, Settings
 
 JOB = struct.Struct("!8pQQ")  # the task, and the sizes of its packed envelope and keys, and of its message
@@ -112,6 +113,10 @@ def _serve(home: Home, judge: Judge, worker: socket.socket, job: bytes) -> None:
                 worker.sendall(BEGUN)
                 scan = _judged(judge, raw, envelope, task == "explain", keys)
                 worker.sendall(msgspec.msgpack.encode(scan))
+        elif raw == probes.LESSON:
+            worker.sendall(BEGUN)
+            probes.rehearse_lesson(home, task, envelope.user)
+            worker.sendall(msgspec.msgpack.encode(False))
         else:
             from synsift.learning.teaching import learn
             from synsift.mail.mailboxes import RawMessage

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from synsift.common.errors import SynsiftError
-from synsift.common.files import replacing
+from synsift.common.files import hand_to_folder_owner, replacing
 from synsift.server.state import daemon_state
 from synsift.settings import Home, load_settings
 from synsift.settings.catalogue import flatten
 from synsift.settings.describing import commented_file
-from synsift.setup.snippets import SERVERS, Snippet, snippet
+from synsift.setup.snippets import SERVERS, TEACHING_SCRIPT, Snippet, snippet
+
+_NOTE = "run/teaching-script"
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,27 @@ def initialise(
     wanted, saved = flatten(load_settings(home, changes)), flatten(load_settings(home))
     changes = {key: wanted[key] for key in changes if is_new or wanted[key] != saved[key]}
     written, kept = _write_files(snippets, folder) if folder else ([], [])
+    for path in written:
+        if path.name == TEACHING_SCRIPT:
+            _note_teaching_script(home, path)
     if is_new:
         with replacing(home.settings_file) as file:
             file.write(commented_file(changes).encode())
     return Setup(home.settings_file, is_new, changes, snippets, written, kept)
+
+
+def noted_teaching_script(home: Home) -> Path | None:
+    """Where one was last written, so that the doctor finds it even if Dovecot does not."""
+    note = home.path / _NOTE
+    return Path(os.fsdecode(note.read_bytes())) if note.exists() else None
+
+
+def _note_teaching_script(home: Home, script: Path) -> None:
+    note = home.path / _NOTE
+    note.parent.mkdir(mode=0o700, exist_ok=True)
+    hand_to_folder_owner(note.parent)
+    with replacing(note) as file:
+        file.write(os.fsencode(script.absolute()))
 
 
 def _write_files(snippets: list[Snippet], folder: Path) -> tuple[list[Path], list[Path]]:

@@ -26,6 +26,7 @@ SPAMD_ADDRESS = "127.0.0.1:783"
 SPAMD_SOCKET = "/run/synsift/spamd.sock"
 SOCKET_GROUP = "synsift"
 DOVECOT_FOLDER = "/etc/dovecot/synsift"
+TEACHING_SCRIPT = "synsift-learn"
 _PROGRAM = "/usr/bin/synsift"
 _LMTP_RELAY = "127.0.0.1:24"
 _SPAMC_MAX_SIZE = 256 * MEGABYTE
@@ -244,7 +245,7 @@ _SIEVE = (
     "dovecot/junk.sieve",
     "dovecot/learn-spam.sieve",
     "dovecot/learn-ham.sieve",
-    "dovecot/synsift-learn",
+    f"dovecot/{TEACHING_SCRIPT}",
 )
 
 SERVERS = {

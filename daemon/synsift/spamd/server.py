@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from synsift.mail.fields import header_end
+from synsift.server import probes
 from synsift.server.access import Clients, client_name
 from synsift.server.context import WorkerContext, hang_up
 from synsift.server.failures import EX_DATAERR, EX_NOPERM, EX_TEMPFAIL, Failed, Failure
@@ -141,7 +142,8 @@ class _Exchange:
                 spool, envelope, request.verb.startswith("REPORT"), _SPARE_SECONDS
             )
             origin = {"client": self._client, "command": request.verb}
-            self._context.note_message(spool, scan, started, origin, "EX_OK", envelope, outcome="accepted")
+            if spool.head != probes.MESSAGE:
+                self._context.note_message(spool, scan, started, origin, "EX_OK", envelope, "accepted")
             if request.verb in ("PROCESS", "HEADERS"):
                 length = sum(map(len, self._processed(request, spool, scan)))
                 head = protocol.verdict_head(request, scan, length)
@@ -175,15 +177,16 @@ class _Exchange:
             raise Refused("TELL is not allowed from this client; see spamd.teachers", EX_NOPERM)
         if (lesson := request.lesson) is None:
             return protocol.lesson_reply(None, False)
-        if not spool.head.strip():
+        is_rehearsal = spool.head == probes.LESSON
+        if not (spool.head.strip() or is_rehearsal):
             raise Refused("There is no message to learn from", EX_DATAERR)
         try:
             changed = await self._context.scanner.teach(lesson, spool, request.teacher)
         except OSError:
             raise Refused("The lesson could not be stored, try again later", EX_TEMPFAIL) from None
-        log.info(
-            "%s taught a message as %s%s", self._client, lesson, "" if changed else ", which changed nothing"
-        )
+        if not is_rehearsal:
+            effect = "" if changed else ", which changed nothing"
+            log.info("%s taught a message as %s%s", self._client, lesson, effect)
         return protocol.lesson_reply(lesson, changed)
 
     def _processed(self, request: Request, spool: Spool, scan: Scan) -> Iterator[bytes]:

@@ -3,21 +3,26 @@
 import contextlib
 import os
 import pwd
+import re
 import shlex
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from synsift.common.errors import InputError
 from synsift.learning.folders import Root, watched_roots
 from synsift.learning.imap_folders import describe
+from synsift.learning.trigger import retrainer_runs
 from synsift.mail.imap.urls import is_imap
 from synsift.mail.mailboxes import list_files
+from synsift.server.state import daemon_state
 from synsift.settings import Home, Settings
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
 
 LEAST_FREE_BYTES = 200 << 20
+_START_SECONDS = 10
 
 
 def permissions(home: Home) -> Iterator[Finding]:
@@ -30,7 +35,7 @@ def permissions(home: Home) -> Iterator[Finding]:
     paths = [home.path, *home.path.iterdir(), *home.models.glob("*"), *home.path.glob("run/*")]
     needed = {path: _needed(path, home) for path in paths if path.exists()}
     with as_owner(home):
-        barred = [path for path, mode in needed.items() if not _can(path, mode)]
+        barred = [path for path, mode in needed.items() if not can(path, mode)]
     barred = [path for path in barred if path.exists()]  # a draft or a journal may have gone meanwhile
     if barred:
         others = f" and {len(barred) - 1} more" if len(barred) > 1 else ""
@@ -47,6 +52,14 @@ def permissions(home: Home) -> Iterator[Finding]:
     yield from findings or [ok(f"{home.path} belongs to {owner}, and is closed to other users.")]
 
 
+def watcher(home: Home, settings: Settings) -> Iterator[Finding]:
+    if not (daemon := daemon_state(home)):
+        if not all(root.is_own for root in watched_roots(home, settings)):
+            yield warning("With no daemon, the watched folders teach only when `synsift train` runs.")
+    elif not retrainer_runs(home) and time.time() - daemon.started > _START_SECONDS:
+        yield fault("The daemon has no retrainer, so no folder teaches and no model is built. Read its log.")
+
+
 def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
     owner = owner_name(home)
     for root in watched_roots(home, settings):
@@ -57,6 +70,8 @@ def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
             files, barred = _files_in(root.path)
         if _is_missing(root.path):
             yield fault(f"{root.path} does not exist. Create it, or take it out of watch.{root.label}.")
+        elif _is_missing(_as_the_daemon_sees(home, root.path)):
+            yield fault(f"The daemon's unit hides {root.path} from it. Move it, or name it in BindPaths.")
         elif barred:
             quoted = shlex.quote(root.path)
             yield fault(
@@ -71,13 +86,13 @@ def written_files(home: Home, settings: Settings) -> Iterator[Finding]:
     """Only faults."""
     log, spool = settings.log.file, settings.proxy.spool_folder
     with as_owner(home):
-        can_log = _can(f"{Path(log).parent}/" if _is_missing(log) else log, os.W_OK) and not _can(
-            f"{log}/", 0
-        )
-        can_spool = _can(f"{spool}/", os.W_OK | os.X_OK)  # Only a folder is found with a / after its name.
+        can_log = can(f"{Path(log).parent}/" if _is_missing(log) else log, os.W_OK) and not can(f"{log}/", 0)
+        can_spool = can(f"{spool}/", os.W_OK | os.X_OK)  # Only a folder is found with a / after its name.
     for key, path, works in (("log.file", log, can_log), ("proxy.spool_folder", spool, can_spool)):
         if path and not works:
             yield fault(f"The user {owner_name(home)} cannot write to {path}. Mend that, or change {key}.")
+        elif path and not can(_as_the_daemon_sees(home, _nearest(path)), os.W_OK):
+            yield fault(f"The daemon's unit keeps it from writing to {path}. Name that in ReadWritePaths.")
 
 
 def _watched_account(home: Home, root: Root) -> Finding:
@@ -95,22 +110,52 @@ def owner_name(home: Home) -> str:
         return str(uid)
 
 
+def as_owner(home: Home) -> contextlib.AbstractContextManager[None]:
+    """With the groups of the running daemon, to which its unit may add, or which may predate a change."""
+    status = home.path.stat()
+    groups = os.getgrouplist(owner_name(home), status.st_gid)
+    if process := _daemon_process(home):
+        listed = re.search(r"(?m)^Groups:(.*)", (process / "status").read_text(errors="replace"))
+        groups = list(map(int, listed[1].split())) if listed else groups
+    return as_user(status.st_uid, status.st_gid, groups)
+
+
 @contextlib.contextmanager
-def as_owner(home: Home) -> Iterator[None]:
+def as_user(uid: int, gid: int, groups: list[int]) -> Iterator[None]:
     """For root, who could otherwise read everything. Nothing may be imported inside the block."""
-    status, groups, group = home.path.stat(), os.getgroups(), os.getegid()
-    if os.geteuid() != 0 or status.st_uid == 0:
+    own_groups, own_gid = os.getgroups(), os.getegid()
+    if os.geteuid() != 0 or uid == 0:
         yield
         return
     try:
-        os.setgroups(os.getgrouplist(owner_name(home), status.st_gid))
-        os.setegid(status.st_gid)
-        os.seteuid(status.st_uid)
+        os.setgroups(groups)
+        os.setegid(gid)
+        os.seteuid(uid)
         yield
     finally:
         os.seteuid(0)
-        os.setegid(group)
-        os.setgroups(groups)
+        os.setegid(own_gid)
+        os.setgroups(own_groups)
+
+
+def _daemon_process(home: Home) -> Path | None:
+    """None also where the number is a container's, and here another user's process has it."""
+    with contextlib.suppress(OSError):
+        if daemon := daemon_state(home):
+            process = Path(f"/proc/{daemon.pid}")
+            return process if process.stat().st_uid == home.path.stat().st_uid else None
+    return None
+
+
+def _as_the_daemon_sees(home: Home, path: str) -> str:
+    """Its unit gives it a /tmp of its own, and makes most folders read-only."""
+    process = _daemon_process(home)
+    return f"{process}/root{path}" if process and can(process / "root", os.X_OK) else path
+
+
+def _nearest(path: str) -> str:
+    """A file that is yet to be made needs its folder."""
+    return str(Path(path).absolute().parent if _is_missing(path) else Path(path).absolute())
 
 
 def _needed(path: Path, home: Home) -> int:
@@ -120,7 +165,7 @@ def _needed(path: Path, home: Home) -> int:
     return os.R_OK if path == home.settings_file or path.parent == home.models else os.R_OK | os.W_OK
 
 
-def _can(path: Path | str, mode: int) -> bool:
+def can(path: Path | str, mode: int) -> bool:
     return os.access(path, mode, effective_ids=True)
 
 
@@ -134,8 +179,8 @@ def _is_missing(path: str) -> bool:
 
 def _files_in(root: str) -> tuple[list[str], list[str]]:
     """The mail files, and the files and folders that cannot be read."""
-    if not _can(root, os.R_OK):
+    if not can(root, os.R_OK):
         return [], [root]
     barred: list[str] = []
     files = list_files([root], lambda source, why: barred.append(source), on_hidden=lambda _: None)
-    return files, barred + [file for file in files if not _can(file, os.R_OK)]
+    return files, barred + [file for file in files if not can(file, os.R_OK)]

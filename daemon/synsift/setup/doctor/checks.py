@@ -8,25 +8,35 @@ import msgspec
 from synsift.common.errors import SynsiftError
 from synsift.server.state import daemon_state
 from synsift.settings import Home, Settings, load_settings
-from synsift.setup.doctor import access, delivery, learning, network
+from synsift.setup.doctor import access, clients, delivery, dovecot, learning, network, postfix
 from synsift.setup.doctor.findings import Finding, fault, ok
 
 Check = Callable[[Home, Settings], Iterator[Finding]]
 
-CHECKS: dict[str, Check] = {
-    "ports": network.ports,
-    "next hop": network.next_hop,
-    "loops": network.loops,
-    "files": access.written_files,
-    "folders": access.watched_folders,
-    "model": learning.model,
-    "lists": learning.lists,
-    "GTUBE": delivery.gtube,
-}
+CHECKS: list[tuple[str, Check]] = [
+    ("ports", network.ports),
+    ("ports", network.complaints),
+    ("next hop", network.next_hop),
+    ("Postfix", postfix.routes),
+    ("loops", postfix.loops),
+    ("queue", postfix.queue),
+    ("clients", clients.spamd_clients),
+    ("traffic", clients.traffic),
+    ("traffic", clients.first_mail),
+    ("Dovecot", dovecot.examine),
+    ("files", access.written_files),
+    ("folders", access.watcher),
+    ("folders", access.watched_folders),
+    ("model", learning.model),
+    ("lists", learning.lists),
+    ("GTUBE", delivery.gtube),
+]
+# What is slow, past or not yet begun would only trouble a monitor.
+_THOROUGH = (delivery.gtube, network.complaints, clients.first_mail)
 
 
 def examine(
-    home: Home, overrides: Mapping[str, Any], left_out: Collection[str] = ()
+    home: Home, overrides: Mapping[str, Any], quick: bool = False, left_out: Collection[str] = ()
 ) -> Iterator[tuple[str, Finding]]:
     """Each finding with the name of its check."""
     yield from named("permissions", access.permissions(home))
@@ -39,8 +49,8 @@ def examine(
         "settings",
         ok(f"{home.settings_file} is valid." if home.settings_file.exists() else "The defaults."),
     )
-    for name, check in CHECKS.items():
-        if name not in left_out:
+    for name, check in CHECKS:
+        if name not in left_out and not (quick and check in _THOROUGH):
             yield from named(name, check(home, settings))
 
 
@@ -58,9 +68,12 @@ def _as_served(home: Home, settings: Settings) -> Settings:
 
 
 def named(name: str, findings: Iterator[Finding]) -> Iterator[tuple[str, Finding]]:
+    told = set()
     try:
         for finding in findings:
-            yield name, finding
+            if finding not in told:
+                told.add(finding)
+                yield name, finding
     except (SynsiftError, OSError) as error:
         yield name, fault(_described(error))
 

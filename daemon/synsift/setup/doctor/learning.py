@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from synsift.admin.status import read_status
 from synsift.filtering.judge import Judge
+from synsift.server import probes
 from synsift.settings import Home, Settings
 from synsift.settings.lists import NO_NAME_SERVER, parse_entry
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
 
-_PLAIN_MESSAGE = b"Subject: A note\n\nA few words to be scored.\n"
 _RETRAIN = "`synsift train` builds a new one."
 
 
@@ -22,7 +22,7 @@ def model(home: Home, settings: Settings) -> Iterator[Finding]:
         yield fault(text if "train`" in text else f"{text} {_RETRAIN}")
     if judge.model:
         info = judge.model.info
-        if judge.judge([_PLAIN_MESSAGE])[0].verdict.reason == "error":
+        if judge.judge([probes.MESSAGE])[0].verdict.reason == "error":
             yield fault(f"The model loads but cannot score. {_RETRAIN}")
         else:
             yield ok(

@@ -1,18 +1,21 @@
-"""The listeners, the next hop, and the ways in which mail could go round between them."""
+"""The daemon's listeners, each asked for a verdict in its own protocol, and the next hop."""
 
-import os
 import re
-import shutil
 import socket
-import subprocess
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 import msgspec
 
+from synsift.common import version
 from synsift.common.errors import SynsiftError
+from synsift.common.wording import DAY, ago
 from synsift.milter.client import probe_milter
-from synsift.server.greeting import probe_next_hop
-from synsift.server.state import daemon_state
+from synsift.server import probes
+from synsift.server.access import Clients, allowed_clients
+from synsift.server.greeting import offer_envelope, own_hostname, probe_next_hop, probe_proxy
+from synsift.server.state import DaemonState, daemon_state
 from synsift.server.tls import relay_tls_context, server_tls_context
 from synsift.settings import Home, Settings
 from synsift.settings.addresses import Address, parse_address
@@ -20,39 +23,32 @@ from synsift.setup.doctor.findings import Finding, fault, ok, warning
 from synsift.supervisor.listeners import close_listeners, open_listeners
 
 PATIENCE_SECONDS = 5
-_FILTER_PARAMETERS = ("content_filter", "smtpd_proxy_filter")
 
 
 def ports(home: Home, settings: Settings) -> Iterator[Finding]:
     if daemon := daemon_state(home):
-        yield from (_answers("The proxy", address, b"", b"") for address in daemon.listen)
-        yield from (
-            _answers("spamd", address, b"PING SPAMC/1.5\r\n\r\n", b"PONG") for address in daemon.spamd
-        )
-        for address in daemon.milter:
-            probe_milter(address, timeout=PATIENCE_SECONDS)
-            yield ok(f"The milter answers on {address}.")
-        if not settings.mail_addresses:
-            yield ok("The daemon only learns, which suits the pipe filter.")
-        if daemon.errors:
-            yield warning(f"The daemon's last complaint, which its log dates: {daemon.errors[-1].text}")
+        yield from _served(daemon, settings)
     elif addresses := settings.mail_addresses:
+        yield fault(
+            f"No daemon runs on {home.path}, so mail for {', '.join(addresses)} waits or goes unscanned. "
+            "Start it with `systemctl start synsift` or `synsift serve`. If it runs on another home, "
+            "name that with --home."
+        )
         server_tls_context(settings.proxy)
         relay_tls_context(settings.proxy)
         try:
             close_listeners(open_listeners(settings, {}).values())
         except SynsiftError as error:
+            # The systemd unit brings low ports and /run/synsift.
             if not isinstance(error.__cause__, PermissionError | FileNotFoundError):
                 raise
-            raise SynsiftError(
-                f"{error} The systemd unit brings low ports and /run/synsift: `systemctl start synsift`."
-            ) from error
-        yield warning(
-            f"The daemon is not running, but could listen on {', '.join(addresses)}. "
-            "Start it with `systemctl start synsift` or `synsift serve`."
-        )
     else:
         yield ok("Nothing is set to listen, which suits the pipe filter.")
+
+
+def complaints(home: Home, settings: Settings) -> Iterator[Finding]:
+    if (daemon := daemon_state(home)) and daemon.errors and time.time() - daemon.errors[-1].time < DAY:
+        yield warning(f"The daemon complained {ago(daemon.errors[-1].time)}: {daemon.errors[-1].text}")
 
 
 def next_hop(home: Home, settings: Settings) -> Iterator[Finding]:
@@ -66,6 +62,8 @@ def next_hop(home: Home, settings: Settings) -> Iterator[Finding]:
                 f"{proxy.relay} is a Synsift proxy too, so mail is scanned twice or goes round. "
                 "Set proxy.relay to the mail server's port for filtered mail."
             )
+        elif not proxy.relay_tls:
+            yield from _takes_mail(settings)
         return
     other = "lmtp" if proxy.protocol == "smtp" else "smtp"
     otherwise = msgspec.structs.replace(settings, proxy=msgspec.structs.replace(proxy, protocol=other))
@@ -78,53 +76,79 @@ def next_hop(home: Home, settings: Settings) -> Iterator[Finding]:
         )
 
 
-def loops(home: Home, settings: Settings) -> Iterator[Finding]:
-    """Only a message could show a loop for certain, so this reads the configuration of a local Postfix."""
-    proxy, relay = settings.proxy, parse_address(settings.proxy.relay)
-    if not proxy.listen:
-        return
-    service = _postfix_service(relay)
-    if not service:
-        yield ok(
-            f"No Postfix here listens on {relay}. Should mail come back all the same, the proxy defers it."
-        )
-        return
-    ours = "|".join(re.escape(a.path) if a.path else f":{a.port}" for a in map(parse_address, proxy.listen))
-    is_ours = re.compile(rf"(?:{ours})(?!\S)").search
-    overrides = dict(line.partition(" =")[::2] for line in _postconf("-Px"))
-    for name in _FILTER_PARAMETERS:
-        value = overrides.get(f"{service}/inet/{name}", " ".join(_postconf("-hx", name)))
-        if is_ours(value):
-            yield fault(
-                f"Postfix's service {service} hands filtered mail back to Synsift, so it goes round. "
-                f"Run `postconf -P {service}/inet/{name}= && postfix reload`."
-            )
-            return
-    yield ok(f"Postfix's service {service} does not hand mail back to Synsift.")
-    uses = [line.partition(" =")[0] for line in (*_postconf("-Px"), *_postconf("-nx")) if is_ours(line)]
-    if not uses:
-        yield warning(
-            "Nothing in main.cf or master.cf sends mail to Synsift. `synsift init postfix` shows how."
-        )
-    elif proxy.reject_score and not all(use.endswith("smtpd_proxy_filter") for use in uses):
-        yield fault(
-            "Postfix has already accepted the mail that it passes to Synsift, so refused spam bounces to "
-            "forged senders. Run `synsift settings proxy.reject_score=0`, or filter before the queue."
-        )
+def is_among(target: Address, listen: Iterable[str]) -> bool:
+    """Whether a client on this machine that is told `target` reaches one of those listeners."""
+    for own in map(parse_address, listen):
+        if own.path or target.path:
+            if own.path and target.path and Path(own.path).resolve() == Path(target.path).resolve():
+                return True
+        elif own.port == target.port and (
+            own.host in (target.host, "0.0.0.0", "::")
+            or (own.is_loopback and target.is_loopback and "localhost" in (own.host, target.host))
+        ):
+            return True
+    return False
 
 
-def _answers(service: str, text: str, question: bytes, answer: bytes) -> Finding:
-    address = parse_address(text)
+def own_address_towards(address: Address) -> str:
+    """Where a connection from this machine to a listener of its own comes from."""
+    if address.host.startswith("127.") or address.host in ("0.0.0.0", "localhost"):
+        return "127.0.0.1"
+    return "::1" if address.host == "::" else address.host
+
+
+def _served(daemon: DaemonState, settings: Settings) -> Iterator[Finding]:
+    for text in daemon.listen:
+        yield _judges("The proxy", text, settings, lambda at: probe_proxy(at, PATIENCE_SECONDS))
+    yield from (_judges("The milter", text, settings, _ask_milter) for text in daemon.milter)
+    yield from (_judges("spamd", text, settings, _ask_spamd) for text in daemon.spamd)
+    if not settings.mail_addresses:
+        yield ok("The daemon only learns, which suits the pipe filter.")
+    if Path(version.__file__).stat().st_mtime > daemon.started:
+        yield warning("Synsift was installed anew after the daemon started. Restart it.")
+
+
+def _judges(service: str, text: str, settings: Settings, ask: Callable[[Address], str]) -> Finding:
+    """`ask` gives the reply to the test message, which names the verdict's reason."""
+    address, proxy = parse_address(text), settings.proxy
+    if not address.path:
+        source = own_address_towards(address)
+        is_allowed = allowed_clients(proxy).has(source)
+        if address.is_loopback and not is_allowed:
+            return fault(f"{service} on {text} turns everyone away. Add {source} to proxy.allowed_clients.")
+        if not is_allowed or (text in proxy.listen and Clients(proxy.load_balancers).has(source)):
+            return ok(f"{service} listens on {text}, for other machines alone.")
     try:
-        with _connected(address) as connection:
-            connection.sendall(question)
-            # Without a question the proxy is only reached: its greeting is the next hop's to decide.
-            if question and answer not in (reply := connection.recv(200)):
-                said = reply.decode(errors="replace").strip()
-                return fault(f"{service} on {text} says {said!r}. See proxy.allowed_clients and the log.")
-    except OSError as error:
-        return fault(f"{service} on {text} cannot be reached: {error.strerror or error}. Restart the daemon.")
-    return ok(f"{service} listens on {text}.")
+        reply = ask(address)
+    except (OSError, SynsiftError) as error:
+        cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+        return fault(f"{service} on {text} does not answer ({cause}). Restart the daemon, and read its log.")
+    reason = re.search(r"(?i)(?:reason=|SYNSIFT_)(\w+)", reply)
+    if not reason or reason[1].lower() in ("error", "timeout"):
+        return fault(f"{service} on {text} gives no verdict: {reply.strip()[:200]}. The log says why.")
+    return ok(f"{service} on {text} judges mail.")
+
+
+def _ask_milter(address: Address) -> str:
+    answer = probe_milter(str(address), probes.MESSAGE, PATIENCE_SECONDS, probes.RECIPIENT)
+    return answer.refusal or answer.added.get("X-Synsift-Verdict", "no header")
+
+
+def _ask_spamd(address: Address) -> str:
+    with _connected(address) as connection, connection.makefile("rb") as reply:
+        message = probes.MESSAGE
+        connection.sendall(b"SYMBOLS SPAMC/1.5\r\nContent-length: %d\r\n\r\n%s" % (len(message), message))
+        return reply.read(1000).decode(errors="replace")
+
+
+def _takes_mail(settings: Settings) -> Iterator[Finding]:
+    """A server may greet and still defer everything, as when its database of users is away."""
+    proxy = settings.proxy
+    # RFC 5321 4.5.1: every SMTP server takes this one without a domain.
+    recipient = "postmaster" if proxy.protocol == "smtp" else f"postmaster@{own_hostname(proxy)}"
+    reply = offer_envelope(parse_address(proxy.relay), proxy.protocol, recipient, PATIENCE_SECONDS)
+    if not reply.startswith(("2", "5")):
+        yield fault(f"{proxy.relay} defers mail: {reply}. Its log says why.")
 
 
 def _connected(address: Address) -> socket.socket:
@@ -138,22 +162,3 @@ def _connected(address: Address) -> socket.socket:
         connection.close()
         raise
     return connection
-
-
-def _postfix_service(relay: Address) -> str:
-    if not relay.is_loopback:
-        return ""
-    port = {"smtp": "25", "submission": "587"}
-    for name, kind, *_ in (line.split() for line in _postconf("-Mx")):
-        given = name.rpartition(":")[2]
-        if kind == "inet" and port.get(given, given) == str(relay.port):
-            return name
-    return ""
-
-
-def _postconf(*arguments: str) -> list[str]:
-    """No lines where Postfix is absent or not set up."""
-    if not (program := shutil.which("postconf", path=f"{os.environ.get('PATH', '')}:/usr/sbin")):
-        return []
-    result = subprocess.run([program, *arguments], capture_output=True, text=True, errors="replace")
-    return result.stdout.splitlines() if result.returncode == 0 else []

@@ -8,7 +8,7 @@ from synsift.server.state import daemon_state
 from synsift.server.tls import relay_tls_context, server_tls_context
 from synsift.settings import Home, Settings
 from synsift.settings.addresses import parse_address
-from synsift.setup.doctor import access, learning, network
+from synsift.setup.doctor import access, learning, network, postfix
 from synsift.setup.doctor.checks import Check, named
 from synsift.setup.doctor.findings import Finding, fault
 from synsift.supervisor.listeners import close_listeners, open_listeners
@@ -44,7 +44,7 @@ TRIALS: dict[Check, tuple[str, ...]] = {
     _certificates: ("proxy.*tls*",),
     _listeners: ("*.listen", "*.socket_group", "proxy.allowed_clients"),
     network.next_hop: ("proxy.relay", "proxy.relay_tls*", "proxy.protocol"),
-    network.loops: ("proxy.relay", "proxy.reject_score"),
+    postfix.loops: ("proxy.relay", "proxy.reject_score"),
     access.written_files: ("log.file", "proxy.spool_folder"),
     access.watched_folders: ("watch.ham", "watch.spam"),
     learning.lists: ("lists.*",),
