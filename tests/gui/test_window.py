@@ -59,6 +59,14 @@ def test_control_and_a_number_open_a_screen(window):
     assert window.focusWidget() is window.pages["teach"].targets[None]
 
 
+def test_leaving_the_set_up_shows_one_screen(window):
+    window.go_to(SETUP)
+    press(window, Qt.Key.Key_2, CONTROL)
+    assert (
+        [name for name, page in window.pages.items() if page.isVisible()] == [window.current] == ["history"]
+    )
+
+
 @pytest.mark.parametrize("choice", ["light", "dark"])
 def test_text_has_contrast_in_both_themes(window, choice):
     def luminance(name):

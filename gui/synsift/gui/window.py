@@ -100,8 +100,9 @@ class Window(QMainWindow):
             self._holders[name] = scrolling(self.pages[name])
             self._stack.addWidget(self._holders[name])
         self.current = name
-        self._stack.setCurrentWidget(self._holders[name])
+        # The screen that goes may hand its focus to the list, which then chooses its first row.
         self.screens.blockSignals(True)
+        self._stack.setCurrentWidget(self._holders[name])
         self.screens.setCurrentRow(SCREENS.index(name) if name in SCREENS else -1)
         self.screens.blockSignals(False)
         if place:
