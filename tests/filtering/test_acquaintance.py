@@ -190,7 +190,7 @@ def test_the_sites_spam_lesson_ends_a_correspondence_but_another_users_does_not(
     teach(home, "spam", [verified(mail("Item 1", sender=PAT))], teacher=KIM)
     assert outcome(home, verified(offer()), over=2.2) == "ham correspondent"
     teach(home, "spam", [verified(mail("Item 2", sender=PAT, number=2))])
-    assert outcome(home, verified(offer()), over=2.2).startswith("spam")
+    assert outcome(home, verified(offer()), over=2.2) == "unsure reported"  # by Kim
     send(home, letter())
     assert outcome(home, verified(offer())) == "ham correspondent"
 

@@ -182,6 +182,16 @@ def test_an_uploaded_header_does_not_make_a_colleague_an_alias(trained):
     assert labels(trained, issue(1), "info@example.org") == ["spam"]
 
 
+def test_the_account_that_scans_everyones_mail_is_nobodys_alias(trained, run):
+    scanned(trained, issue(0), *["nobody"] * 50)
+    for number in range(2):
+        teach(trained, "spam", [issue(number)], teacher=ONE, channel="spamd")
+    assert labels(trained, issue(2), "nobody") == ["ham"] and sum(weights(trained)) < 81
+    assert "names no recipient" in run(trained, "status")
+    scanned(trained, issue(2), TWO)
+    assert "names no recipient" not in run(trained, "status")
+
+
 def test_a_colleague_whose_mail_once_reached_the_teacher_keeps_other_mail(trained):
     teach(trained, "ham", [f"X-Original-To: {TWO}\n".encode() + sample("ham", 500)], teacher=ONE)
     teach(trained, "spam", [issue(0)], teacher=ONE)

@@ -34,6 +34,18 @@ def test_only_lines_above_the_first_received_are_believed():
     assert recorded_envelope(b"Return-Path: <>\r\n\r\n").sender == ""
 
 
+@pytest.mark.parametrize(
+    "told",
+    [b"a@x.test, b@x.test", b"<a@x.test>\r\nReceived: from y\r\n\tby mx\r\nX-Envelope-To: <b@x.test>"],
+    ids=["exim", "spamass-milter"],
+)
+def test_a_scanner_is_shown_every_recipient(told):
+    raw = b"From s@y.test Mon Jan  4 10:00:00 2027\nX-Envelope-From: <s@y.test>\nX-Envelope-To: %s\n" % told
+    for user in ("nobody", "a@x.test"):
+        found = Request("REPORT", 1.2, {"user": user}).envelope(raw + b"Received: by mx\n\nHello\n")
+        assert found == Envelope(sender="s@y.test", recipients=("a@x.test", "b@x.test"))
+
+
 def test_a_pipe_and_spamd_add_what_their_callers_tell():
     told = {b"CLIENT_ADDRESS": b"192.0.2.1", b"RECIPIENT": b"me@example.org"}
     assert piped_envelope(DELIVERED, told) == Envelope(

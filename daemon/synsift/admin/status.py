@@ -16,7 +16,9 @@ from synsift.admin.lessons import waiting_by_teacher
 from synsift.common.wording import DAY
 from synsift.learning.folders import Root, watched_roots
 from synsift.learning.quality_gate import load_scores
+from synsift.learning.teachers import FEWEST_SCANNED
 from synsift.learning.trigger import why_due
+from synsift.mail.addresses import mailbox_of, spellings
 from synsift.mail.imap.urls import is_imap
 from synsift.readiness import missing_for_training
 from synsift.scoring.info import SPAM_POINTS
@@ -38,7 +40,7 @@ class Problem:
 
     kind: Literal[
         "model", "outdated", "history", "unreachable", "untrained", "held", "due", "refused", "failed",
-        "folder", "review",
+        "folder", "review", "recipients",
     ]  # fmt: skip
     cause: str
     remedy: str = ""
@@ -89,7 +91,7 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
         )
         has_model, corrections = bool(judge.model or judge.problem), len(judge.corrections)
     with open_store(home.path) as store:
-        counts = store.counts()
+        counts, users = store.counts(), {name for one in store.opinions.teachers() for name in spellings(one)}
     newest, last_day, refused = None, Counter[str](), 0
     try:
         newest = last_scanned(home)
@@ -97,6 +99,9 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
             refused = history.count_refused(time.time() - DAY)
             for _, verdict, count in history.tally(time.time() - DAY, DAY):
                 last_day[verdict] += count
+            latest = set(history.latest_recipients(time.time() - DAY, FEWEST_SCANNED))
+            if users and last_day.total() >= FEWEST_SCANNED:
+                problems += _unaddressed(latest, users)
     except StoreError as error:
         problems.append(Problem("history", str(error)))
     status = Status(
@@ -131,6 +136,13 @@ def read_status(home: Home, settings: Settings, probe: bool = True) -> Status:
 def last_scanned(home: Home) -> float | None:
     with open_history(home.path) as history:
         return next((entry.time for entry in history.search(Query(), 1)), None)
+
+
+def _unaddressed(recipients: set[str], users: set[str]) -> Iterator[Problem]:
+    if not any("@" in one or mailbox_of(one) in users for one in recipients):
+        cause = "Users' lessons decide none of their mail, because the scanned mail names no recipient."
+        remedy = "Have the mail server name one or, on a site of one person, teach without a user."
+        yield Problem("recipients", cause, remedy)
 
 
 def _next_hop(daemon: DaemonState | None, settings: Settings) -> str:

@@ -13,7 +13,7 @@ import msgspec
 from synsift.common.errors import ModelError
 from synsift.common.wording import DAY
 from synsift.mail import parse
-from synsift.mail.addresses import mailbox_of, spellings
+from synsift.mail.addresses import ANY_DOMAIN, mailbox_of, spellings
 from synsift.mail.envelope import delivery_addresses
 from synsift.settings import Home
 from synsift.store import corrections
@@ -62,7 +62,11 @@ class Registrar:
             return ""
         mailboxes = (scanned & noted or scanned) if scanned or not is_trusted else noted
         others = [mailbox for mailbox in mailboxes if lesson.teacher not in spellings(mailbox)]
-        return others[0] if len(others) == 1 else ""
+        if len(others) != 1:
+            return ""
+        # A spamd client may scan everyone's mail under its own account, such as "nobody".
+        is_account = others[0].endswith(f"@{ANY_DOMAIN}") and others[0] not in spellings(lesson.teacher)
+        return "" if is_account else others[0]
 
     def _is_only_person(self, teacher: str) -> bool:
         opinions = self._store.opinions

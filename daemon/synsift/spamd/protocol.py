@@ -49,7 +49,8 @@ class Request:
     def envelope(self, raw: bytes) -> Envelope:
         """The protocol tells only whose mail it is. Delivery may have noted more in the message."""
         recorded, user = recorded_envelope(raw), self.headers.get("user", "")[:500]
-        return recorded.to(user) if "@" in user or not recorded.recipients else recorded
+        is_for_user = "@" in user and len(recorded.recipients) < 2
+        return recorded.to(user) if is_for_user or not recorded.recipients else recorded
 
     @property
     def teacher(self) -> str:

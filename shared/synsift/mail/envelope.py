@@ -8,8 +8,12 @@ import msgspec
 from synsift.mail.fields import header_start
 
 _DELIVERY_LINE = re.compile(
-    rb"(?i)(?:(return-path)|delivered-to|x-original-to|envelope-to):[ \t]*+<?([^\s<>,]{0,500})[^\n]*+\n"
+    rb"(?i)(return-path|delivered-to|x-original-to|envelope-to|x-envelope-from|x-envelope-to):([^\n]*+)\n"
 )
+# spamass-milter names the first recipient above its Received line, and the others below.
+_BETWEEN_RECIPIENTS = re.compile(rb"Received:[^\n]*+\n(?:[ \t][^\n]*+\n)*+(?=X-Envelope-To:)")
+_SENDER_LINES = (b"return-path", b"x-envelope-from")
+_ADDRESS = re.compile(rb"(?:^|,)[ \t]*+<?([^\s<>,]{0,500})")
 
 
 class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -42,21 +46,25 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 def recorded_envelope(raw: bytes) -> Envelope:
     """What delivery noted at the very top of a message, above the Received line that a sender cannot pass."""
     lines = _delivery_lines(raw)
-    senders = (address for is_sender, address in lines if is_sender)
-    recipients = [address for is_sender, address in lines if address and not is_sender]
-    return Envelope(sender=next(senders, None), recipients=tuple(recipients[:1]))
+    senders = (address for name, address in lines if name in _SENDER_LINES)
+    named = [(name, address) for name, address in lines if address and name not in _SENDER_LINES]
+    # Exim and spamass-milter show a scanner everyone whom the one copy will serve.
+    is_shared = named and named[0][0] == b"x-envelope-to"
+    recipients = tuple(address for _, address in named[: None if is_shared else 1])
+    return Envelope(sender=next(senders, None), recipients=recipients)
 
 
 def delivery_addresses(raw: bytes) -> list[str]:
     """The recipients noted there: the mailbox, and the address to which the message was sent."""
-    return [address for is_sender, address in _delivery_lines(raw) if address and not is_sender]
+    return [address for name, address in _delivery_lines(raw) if address and name not in _SENDER_LINES]
 
 
-def _delivery_lines(raw: bytes) -> list[tuple[bool, str]]:
+def _delivery_lines(raw: bytes) -> list[tuple[bytes, str]]:
     lines, at = [], header_start(raw)
     while line := _DELIVERY_LINE.match(raw, at):
-        lines.append((bool(line[1]), line[2].decode(errors="replace")))
-        at = line.end()
+        lines += [(line[1].lower(), one.decode(errors="replace")) for one in _ADDRESS.findall(line[2])]
+        between = line[1] == b"X-Envelope-To" and _BETWEEN_RECIPIENTS.match(raw, line.end())
+        at = (between or line).end()
     return lines
 
 
