@@ -132,6 +132,15 @@ def test_a_damaged_home_can_be_restored_and_a_strangers_folder_is_not_taken(file
     assert stored_counts(home) == (40, 40)
 
 
+@pytest.mark.parametrize("sound_bytes", [0, 16384])
+def test_a_damaged_history_keeps_no_lesson_from_being_backed_up(trained, home, sound_bytes):
+    scanned(trained, samples("ham", 20, 500))
+    path = trained.path / "history.db"
+    path.write_bytes(path.read_bytes()[:sound_bytes].ljust(path.stat().st_size, b"x"))
+    assert restore(home, io.BytesIO(packed(trained))).scans == 0
+    assert stored_counts(home) == (40, 40)
+
+
 def test_a_restore_killed_at_any_rename_leaves_the_old_home_or_the_new(file, tmp_path, monkeypatch):
     rename, outcomes = Path.rename, []
 

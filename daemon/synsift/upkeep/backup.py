@@ -7,6 +7,7 @@ store, so the store holds all that they were built from.
 import contextlib
 import gzip
 import io
+import logging
 import os
 import sqlite3
 import stat
@@ -26,8 +27,8 @@ from synsift.learning.folders import reconcile, watched_roots
 from synsift.mail.imap.logins import PASSWORDS_FILE
 from synsift.progress import Progress, silent
 from synsift.settings import Home, load_settings
-from synsift.store import feature_cache
-from synsift.store.database import BUSY_SECONDS
+from synsift.store import feature_cache, messages
+from synsift.store.database import BUSY_SECONDS, is_damage
 from synsift.store.versions import Versions
 
 FORMAT = 1
@@ -37,6 +38,8 @@ DATABASE_SUFFIXES = (".db", ".db-wal", ".db-shm", ".db-journal")
 
 _GZIP_NAME = "synsift-backup.tar"
 _REMADE = ("run", feature_cache.FILE_NAME)
+
+log = logging.getLogger(__name__)
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -103,7 +106,8 @@ def _tar(home: Home, progress: Progress) -> Iterator[bytes]:
             if path.is_dir():
                 yield _header(name, None, time.time_ns())
             elif _is_ours(home, path) and path.suffix == ".db":
-                yield from _member(name, _snapshot(path))
+                if snapshot := _snapshot(path):
+                    yield from _member(name, snapshot)
             elif opened := held[path] if path in held else _open(path):
                 yield from _member(name, opened)
     yield bytes(2 * tarfile.BLOCKSIZE)
@@ -140,7 +144,7 @@ def _open(path: Path) -> BinaryIO | None:
         return None
 
 
-def _snapshot(path: Path) -> BinaryIO:
+def _snapshot(path: Path) -> BinaryIO | None:
     """A copy with no name, so that nothing is left however the backup ends."""
     with tempfile.TemporaryDirectory(prefix="synsift-backup-") as folder:
         copy = Path(folder, path.name)
@@ -152,6 +156,11 @@ def _snapshot(path: Path) -> BinaryIO:
                 target.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
                 source.backup(target)
         except sqlite3.Error as error:
+            if is_damage(error):
+                if path.name == messages.FILE_NAME:  # An earlier backup must not give way to this one.
+                    raise SynsiftError(f"{path} is damaged: {error}. Restore an earlier backup.") from error
+                log.warning("%s is damaged, and is left out of the backup: %s", path, error)
+                return None
             raise SynsiftError(
                 f"Cannot copy {path} to {Path(folder).parent}: {error}. If room is short there, set TMPDIR."
             ) from error

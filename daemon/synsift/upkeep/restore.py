@@ -26,7 +26,7 @@ from synsift.progress import Progress, silent
 from synsift.server.state import OWN_LOG, daemon_state
 from synsift.settings import Home
 from synsift.store import feature_cache, history, messages
-from synsift.store.database import StoreError
+from synsift.store.database import DamagedError, StoreError
 from synsift.store.locks import create_private, is_locked, locked
 from synsift.store.versions import Versions
 from synsift.upkeep.backup import DATABASE_SUFFIXES, FORMAT, MANIFEST, PIECE_BYTES, Manifest, is_bare
@@ -62,12 +62,18 @@ def restore(home: Home, source: IO[bytes], replace: bool = False, progress: Prog
     with locked(home.path / ".restore.lock"), _staging(home) as staged:
         _check_free(home, replace)
         manifest = _unpack(source, staged.path, progress)
-        with messages.open_store(staged.path) as store, history.open_history(staged.path) as scans:
-            counts, entries = store.counts(), scans.count(history.Query())
+        with messages.open_store(staged.path) as store:
+            counts, notes = store.counts(), list(_notes(home, staged, manifest))
+        try:
+            with history.open_history(staged.path) as scans:
+                entries = scans.count(history.Query())
+        except DamagedError:
+            entries = 0
+            notes.append(f"{home.path / history.FILE_NAME} was damaged before the backup. Move it away.")
         versions = Versions(Home.open(staged.path).models)
         if manifest.active and versions.model_file(manifest.active).exists():
             versions.activate(manifest.active, versions.pinned)
-        model, notes = versions.active_number(), list(_notes(home, staged, manifest))
+        model = versions.active_number()
         for lock in staged.path.glob(".*"):
             lock.unlink()
         os.sync()

@@ -57,8 +57,7 @@ def opened(
             db.execute("PRAGMA journal_size_limit = 16000000")
             yield db
     except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if is_damage(error):
             # The error does not say whose it is, and a sound file must not be moved away on our advice.
             if set(_open_paths) != {path} and _is_sound(path):
                 raise
@@ -78,6 +77,10 @@ def transaction(db: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterator[Non
     db.execute(f"BEGIN {kind}")
     with db:
         yield
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def storable(text: str) -> str:
