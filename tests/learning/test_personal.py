@@ -206,6 +206,14 @@ def test_a_false_signature_or_a_copied_list_id_borrows_little_from_a_rescue(trai
     assert scoring(trained, PROVED + issue(1), 12, ONE).label == "ham"
 
 
+def test_a_users_lesson_leaves_the_tables_that_grow_with_the_store_to_the_rebuild(trained, monkeypatch):
+    published = []
+    monkeypatch.setattr(teaching.senders, "publish", lambda *_: published.append(True))
+    teach(trained, "spam", [issue(0)], teacher=ONE)
+    assert not published and labels(trained, issue(1), ONE) == ["spam"]
+    assert build.rebuild_if_due(trained, load_settings(trained)) and published
+
+
 def test_training_mends_damaged_files_of_people(trained):
     teach(trained, "spam", [issue(0)], teacher=ONE)
     for path in (trained.models / "people").iterdir():

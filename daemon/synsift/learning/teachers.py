@@ -1,14 +1,11 @@
-"""Who gives a lesson, what is noted about it at the time, and what is derived from a user's lessons."""
+"""What is noted about a user's lesson when it is given: the score, the alias, and whether it is personal."""
 
 import contextlib
 import functools
 import sqlite3
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from synsift.common.errors import ModelError
 from synsift.common.wording import DAY
@@ -16,11 +13,9 @@ from synsift.mail import parse
 from synsift.mail.addresses import ANY_DOMAIN, mailbox_of, spellings
 from synsift.mail.envelope import delivery_addresses
 from synsift.settings import Home
-from synsift.store import corrections
 from synsift.store.database import StoreError
 from synsift.store.history import History, open_history
-from synsift.store.influence import is_news
-from synsift.store.lessons import ADMINISTRATOR, Lesson, newest_by_teacher, site_lesson
+from synsift.store.lessons import ADMINISTRATOR, Lesson
 from synsift.store.messages import Store
 from synsift.store.versions import Versions
 
@@ -98,41 +93,6 @@ class Registrar:
 def open_registrar(home: Home, store: Store) -> Iterator[Registrar]:
     with contextlib.ExitStack() as stack:
         yield Registrar(home, store, stack)
-
-
-def derive_opinions(store: Store, name: bytes, lessons: list[Lesson]) -> None:
-    """After any change to a message's lessons."""
-    if all(lesson.teacher == ADMINISTRATOR for lesson in lessons):
-        return
-    from synsift.mail.proof import Proof
-    from synsift.store.authorship import authorship
-
-    users = [one for one in newest_by_teacher(lessons) if one.teacher and one.channel != "train"]
-    present = store.opinions.keep_only(name, (one.number for one in users))
-    for one in users:
-        if one.label and one.number not in present and (raw := store.raw(name)):
-            message = parse(raw)
-            proof = Proof(raw, False, message.verified, (), 0)
-            author = authorship(message, proof)
-            matters = one.manner in ("correction", "confirmation") or is_news(one.label, one.said)
-            if one.teacher in spellings(proof.author):  # spam often claims to be from its victim
-                author = msgspec.structs.replace(author, author=0)
-            topic = author.series or int.from_bytes(name[:7])
-            store.opinions.add(one, topic, author, corrections.pack(message) if matters else None)
-    for_site = site_lesson(lessons)
-    store.opinions.set_site_lesson(name, for_site.number if for_site else None)
-
-
-def match_copies(store: Store, models: Path, limit: int) -> None:
-    """Give each new opinion the topic of an earlier one on a copy, so that users can agree on a campaign."""
-    if new := store.opinions.unmatched():
-        earlier = ((row.label, row.lesson, row.fingerprint or b"") for row in store.opinions.matched(limit))
-        table = corrections.Corrections.decode(corrections.encode(store, models, earlier))
-        for lesson, name in new:
-            message = parse(store.raw(name) or b"")
-            match = table.overruling(message, "")
-            store.opinions.set_topic(lesson, match.lesson if match else None)
-            table.add(message, "spam", lesson)
 
 
 def _despite_damage() -> contextlib.AbstractContextManager[None]:

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from synsift.learning.teachers import Registrar, derive_opinions, match_copies, open_registrar
-from synsift.mail import parse
+from synsift.learning.deriving import derive, match_copies
+from synsift.learning.teachers import Registrar, open_registrar
 from synsift.mail.batching import batches
 from synsift.mail.envelope import Envelope
 from synsift.mail.headers import our_verdict
@@ -35,7 +35,6 @@ from synsift.store.lessons import (
     Lesson,
     Manner,
     labelling_of,
-    site_lesson,
     standing,
     undone,
 )
@@ -97,6 +96,8 @@ def learn(
 ) -> Report:
     """Label or forget messages. With `scored`, report each one's verdict before and just after."""
     report = Report()
+    # Those tables grow with the store, and a user's lesson counts at once without them. A rebuild follows.
+    with_senders = teacher == ADMINISTRATOR or action == "forget"
     judge = _judging(home, settings, teacher) if scored else None
     with open_store(home.path, create=True) as store, open_registrar(home, store) as registrar:
         unwrap_stored(store)
@@ -123,13 +124,13 @@ def learn(
                         for message in batch
                     ]
                 if judge:
-                    settle(store, home, settings, report)
+                    settle(store, home, settings, report, with_senders)
                     for item, (was, _, _), now in zip(taught, before, judge(raws), strict=True):
                         item.before, (item.after, item.sender, item.subject) = was, now
                 report.taught += taught
                 progress("Learning", len(report.taught), 0)
         finally:
-            settle(store, home, settings, report)
+            settle(store, home, settings, report, with_senders)
     return report
 
 
@@ -164,7 +165,7 @@ def undo(home: Home, settings: Settings, lessons: Sequence[int], channel: Channe
 def erase_teacher(store: Store, teacher: str) -> None:
     """Inside the caller's `writing()` block. Call `settle` afterwards."""
     for name in store.remove_teacher(teacher):
-        _derive(store, name)
+        derive(store, name)
 
 
 def record(
@@ -204,11 +205,13 @@ def record(
     if channel != "train":
         _retract_other_reading(store, raw, label, channel, teacher)
     if earlier or channel != "train":
-        _derive(store, name)
+        derive(store, name)
     return Taught(source, name, outcome, lesson.number)
 
 
-def settle(store: Store, home: Home, settings: Settings, report: Report) -> dict[str, float]:
+def settle(
+    store: Store, home: Home, settings: Settings, report: Report, with_senders: bool = True
+) -> dict[str, float]:
     """Bring the store within the limits in force, which are returned, and publish its corrections."""
     wanted = {
         "store.max_messages": settings.store.max_messages,
@@ -221,14 +224,15 @@ def settle(store: Store, home: Home, settings: Settings, report: Report) -> dict
         dropped = store.trim(limits["store.max_messages"], limits["store.max_megabytes"] * 1_000_000)
         store.trim_fingerprints(limits["store.near_copies"])
         for name in store.stale_fingerprints(corrections.FORMAT):
-            _derive(store, name)
+            derive(store, name)
         match_copies(store, home.models, settings.store.near_copies)
     if fallen and dropped:
         log.warning("The store dropped its %d oldest messages, under %s", dropped, " and ".join(fallen))
     report.dropped += dropped
     corrections.publish(store, home.models, settings.store.near_copies)
     people.publish(store, home.models, settings.store.near_copies)
-    senders.publish(store, home.models, settings.lists)
+    if with_senders:
+        senders.publish(store, home.models, settings.lists)
     return limits
 
 
@@ -273,7 +277,7 @@ def _take_back(store: Store, target: Lesson, teacher: str, channel: Channel) -> 
     lesson = store.append(
         Lesson(0, name, None, teacher, channel, time.time(), "bulk", target.number), earlier
     )
-    _derive(store, name)
+    derive(store, name)
     return lesson.number
 
 
@@ -282,17 +286,6 @@ def _known_to(teacher: str, lessons: list[Lesson]) -> list[Lesson]:
     return [
         one for one in lessons if not one.label or one.teacher == teacher or not (teacher or one.is_personal)
     ]
-
-
-def _derive(store: Store, name: bytes) -> None:
-    """What follows from a message's lessons, beside its label."""
-    lessons = store.lessons_on(name)
-    derive_opinions(store, name, lessons)
-    deciding = site_lesson(lessons)
-    # `train` builds a model before it returns, so its labels need no stopgap.
-    is_correction = deciding and deciding.teacher == ADMINISTRATOR and deciding.channel != "train"
-    raw = store.raw(name) if is_correction else None
-    store.set_fingerprint(name, None if raw is None else corrections.pack(parse(raw)))
 
 
 def _judging(
