@@ -40,10 +40,8 @@ def sharing_outdated_models(trained, folder):
 
 def filtered(home, raw, **overrides):
     sink = io.BytesIO()
-    settings = {key.replace("__", "."): value for key, value in overrides.items()}
-    done = piping.filter_message(
-        io.BytesIO(raw), sink, lambda: (home, load_settings(home, settings)), upgrade
-    )
+    assignments = tuple(f"{key.replace('__', '.')}={value}" for key, value in overrides.items())
+    done = piping.filter_message(io.BytesIO(raw), sink, lambda: home, upgrade, "", assignments)
     return "deferred" if done.is_deferred else done.verdict, sink.getvalue()
 
 

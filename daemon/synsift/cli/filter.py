@@ -1,16 +1,19 @@
 """`synsift filter`. Its caller trusts it with the only copy, so even a wrong option lets the message out."""
 
+import gc
 import os
-import sys
-from typing import NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from synsift.admin.site import Site
-from synsift.cli.options import with_local_site
+from synsift.cli.options import home_option, set_option
 from synsift.common.errors import SettingsError
 from synsift.filtering.piping import Opener, filter_message, warn
-from synsift.settings import Home, Settings
+from synsift.settings.home import Home
+
+if TYPE_CHECKING:
+    from synsift.settings import Settings
 
 EXIT_CODES = {
     "filter": {"ham": 0, "unsure": 0, "spam": 0, "unscanned": 0},
@@ -33,10 +36,7 @@ class _Forgiving(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         if os.isatty(0):
             raise click.UsageError("Pipe a message in. For a file, use `synsift classify PATH`.", ctx)
-        try:
-            super().invoke(ctx)
-        except SettingsError as error:  # from --set, before the command has begun
-            _pass_unscanned(str(error), ctx.params["exit_codes"])
+        super().invoke(ctx)
 
 
 @click.command(cls=_Forgiving)
@@ -53,18 +53,21 @@ class _Forgiving(click.Command):
     is_flag=True,
     help="Exit with 75 if the message cannot be scored yet. For callers that then keep it and try again.",
 )
-@with_local_site
-def filter(site: Site, exit_codes: str, recipient: str, defer: bool) -> None:
+@home_option
+@set_option
+def filter(
+    home: str | None, assignments: tuple[str, ...], exit_codes: str, recipient: str, defer: bool
+) -> None:
     """Copy a message from standard input to standard output, tagged.
 
     For procmail, maildrop, fdm and getmail. If anything keeps the message from being scored, it comes
     out marked as unscanned, and the cause goes to standard error. The exit code 75 means "try again
     later": the message could not be read or written.
     """
-    _run(lambda: (site.home, site.settings), exit_codes, recipient, defer)
+    _run(lambda: Home.open(Path(home) if home else None), exit_codes, recipient, assignments, defer)
 
 
-def upgrade(home: Home, settings: Settings) -> None:
+def upgrade(home: Home, settings: "Settings") -> None:
     from synsift.learning.trigger import await_upgrade  # slow to import, and seldom needed
 
     await_upgrade(home, settings)
@@ -77,14 +80,22 @@ def _pass_unscanned(complaint: str, exit_codes: str) -> NoReturn:
     _run(refuse, exit_codes)
 
 
-def _run(open_site: Opener, exit_codes: str, recipient: str = "", defer: bool = False) -> NoReturn:
+def _run(
+    open_home: Opener,
+    exit_codes: str,
+    recipient: str = "",
+    assignments: tuple[str, ...] = (),
+    defer: bool = False,
+) -> NoReturn:
+    """It ends without clearing Python's memory, which would take a sixth of the time."""
+    gc.freeze()  # else the child's collector copies every page
     try:
         with os.fdopen(0, "rb", closefd=False) as source, os.fdopen(1, "wb", closefd=False) as sink:
-            filtered = filter_message(source, sink, open_site, upgrade, recipient)
+            filtered = filter_message(source, sink, open_home, upgrade, recipient, assignments)
     except (OSError, MemoryError) as error:
         warn(f"The message could not be passed on: {getattr(error, 'strerror', None) or 'out of memory'}.")
-        sys.exit(os.EX_TEMPFAIL)
+        os._exit(os.EX_TEMPFAIL)
     # Only on request, since some callers drop a message whose filter fails, as fdm does with a stdin account.
     if defer and filtered.is_deferred:
-        sys.exit(os.EX_TEMPFAIL)
-    sys.exit(EXIT_CODES[exit_codes][filtered.verdict.label])
+        os._exit(os.EX_TEMPFAIL)
+    os._exit(EXIT_CODES[exit_codes][filtered.verdict.label])

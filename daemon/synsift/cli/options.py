@@ -4,24 +4,25 @@ import contextlib
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from synsift.admin.site import Site
 from synsift.mail.addresses import typed_mailbox
-from synsift.settings import parse_assignments
+
+if TYPE_CHECKING:
+    from synsift.admin.site import Site
 
 _Command = Callable[..., None]
 
-_home_option = click.option(
+home_option = click.option(
     "--home",
     type=click.Path(readable=False),
     metavar="DIRECTORY",
     help="The folder with the settings, database and models. Default: $SYNSIFT_HOME, "
     "else /var/lib/synsift if it exists, else your own data folder.",
 )
-_set_option = click.option(
+set_option = click.option(
     "--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Override a setting."
 )
 ssh_option = click.option(
@@ -32,10 +33,13 @@ ssh_option = click.option(
 def with_local_site(command: _Command) -> _Command:
     """Add `--home` and `--set`, and pass them as the command's first argument: the `Site` of that home."""
 
-    @_home_option
-    @_set_option
+    @home_option
+    @set_option
     @functools.wraps(command)
     def run(home: str | None, assignments: tuple[str, ...], **options: Any) -> None:
+        from synsift.admin.site import Site  # not for `filter`, which must start fast
+        from synsift.settings import parse_assignments
+
         command(Site(Path(home) if home else None, parse_assignments(assignments)), **options)
 
     return run
@@ -47,7 +51,7 @@ def with_site(command: _Command) -> _Command:
     @with_local_site
     @ssh_option
     @functools.wraps(command)
-    def run(site: Site, ssh: str | None, **options: Any) -> None:
+    def run(site: "Site", ssh: str | None, **options: Any) -> None:
         if ssh is None:
             return command(site, **options)
         from synsift.admin.transport.ssh import OverSsh

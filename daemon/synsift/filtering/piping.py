@@ -3,25 +3,29 @@
 All that can fail, from reading the settings to scoring, happens in a child process. The parent only
 holds the message and waits for a verdict, so not even a crash or a hang keeps the message in.
 Before each risky step the child says what is to happen if it gets no further, and its last word counts.
+It asks a running daemon first, which has everything loaded.
 """
 
 import contextlib
 import os
-import pickle
-import shutil
 import signal
 import sys
-import time
 from collections.abc import Callable
-from typing import BinaryIO, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, BinaryIO, NoReturn
+
+import msgspec
 
 from synsift.common.errors import SynsiftError
 from synsift.common.text import printable
+from synsift.filtering.pipe_job import RECORDING_SECONDS, Filtered, Job, say
 from synsift.mail.envelope import piped_envelope
 from synsift.mail.headers import tag
 from synsift.mail.verdict import Verdict
-from synsift.settings import Home, Settings
+from synsift.settings.home import Home
 from synsift.settings.verdict import VerdictSettings
+
+if TYPE_CHECKING:
+    from synsift.settings import Settings
 
 MAX_HELD = 64 << 20
 """This much of a message is scored. The rest passes straight through."""
@@ -29,27 +33,25 @@ STUCK_SECONDS = 240
 """By the clock, on top of `proxy.scan_seconds`. maildrop gives a whole delivery 300."""
 UPGRADE_SECONDS = 600
 """With `STUCK_SECONDS`, less than the 900 after which fdm fails a delivery and the 1000 of Postfix."""
-_RECORDING_SECONDS = 30
+_PIECE_BYTES = 1 << 16
 
-Opener = Callable[[], tuple[Home, Settings]]
-Upgrader = Callable[[Home, Settings], None]
+Opener = Callable[[], Home]
+Upgrader = Callable[[Home, "Settings"], None]
 """Waits while another process replaces a model that another release wrote."""
 
 
-class Filtered(NamedTuple):
-    verdict: Verdict
-    subject_tag: str = ""
-    is_deferred: bool = False
-    """It is unscanned through no fault of its own, and a later try may do better."""
-
-
 _UNSCANNED = Filtered(Verdict("unscanned", 0.0, VerdictSettings().threshold, "error"))
-_DEFERRED = _UNSCANNED._replace(is_deferred=True)
+_DEFERRED = Filtered(_UNSCANNED.verdict, is_deferred=True)
 _OVERRUN = Filtered(Verdict("unscanned", 0.0, VerdictSettings().threshold, "timeout"))
 
 
 def filter_message(
-    source: BinaryIO, sink: BinaryIO, open_site: Opener, upgrade: Upgrader, recipient: str = ""
+    source: BinaryIO,
+    sink: BinaryIO,
+    open_home: Opener,
+    upgrade: Upgrader,
+    recipient: str = "",
+    assignments: tuple[str, ...] = (),
 ) -> Filtered:
     """Raises `OSError` only if the message cannot be read or written.
 
@@ -62,19 +64,19 @@ def filter_message(
     try:
         answers, answers_in = os.pipe()
         if not (child := os.fork()):
-            _judge_and_end(raw, recipient, open_site, upgrade, answers_in)
+            _judge_and_end(raw, recipient, assignments, open_home, upgrade, answers_in)
     except OSError as error:  # too many processes or files
         warn(f"Scoring could not be started: {error.strerror}.")
         filtered = _DEFERRED
     else:
         os.close(answers_in)
-        with os.fdopen(answers, "rb") as stream, contextlib.suppress(EOFError):
-            while True:
-                filtered = pickle.load(stream)
+        with os.fdopen(answers, "rb") as stream, contextlib.suppress(ValueError):
+            for line in stream:
+                filtered = msgspec.json.decode(line, type=Filtered)
     if child and filtered in (_UNSCANNED, _DEFERRED):
         filtered, child = _by_ending(child) or filtered, 0
     sink.write(tag(raw, filtered.verdict, filtered.subject_tag))
-    shutil.copyfileobj(source, sink)
+    sink.writelines(iter(lambda: source.read(_PIECE_BYTES), b""))
     sink.flush()
     if child:
         _ending(child)
@@ -108,7 +110,12 @@ def _ending(child: int) -> int:
 
 
 def _judge_and_end(
-    raw: bytes, recipient: str, open_site: Opener, upgrade: Upgrader, answers: int
+    raw: bytes,
+    recipient: str,
+    assignments: tuple[str, ...],
+    open_home: Opener,
+    upgrade: Upgrader,
+    answers: int,
 ) -> NoReturn:
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # nothing that a library prints may enter the message
@@ -116,7 +123,11 @@ def _judge_and_end(
         for number in (signal.SIGALRM, signal.SIGPROF):
             signal.signal(number, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, STUCK_SECONDS)
-        _judge(raw, recipient, *open_site(), upgrade, answers)
+        home, job = open_home(), Job(raw, piped_envelope(raw, os.environb).to(recipient), assignments)
+        if filtered := job.ask_daemon(home):
+            say(filtered, answers)
+        else:
+            _judge(job, home, upgrade, answers)
     except SynsiftError as error:
         warn(f"The message is not scanned. {error}")
     except BaseException as error:
@@ -125,52 +136,24 @@ def _judge_and_end(
         os._exit(0)
 
 
-def _judge(
-    raw: bytes, recipient: str, home: Home, settings: Settings, upgrade: Upgrader, answers: int
-) -> None:
+def _judge(job: Job, home: Home, upgrade: Upgrader, answers: int) -> None:
     from synsift.filtering.judge import Judge
 
-    def say(filtered: Filtered) -> None:
-        os.write(answers, pickle.dumps(filtered))
-
+    settings = job.settings(home)
     judge = Judge(home, settings, looks_up=True)
     if judge.must_wait:
-        say(_DEFERRED)
+        say(_DEFERRED, answers)
         signal.setitimer(signal.ITIMER_REAL, UPGRADE_SECONDS)
         upgrade(home, settings)
         judge.refresh()
         if judge.must_wait:
             raise SynsiftError(judge.problem)
-        say(_UNSCANNED)
+        say(_UNSCANNED, answers)
     signal.setitimer(signal.ITIMER_REAL, STUCK_SECONDS + settings.proxy.scan_seconds)
     signal.setitimer(signal.ITIMER_PROF, settings.proxy.scan_seconds)
-    envelope = piped_envelope(raw, os.environb).to(recipient)
-    ((verdict, message),) = judge.judge([raw], True, [envelope])
+    ((verdict, message),) = judge.judge([job.raw], True, [job.envelope])
     signal.setitimer(signal.ITIMER_PROF, 0)
-    signal.alarm(_RECORDING_SECONDS)
-    say(Filtered(verdict, settings.proxy.subject_tag))
+    signal.alarm(RECORDING_SECONDS)
+    say(Filtered(verdict, settings.proxy.subject_tag), answers)
     os.close(answers)
-    if envelope.user:
-        from synsift.mail.letters import submitted_letter
-        from synsift.store.senders import keep_letters
-
-        if letter := submitted_letter(raw, envelope):
-            keep_letters(home, [letter])
-    if settings.history.enabled:
-        from synsift.store.history import HistoryEntry
-        from synsift.store.history_recorder import HistoryRecorder
-
-        recorder = HistoryRecorder(home.path, settings.history)
-        recorder.record(
-            HistoryEntry(
-                time.time(),
-                envelope.sender or "",
-                envelope.recipients,
-                "",
-                message.subject,
-                verdict,
-                raw,
-                message.sender,
-            )
-        )
-        recorder.close()
+    job.record(home, settings, verdict, message)

@@ -13,6 +13,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from synsift.common.patterns import compile_all
+
 _HEALTHY_SECONDS = 5
 _FIRST_PAUSE = 0.05
 
@@ -37,6 +39,7 @@ class Child:
 
         `run` begins with every signal blocked, so that none is lost, and calls `unblock` when it is ready.
         """
+        compile_all()
         gc.freeze()  # else the child's collector would write to every shared page
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:

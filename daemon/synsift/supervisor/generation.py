@@ -9,6 +9,7 @@ from synsift.common.cores import usable_cores
 from synsift.common.errors import SynsiftError
 from synsift.server.counters import Counters
 from synsift.server.log import Log
+from synsift.server.pipe_server import run_pipe_server
 from synsift.server.scanner_process import run_scanner
 from synsift.server.scanning import SCANNERS
 from synsift.server.tls import relay_tls_context, server_tls_context
@@ -44,8 +45,9 @@ class Generation:
         count = settings.proxy.workers or min(usable_cores(), _MOST_WORKERS_BY_DEFAULT)
         self.workers = [Child("worker", self._work) for _ in range(count) if takes_mail]
         self._scanners = [Child("scanner", self._scan) for _ in range(SCANNERS) if takes_mail]
-        self._monitors = [Child("monitor", self._monitor)] if settings.metrics.listen else []
-        self.children = self.workers + self._scanners + self._monitors
+        self._others = [Child("monitor", self._monitor)] if settings.metrics.listen else []
+        self._others.append(Child("pipe server", self._serve_pipes))
+        self.children = self.workers + self._scanners + self._others
 
     def addresses(self, service: str) -> tuple[str, ...]:
         return tuple(
@@ -56,8 +58,8 @@ class Generation:
         """The scanners need no signal: they end when the last worker has closed the queue."""
         for worker in self.workers:
             worker.signal(RETIRE if gently else signal.SIGTERM)
-        for monitor in self._monitors:
-            monitor.signal(signal.SIGTERM)
+        for child in self._others:
+            child.signal(signal.SIGTERM)
         self._jobs_in.close()
         self._jobs_out.close()
 
@@ -69,7 +71,7 @@ class Generation:
         return {key: listener for key, listener in self.listeners.items() if wanted(key[0])}
 
     def forget(self) -> None:
-        """In a child that is no part of this generation."""
+        """In a child that needs none of its sockets."""
         self._keep_only(lambda service: False)
         self._jobs_in.close()
         self._jobs_out.close()
@@ -86,6 +88,11 @@ class Generation:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all, and the workers still drain
         unblock()
         run_scanner(self._home, self.settings, self._jobs_out)
+
+    def _serve_pipes(self, child: Child) -> None:
+        self.forget()
+        unblock()
+        run_pipe_server(self._home)
 
     def _monitor(self, child: Child) -> None:
         from synsift.supervisor.monitor import run_monitor

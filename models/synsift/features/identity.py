@@ -4,10 +4,10 @@ That is what parts a parcel notice from its imitation, and no bag of words can s
 found, with their sentences and weights, are in `facts.py`.
 """
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from synsift.common.patterns import regex
 from synsift.features.domains import Domain, domain_of, passes_for
 from synsift.features.facts import FACTS
 from synsift.features.sender import ADDRESS, WRITTEN_HOST, Sender, sender_of
@@ -18,10 +18,10 @@ _LONGEST_SHOWN = 80
 _MOST_LINKS = 40
 _MOST_DOMAINS_COMPARED = 6
 _TOP_CHARACTERS, _BOTTOM_CHARACTERS = 1000, 2000
-_FIELD = re.compile(rb"\n(reply-to|list-unsubscribe|list-post|list-id|to) ?:([^\n]{0,%d})" % _LONGEST_FIELD)
-_HOST = re.compile(r"(?i)(?:(?:https?|ftp):[/\\]*+(?:[^/\\?#\s]*@)?|(?=www\.))([^/\\?#:\s>]++)")
-_SHOWN_LINK = re.compile(r"(?i)(?:https?://)?((?:[a-z\d-]++\.)+[a-z]{2,}+)(?:[/?#]\S*)?")
-_SPELT_LINK = re.compile(rb"://\S+")
+_FIELD = regex(rb"\n(reply-to|list-unsubscribe|list-post|list-id|to) ?:([^\n]{0,%d})" % _LONGEST_FIELD)
+_HOST = regex(r"(?i)(?:(?:https?|ftp):[/\\]*+(?:[^/\\?#\s]*@)?|(?=www\.))([^/\\?#:\s>]++)")
+_SHOWN_LINK = regex(r"(?i)(?:https?://)?((?:[a-z\d-]++\.)+[a-z]{2,}+)(?:[/?#]\S*)?")
+_SPELT_LINK = regex(rb"://\S+")
 _LETTERS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 

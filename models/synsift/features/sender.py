@@ -1,17 +1,17 @@
 """What a From field says by itself: its name and address, and the facts of identity that they show."""
 
 import functools
-import re
 
+from synsift.common.patterns import regex
 from synsift.features.domains import domain_of, passes_for, squashed, unaccented
 
 _MOST_NAME_WORDS = 12
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
-ADDRESS = re.compile(r"(?<![^\s<>,;:\"'(])([^\s<>,;:@\"'(]++)@([^\s<>,;:@\"'()?]*+)")
-WRITTEN_HOST = re.compile(r"(?i)(?<![\w.-])(?:[a-z\d-]++\.)+[a-z]{2,}+")
-_WORD = re.compile(r"[^\W_]+")
-_SERIAL_NUMBER = re.compile(r"(?:\D*+\d){4}")
-_UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}|\d[a-z]+\d")
+_QUOTED = regex(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
+ADDRESS = regex(r"(?<![^\s<>,;:\"'(])([^\s<>,;:@\"'(]++)@([^\s<>,;:@\"'()?]*+)")
+WRITTEN_HOST = regex(r"(?i)(?<![\w.-])(?:[a-z\d-]++\.)+[a-z]{2,}+")
+_WORD = regex(r"[^\W_]+")
+_SERIAL_NUMBER = regex(r"(?:\D*+\d){4}")
+_UNPRONOUNCEABLE = regex(r"[b-df-hj-np-tv-xz]{6}|\d[a-z]+\d")
 
 
 class Sender:

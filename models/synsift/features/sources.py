@@ -1,6 +1,5 @@
 """Which bytes of a message each view reads. Words are the runs of bytes above the space."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from string import ascii_lowercase, ascii_uppercase, digits
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from synsift.common.patterns import regex
 from synsift.features import hashing
 from synsift.features.hashing import PADDING
 from synsift.mail import Message
@@ -34,7 +34,7 @@ _SHAPES = bytes.maketrans(
     (ascii_uppercase + digits + ascii_lowercase).encode() + bytes(range(128, 256)),
     b"A" * 26 + b"0" * 10 + b"a" * (26 + 128),
 )
-_OTHER_PUNCTUATION = re.compile(r"[\x80-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]")
+_OTHER_PUNCTUATION = regex(r"[\x80-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]")
 
 # In "13 Jan 2026 10:30:00" (RFC 5322 3.3): the eight bytes from the space before the year, and all of it.
 _YEAR_AND_HOUR = np.frombuffer(b" 0000 00", "<u8")[0]

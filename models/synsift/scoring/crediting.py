@@ -5,7 +5,6 @@ that begin in it go to that word. Those of shapes and other n-grams go to their 
 found in a header or a link goes to that header or to the link's host.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from synsift.common.patterns import regex
 from synsift.features.identity import identify
 from synsift.features.layout import Occurrences
 from synsift.features.naming import header_name, spellings, trait_name
@@ -27,10 +27,10 @@ from synsift.scoring.rows import Rows
 from synsift.scoring.wording import LONGEST_WORD, Wording, strongest_first
 
 _LONGEST_QUOTE = 600
-_WORD = re.compile(rb"[0-9A-Za-z$\x80-\xff]+")
+_WORD = regex(rb"[0-9A-Za-z$\x80-\xff]+")
 # A sentence or a line, with the next if it is short. Failing that, as many words as fit.
-_PASSAGE = re.compile(r"(?s)\s*(?:.{25,100}?(?:[.!?]\s|[。！？\n]|\Z)|.{1,100}(?:\s|\Z)|.{1,100})")
-_HOST = re.compile(r"(?:[a-zA-Z]+:)?[/\\]*(?:[^/\\?#]*@)?([^/\\?#]{0,100})")
+_PASSAGE = regex(r"(?s)\s*(?:.{25,100}?(?:[.!?]\s|[。！？\n]|\Z)|.{1,100}(?:\s|\Z)|.{1,100})")
+_HOST = regex(r"(?:[a-zA-Z]+:)?[/\\]*(?:[^/\\?#]*@)?([^/\\?#]{0,100})")
 _SENDERS_HEADERS = ("From", "Reply-To", "Sender")
 
 _Place = tuple[int, Evidence]

@@ -1,15 +1,15 @@
 """Other ways to read a message, which may count against it and never for it."""
 
-import re
 from dataclasses import replace
 
+from synsift.common.patterns import regex
 from synsift.mail import Message
 
 _PASSAGE_CHARACTERS = 600
 _STRIDE = 250
 _SHORTEST_PASSAGE = 100
 _LONGEST_PREVIEW = 300
-_QUOTED_LINE = re.compile(r"(?m)^>.*\n?")
+_QUOTED_LINE = regex(r"(?m)^>.*\n?")
 
 
 def hides_much(message: Message) -> bool:

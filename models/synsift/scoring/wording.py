@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from synsift.common.patterns import regex
 from synsift.lexicon import load_lexicon
 from synsift.lexicon.table import breadths
 from synsift.scoring.evidence import Evidence
@@ -19,8 +20,8 @@ from synsift.scoring.evidence import Evidence
 LONGEST_WORD = 40
 
 _WORDS_SHOWN = 4
-_WRITTEN_WORD = re.compile(r"(?:[^\W_]|\$)+")
-_CONTRACTION = re.compile(r"(?<!\w)([^\W_]++)['\u2019]([^\W_]{1,2})(?!\w)")
+_WRITTEN_WORD = regex(r"(?:[^\W_]|\$)+")
+_CONTRACTION = regex(r"(?<!\w)([^\W_]++)['\u2019]([^\W_]{1,2})(?!\w)")
 _MOST_STEPS_UP = 3
 _BROADEST_CONCEPT = 1200
 """In synsets. "Drug" is within it; "artifact" and "physical entity" explain nothing."""

@@ -2,8 +2,8 @@
 
 import contextlib
 import os
+import stat
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +16,8 @@ def replacing(path: Path, private: bool = False) -> Iterator[BinaryIO]:
     It is owner-only if it is new or `private`, and otherwise keeps the old one's mode. What root writes
     goes to the folder's owner, so that `sudo synsift` never locks the daemon out of its own home.
     """
+    import tempfile  # slow to import, and `filter` writes no file
+
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     draft = Path(name)
     try:
@@ -48,9 +50,13 @@ def hand_to_folder_owner(path: Path) -> None:
 def stamp(path: Path) -> tuple[int, ...] | None:
     """What changes when the file does. None if it is missing, and empty if it cannot be reached."""
     try:
-        status = path.stat()
+        status = os.lstat(path)  # one call for a missing file, since a worker asks for several a message
     except FileNotFoundError:
-        return () if path.is_symlink() else None
+        return None
+    except OSError:
+        return ()
+    try:
+        status = path.stat() if stat.S_ISLNK(status.st_mode) else status
     except OSError:
         return ()
     return status.st_ino, status.st_size, status.st_ctime_ns

@@ -8,22 +8,23 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from synsift.common.patterns import regex
 from synsift.mail.fields import header_end, header_start, read_fields
 
 _MAX_FIELD = 4000
 _MAX_FROM_FIELDS = 10
 _MAX_DOMAIN = 253
-_TOKEN = re.compile(r'\\.|[()"]|[^()"\\]+', re.S)
-_RESULT = re.compile(r"\s*(dmarc|dkim|spf)(?:\s*/\s*1)?\s*=\s*(\w+)(?![^\s\0])")
+_TOKEN = regex(r'\\.|[()"]|[^()"\\]+', re.S)
+_RESULT = regex(r"\s*(dmarc|dkim|spf)(?:\s*/\s*1)?\s*=\s*(\w+)(?![^\s\0])")
 # The value must end at white space: in "header.d=example.org(x).example.net" it does not.
 _IDENTITY = {
-    method: re.compile(rf"\s(?:{names})\s*=\s*(?:[^\s@]*@)?([\w.-]{{1,{_MAX_DOMAIN}}})(?!\S)")
+    method: regex(rf"\s(?:{names})\s*=\s*(?:[^\s@]*@)?([\w.-]{{1,{_MAX_DOMAIN}}})(?!\S)")
     for method, names in {"dmarc": r"header\.from", "dkim": r"header\.[di]", "spf": r"smtp\.mailfrom"}.items()
 }
 
-_CLAIM = re.compile(rb"(?i)(?:[\w-]{0,40}authentication-results[\w-]{0,40}|(?:x-)?received-spf)[ \t]*:")
+_CLAIM = regex(rb"(?i)(?:[\w-]{0,40}authentication-results[\w-]{0,40}|(?:x-)?received-spf)[ \t]*:")
 # Matched from the start, since the sender's words may stand later in the line, in the recipient's address.
-_DELIVERY = re.compile(rb"\s*from \S+ (?:\([^()]*\) )?by \S+ (?:\([^()]*\) )?with (?:utf8)?lmtps?a?\s")
+_DELIVERY = regex(rb"\s*from \S+ (?:\([^()]*\) )?by \S+ (?:\([^()]*\) )?with (?:utf8)?lmtps?a?\s")
 
 
 class Result(NamedTuple):

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Final
 
+from synsift.common.patterns import regex
 from synsift.mail.decoding import as_text, data_url_content, extends_ascii, header_text
 from synsift.mail.disguises import undisguised
 from synsift.mail.documents import HEAD_BYTES, Format, Piece, calendars, format_of, tnef
@@ -30,13 +31,13 @@ _MAX_END_BYTES = 64 * 1024
 _COVER_NOTE_CHARACTERS = 120
 _SHORT_TEXT_CHARACTERS = 600
 
-_META_CHARSET = re.compile(rb"""(?i)(?:charset|<\?xml[^>]{0,40}encoding)\s*=\s*["']?([\w-]+)""")
-_LOOKS_LIKE_HTML = re.compile(r"(?i)\s*+<(?:html|!doctype html|body|head|div|table|p|font|center|a href)\b")
-_EMBEDDED_FILE = re.compile(rb"(data:[\w/+.-]{1,80};base64,)[A-Za-z0-9+/=\s]{1000}[A-Za-z0-9+/=\s]*+")
-_BLANK_RUN = re.compile(rb"\s{100}\s*+")
-_QUOTED_FROM = re.compile(r"(?m)^>++(?=From )")
-_NAME_WORD = re.compile(r"[^\W\d_]{2,20}")
-_EXTENSION = re.compile(r"\.[^\W_]{1,10}(?=[ .]*+\Z)")
+_META_CHARSET = regex(rb"""(?i)(?:charset|<\?xml[^>]{0,40}encoding)\s*=\s*["']?([\w-]+)""")
+_LOOKS_LIKE_HTML = regex(r"(?i)\s*+<(?:html|!doctype html|body|head|div|table|p|font|center|a href)\b")
+_EMBEDDED_FILE = regex(rb"(data:[\w/+.-]{1,80};base64,)[A-Za-z0-9+/=\s]{1000}[A-Za-z0-9+/=\s]*+")
+_BLANK_RUN = regex(rb"\s{100}\s*+")
+_QUOTED_FROM = regex(r"(?m)^>++(?=From )")
+_NAME_WORD = regex(r"[^\W\d_]{2,20}")
+_EXTENSION = regex(r"\.[^\W_]{1,10}(?=[ .]*+\Z)")
 _NOTABLE_ELEMENTS = {"script", "form", "input", "iframe", "object", "embed", "img", "font", "center", "table"}
 
 

@@ -8,20 +8,21 @@ import codecs
 import encodings
 import encodings.aliases
 import functools
-import re
 import string
 from urllib.parse import unquote_to_bytes
 
 import webencodings
 
+from synsift.common.patterns import regex
+
 _BASE64_LETTERS = (string.ascii_letters + string.digits + "+/=").encode()
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_LETTERS))
 _CONTROLS = bytes({*range(1, 32), 127} - {9, 10, 12, 13, 27})
 _SAMPLE_BYTES = 512
-_LIST_FOOTER = re.compile(rb"\n(?:-- ?\r?\n|[-_]{4})")
-_PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n)")
-_UUENCODED_LINE = re.compile(rb"(?m)^[!-M][ -`]{2,60}(?=\r?$)")
-_ENCODED_WORD = re.compile(rb"=\?([^?\s]{0,60})\?([bBqQ])\?([^?]*+)(?:\?=|\Z)(?:\s++(?==\?))?")
+_LIST_FOOTER = regex(rb"\n(?:-- ?\r?\n|[-_]{4})")
+_PADDED_SOFT_BREAK = regex(rb"=[ \t]++(?=\r?\n)")
+_UUENCODED_LINE = regex(rb"(?m)^[!-M][ -`]{2,60}(?=\r?$)")
+_ENCODED_WORD = regex(rb"=\?([^?\s]{0,60})\?([bBqQ])\?([^?]*+)(?:\?=|\Z)(?:\s++(?==\?))?")
 
 # The label of programs that know no better, so it is believed only of bytes that are not UTF-8.
 _WESTERN = "cp1252"

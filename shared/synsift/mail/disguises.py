@@ -10,6 +10,8 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
+from synsift.common.patterns import regex
+
 _PLAIN_ASCII = bytes((9, 10, 12, *range(32, 127)))
 # Control characters but white space, and Unicode's default-ignorable code points.
 _INVISIBLE_RANGES = (
@@ -29,18 +31,18 @@ _LOOK_ALIKE_RANGES = (
 _OTHER_ALPHABETS = ((0x531, 0x587), (0x13A0, 0x167F), (0x2C80, 0x2CFF), (0xA4D0, 0xA62B))
 
 _ODD_CLASS = f"[{_INVISIBLE_RANGES}{_MARK_RANGES}{_VARIANT_RANGES}{_LOOK_ALIKE_RANGES}]"
-_ODD = re.compile(f"{_ODD_CLASS}{_ODD_CLASS}*+")  # `re` skips ahead to a class, but not to a repeat of one
-_INVISIBLE = re.compile(f"[{_INVISIBLE_RANGES}]")
-_SPLIT_WORD = re.compile(f"[{_INVISIBLE_RANGES}](?<=[A-Za-z].)[{_INVISIBLE_RANGES}]*+[A-Za-z]")
-_RIGHT_TO_LEFT = re.compile("\u202e([^\u202c\u202e\n]*)")
-_MARK = re.compile(f"[{_MARK_RANGES}]")
-_PILE_OF_MARKS = re.compile(f"(.[{_MARK_RANGES}]{{1,2}})[{_MARK_RANGES}]*+")
-_STYLED_LETTER = re.compile("[\u24b6-\u24e9\U0001d400-\U0001d7cb\U0001f130-\U0001f149]")
-_LOOK_ALIKE = re.compile(f"[{_LOOK_ALIKE_RANGES}]")
-_LATIN = re.compile("[A-Za-z]")
-_CYRILLIC = re.compile("[\u0400-\u052f]")
-_GREEK = re.compile("[\u0370-\u03ff]")
-_LOANWORD = re.compile("[A-Za-z]{2,}[^A-Za-z]+")  # a Latin stem with a native ending
+_ODD = regex(f"{_ODD_CLASS}{_ODD_CLASS}*+")  # `re` skips ahead to a class, but not to a repeat of one
+_INVISIBLE = regex(f"[{_INVISIBLE_RANGES}]")
+_SPLIT_WORD = regex(f"[{_INVISIBLE_RANGES}](?<=[A-Za-z].)[{_INVISIBLE_RANGES}]*+[A-Za-z]")
+_RIGHT_TO_LEFT = regex("\u202e([^\u202c\u202e\n]*)")
+_MARK = regex(f"[{_MARK_RANGES}]")
+_PILE_OF_MARKS = regex(f"(.[{_MARK_RANGES}]{{1,2}})[{_MARK_RANGES}]*+")
+_STYLED_LETTER = regex("[\u24b6-\u24e9\U0001d400-\U0001d7cb\U0001f130-\U0001f149]")
+_LOOK_ALIKE = regex(f"[{_LOOK_ALIKE_RANGES}]")
+_LATIN = regex("[A-Za-z]")
+_CYRILLIC = regex("[\u0400-\u052f]")
+_GREEK = regex("[\u0370-\u03ff]")
+_LOANWORD = regex("[A-Za-z]{2,}[^A-Za-z]+")  # a Latin stem with a native ending
 _FEW_REPLACEMENTS = 24
 _SAMPLE_CHARACTERS = 2000
 

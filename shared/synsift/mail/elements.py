@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from html.entities import html5
 
+from synsift.common.patterns import regex
 from synsift.mail.links import as_followed
 from synsift.mail.styles import Look, declared, effect
 
@@ -13,15 +14,15 @@ _MAX_CLASSES = 16
 _MAX_REMEMBERED_TAGS = 4096
 _LONGEST_REMEMBERED_TAG = 400
 
-_REFERENCE = re.compile(r"&(?:#\w++;?|(\w++;))", re.A)
-_OFFICE_SETTINGS = re.compile(r"(?s)<xml>.*?(?:</xml>|\Z)")
-_TEXT_IN_COMMENT = re.compile(r">\s*+[^\s<]")
-_DISPLAY = re.compile(r"display\s*+:\s*+(block|inline)(?![\w-])")
-_REFRESH = re.compile(r"""(?i)\s*+[\d.]++\s*+[;,]\s*+(?:url\s*+=\s*+)?['"]?([^'"]++)""")
-_NAME = re.compile(r"/?[^\s/>]*+")
-_ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(["']|\S*+)))?""")
-_REFERENCE_IN_TEXT = re.compile(r"(&#?[0-9A-Za-z]{1,40}+;?)")
-_LONG_NUMBER = re.compile(r"&#(?=[0-9]{9}|[xX]0{9})([xX]?)0*+(\d{1,8})?\d*+")
+_REFERENCE = regex(r"&(?:#\w++;?|(\w++;))", re.A)
+_OFFICE_SETTINGS = regex(r"(?s)<xml>.*?(?:</xml>|\Z)")
+_TEXT_IN_COMMENT = regex(r">\s*+[^\s<]")
+_DISPLAY = regex(r"display\s*+:\s*+(block|inline)(?![\w-])")
+_REFRESH = regex(r"""(?i)\s*+[\d.]++\s*+[;,]\s*+(?:url\s*+=\s*+)?['"]?([^'"]++)""")
+_NAME = regex(r"/?[^\s/>]*+")
+_ATTRIBUTE = regex(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(["']|\S*+)))?""")
+_REFERENCE_IN_TEXT = regex(r"(&#?[0-9A-Za-z]{1,40}+;?)")
+_LONG_NUMBER = regex(r"&#(?=[0-9]{9}|[xX]0{9})([xX]?)0*+(\d{1,8})?\d*+")
 
 _BLOCKS = {
     "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "div", "dl", "dt",

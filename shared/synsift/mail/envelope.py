@@ -1,19 +1,19 @@
 """What is known of a message apart from its bytes: who handed it over, and for whom."""
 
-import re
 from collections.abc import Mapping
 
 import msgspec
 
+from synsift.common.patterns import regex
 from synsift.mail.fields import header_start
 
-_DELIVERY_LINE = re.compile(
+_DELIVERY_LINE = regex(
     rb"(?i)(return-path|delivered-to|x-original-to|envelope-to|x-envelope-from|x-envelope-to):([^\n]*+)\n"
 )
 # spamass-milter names the first recipient above its Received line, and the others below.
-_BETWEEN_RECIPIENTS = re.compile(rb"Received:[^\n]*+\n(?:[ \t][^\n]*+\n)*+(?=X-Envelope-To:)")
+_BETWEEN_RECIPIENTS = regex(rb"Received:[^\n]*+\n(?:[ \t][^\n]*+\n)*+(?=X-Envelope-To:)")
 _SENDER_LINES = (b"return-path", b"x-envelope-from")
-_ADDRESS = re.compile(rb"(?:^|,)[ \t]*+<?([^\s<>,]{0,500})")
+_ADDRESS = regex(rb"(?:^|,)[ \t]*+<?([^\s<>,]{0,500})")
 
 
 class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

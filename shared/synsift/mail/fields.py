@@ -6,20 +6,20 @@ header is left out by position. Position counts only while no field of the autho
 that header, and never for arriving mail, where any such header is a forgery.
 """
 
-import re
 from dataclasses import dataclass
 from typing import Final
 
+from synsift.common.patterns import regex
 from synsift.mail.tags import untagged
 
 MAX_HEADER_BYTES: Final = 256 * 1024
 NO_SUBJECT: Final = b"(nonexistent)"  # SpamAssassin's X-Spam-Prev-Subject for a message that had none
 
-_BLANK_LINE = re.compile(rb"\n\r?\n")
-_FOLD = re.compile(rb"\n[ \t]++")
-_BODY_FIELD = re.compile(rb"(?i)content-t(?:ype|ransfer-encoding):")
-_FIELD_NAME = re.compile(rb"[!-9;-~]{1,200}[ \t]*")
-_HANDLING = re.compile(
+_BLANK_LINE = regex(rb"\n\r?\n")
+_FOLD = regex(rb"\n[ \t]++")
+_BODY_FIELD = regex(rb"(?i)content-t(?:ype|ransfer-encoding):")
+_FIELD_NAME = regex(rb"[!-9;-~]{1,200}[ \t]*")
+_HANDLING = regex(
     # Verdicts: ours, other filters' and virus scanners'.
     rb"x-(synsift|r?spam|bogosity|text-classification|dspam|crm114|hammie|amavis|virus|antivirus|scanned"
     rb"|anti-?spam|barracuda|proofpoint|pmx|perlmx|mimecast-spam|forefront|microsoft-antispam|ironport-anti"

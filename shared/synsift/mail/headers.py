@@ -5,10 +5,10 @@ message goes into a verdict header: users' rules search these headers for "Yes".
 """
 
 import binascii
-import re
 from collections.abc import Callable, Iterable
 from typing import Final, NamedTuple
 
+from synsift.common.patterns import regex
 from synsift.common.text import printable
 from synsift.common.version import __version__
 from synsift.mail.fields import NO_SUBJECT, header_end, header_start, read_fields, unfolded_lines
@@ -23,10 +23,10 @@ _LABELS: Final[dict[bytes, VerdictLabel]] = {
 }  # fmt: skip
 _REST_OF_FIELD = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
 # A search skips to a line end far faster than to "^".
-_VERDICT_NAME = re.compile(rb"(?i)\n(x-(?:(?:spamd?|synsift)(?:[-_][!-9;-~]*+)?|bogosity))[ \t]*+:")
-_FIELD = re.compile(rb"(?m)^([!-9;-~]++)[ \t]*+:[ \t]*+" + _REST_OF_FIELD + rb"\n?")
-_SUBJECT = re.compile(rb"(?i)\nsubject[ \t]*+:[ \t]*+(" + _REST_OF_FIELD + rb")")
-_NOT_TOKEN = re.compile(r"[^A-Za-z0-9._-]")
+_VERDICT_NAME = regex(rb"(?i)\n(x-(?:(?:spamd?|synsift)(?:[-_][!-9;-~]*+)?|bogosity))[ \t]*+:")
+_FIELD = regex(rb"(?m)^([!-9;-~]++)[ \t]*+:[ \t]*+" + _REST_OF_FIELD + rb"\n?")
+_SUBJECT = regex(rb"(?i)\nsubject[ \t]*+:[ \t]*+(" + _REST_OF_FIELD + rb")")
+_NOT_TOKEN = regex(r"[^A-Za-z0-9._-]")
 
 
 class Add(NamedTuple):

@@ -1,11 +1,10 @@
 """Mail that one of the site's people wrote: to whom, under which Message-ID, and what replies to it."""
 
-import email.utils
-import re
 import time
 from collections import defaultdict
 from typing import NamedTuple
 
+from synsift.common.patterns import regex
 from synsift.mail.addresses import mailbox_of
 from synsift.mail.authentication import addresses_in
 from synsift.mail.envelope import Envelope, recorded_envelope
@@ -14,15 +13,15 @@ from synsift.mail.fields import MAX_HEADER_BYTES, header_end, header_start, unfo
 MOST_ADDRESSEES = 50
 """With more it is a mailing, and no correspondence."""
 _MOST_REFERENCES = 20
-_MESSAGE_ID = re.compile(rb"<[^\s<>]{3,250}>")
+_MESSAGE_ID = regex(rb"<[^\s<>]{3,250}>")
 # RFC 3834 5, and what programs write that predate it. Whoever provokes such a message is not known for it.
 _AUTOMATIC = {
-    b"auto-submitted": re.compile(rb"(?!no\b)"),
-    b"precedence": re.compile(rb"bulk|junk|list|auto"),
-    b"content-type": re.compile(rb"multipart/report"),
-    **dict.fromkeys((b"x-autoreply", b"x-autorespond", b"list-id", b"list-unsubscribe"), re.compile(b"")),
+    b"auto-submitted": regex(rb"(?!no\b)"),
+    b"precedence": regex(rb"bulk|junk|list|auto"),
+    b"content-type": regex(rb"multipart/report"),
+    **dict.fromkeys((b"x-autoreply", b"x-autorespond", b"list-id", b"list-unsubscribe"), regex(b"")),
     # A redirected message has a stranger's From and Message-ID.
-    **dict.fromkeys((b"resent-from", b"x-sieve-redirected-from"), re.compile(b"")),
+    **dict.fromkeys((b"resent-from", b"x-sieve-redirected-from"), regex(b"")),
 }
 
 
@@ -39,6 +38,8 @@ class Letter(NamedTuple):
 
 def filed_letter(raw: bytes) -> Letter | None:
     """Of a message in a Sent folder. One that was delivered there, as to user+Sent, may be anyone's."""
+    import email.utils
+
     fields = _fields(raw)
     if fields[b"x-synsift-verdict"] or recorded_envelope(raw).recipients:
         return None

@@ -12,6 +12,8 @@ from itertools import chain, islice
 from typing import Final
 from urllib.parse import unquote
 
+from synsift.common.patterns import regex
+
 MAX_LINKS: Final = 100
 MAX_LINK_CHARACTERS: Final = 300
 _MAX_LINKS_WEIGHED = 5000
@@ -20,15 +22,15 @@ _MAX_AUTHORITY_CHARACTERS = 260
 _MAX_WRAPPINGS = 5
 
 _URL_TAIL = r"[!#-&(-;=?-Z\\^-~]+(?<![.,;:!?)])"  # printable ASCII but quotes and <>[]
-_URL = re.compile(rf"://(?i:(?<=(http)://)|(?<=(https)://)|(?<=(ftp)://))({_URL_TAIL})")
-_BARE_HOST = re.compile(rf"www\.(?<![\w/.]www\.){_URL_TAIL}")
-_WEB_ADDRESS = re.compile(r"(?is)(https?:)[/\\]*+([^?#]*+)(.*)")
-_LONG_AUTHORITY = re.compile(rf"((?:\w++:)?//)([^/?#]{{{_MAX_AUTHORITY_CHARACTERS},}}+)")
+_URL = regex(rf"://(?i:(?<=(http)://)|(?<=(https)://)|(?<=(ftp)://))({_URL_TAIL})")
+_BARE_HOST = regex(rf"www\.(?<![\w/.]www\.){_URL_TAIL}")
+_WEB_ADDRESS = regex(r"(?is)(https?:)[/\\]*+([^?#]*+)(.*)")
+_LONG_AUTHORITY = regex(rf"((?:\w++:)?//)([^/?#]{{{_MAX_AUTHORITY_CHARACTERS},}}+)")
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
-_CARRIED = re.compile(
+_CARRIED = regex(
     r"[=/?](?:(https?(?::|%3[Aa])(?:/|%2[Ff])[^&]++)|(aHR0c[\w%-]++))|[?&]domain=([\w-]++\.[\w.-]++)", re.A
 )
-_STARS = re.compile(r"\*(?:\*([A-Za-z0-9_-]))?")
+_STARS = regex(r"\*(?:\*([A-Za-z0-9_-]))?")
 _RUN_LENGTHS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "-_"
 
 
@@ -83,8 +85,8 @@ _GATEWAYS: dict[str, Callable[[str], str]] = {
     r"protect\.checkpoint\.com|url\.avanan\.click": _between_underscores,
 }
 _GATEWAY_HOST = "https://(?:{})(?::443)?(?=[/?])".format("|".join(f"({host})" for host in _GATEWAYS))
-_WRAPPER = re.compile(_GATEWAY_HOST)
-_WRAPPER_IN_TEXT = re.compile(_GATEWAY_HOST + r"[!#-;=?-Z\\^-~]+(?<![.,;:!?)'])")
+_WRAPPER = regex(_GATEWAY_HOST)
+_WRAPPER_IN_TEXT = regex(_GATEWAY_HOST + r"[!#-;=?-Z\\^-~]+(?<![.,;:!?)'])")
 _DESTINATIONS = list(_GATEWAYS.values())
 
 

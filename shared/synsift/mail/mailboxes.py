@@ -7,7 +7,6 @@ import codecs
 import functools
 import itertools
 import os
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import IO, Final, NamedTuple
 
 from synsift.common.errors import InputError
+from synsift.common.patterns import regex
 from synsift.mail import compression
 from synsift.mail.fields import header_start
 
@@ -27,21 +27,21 @@ OnUnreadable = Callable[[str, str], None]
 
 _PIECE_BYTES = compression.PIECE_BYTES
 _FROM = rb"From(?: |\xc2?\xa0)"  # an editor or a web page may have made its spaces no-break ones
-_MBOX_START = re.compile(_FROM + rb"(?!:)")
+_MBOX_START = regex(_FROM + rb"(?!:)")
 # A "From " line parts two messages only if it has the usual date, or if a header follows it and it has
 # just a sender or a time to the second: not every program quotes the "From " lines of a body.
-_MBOX_SEPARATOR = re.compile(
+_MBOX_SEPARATOR = regex(
     rb"\n%s(?=(?:[^\n]{0,400}?[ \xa0])?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[ ,\xc2\xa0]"
     rb"[^\n]{5,22}[ \xa0]\d?\d:\d\d"
     rb"|(?:[^ \n]{0,400}+\r?|[^\n]{0,400}?\d:\d\d:\d\d[^\n]{0,40}+)\n[!-9;-~]{1,200}:[ \xc2\xa0])" % _FROM
 )
 _LONGEST_SEPARATOR = 1024
-_STARTS_AS_MAIL = re.compile(rb"\s*+(?:%s|[A-Za-z][\w-]+:[ \t]|[A-Za-z][\w-]+:[ -~]*\r?\n)" % _FROM)
-_EMLX_LENGTH = re.compile(rb"(\d{1,9}) *\n")
-_QUOTED_FROM = re.compile(rb"\n>(>*From )")
-_UNQUOTED_FROM = re.compile(rb"\n(>*From )")
+_STARTS_AS_MAIL = regex(rb"\s*+(?:%s|[A-Za-z][\w-]+:[ \t]|[A-Za-z][\w-]+:[ -~]*\r?\n)" % _FROM)
+_EMLX_LENGTH = regex(rb"(\d{1,9}) *\n")
+_QUOTED_FROM = regex(rb"\n>(>*From )")
+_UNQUOTED_FROM = regex(rb"\n(>*From )")
 # What mail programs and desktops keep beside the mail.
-_NOT_MAIL = re.compile(
+_NOT_MAIL = regex(
     r"\..*|(dovecot[-.]|courier(imap|pop)|cyrus\.).*(?<!\.eml)|maildir(folder|size)|subscriptions"
     r"|Thumbs\.db|desktop\.ini|msgFilterRules\.dat|popstate\.dat|filterlog\.html|table_of_contents"
     r"|.*\.(msf|lock|plist|wdseml|sieve|svbin)"
@@ -49,7 +49,7 @@ _NOT_MAIL = re.compile(
     r"|.*\.(part|partial|filepart|crdownload)"
 )
 # Bytes that text does not hold. ISO-2022 shifts with SO, SI and ESC.
-_CONTROL = re.compile(rb"[\0-\x08\x10-\x19\x1c-\x1f]")
+_CONTROL = regex(rb"[\0-\x08\x10-\x19\x1c-\x1f]")
 _MOST_CONTROLS = 0.02
 _DBOX = (
     "in Dovecot's mdbox or sdbox format. Copy the mailbox with "

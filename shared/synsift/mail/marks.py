@@ -12,6 +12,7 @@ from typing import Final
 
 import msgspec
 
+from synsift.common.patterns import regex
 from synsift.mail.message import Message
 from synsift.mail.route import client_in, entry, writer_of
 from synsift.mail.warnings import without_warning
@@ -21,13 +22,13 @@ EDGE_CHARACTERS: Final = 1200
 
 # A bracketed phrase, a word, or a run of punctuation.
 _UNIT = r"[\[{(<【][^\[\]{}()<>【】]{1,60}[\]})>】]|\w{1,30}|[^\w\s]{1,12}"
-_FIRST_UNIT = re.compile(rf"\s*+({_UNIT})\s*+")
-_LAST_UNIT = re.compile(r"\s*+([\[{(<【*][^\[\]{}()<>【】]{1,60}[\]})>】*])\s*+$")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-_REPEATED = re.compile(r"([^\w\s])\1+")
-_SUBJECT_LINE = re.compile(rb"(?im)^(subject: ?).*\n")
+_FIRST_UNIT = regex(rf"\s*+({_UNIT})\s*+")
+_LAST_UNIT = regex(r"\s*+([\[{(<【*][^\[\]{}()<>【】]{1,60}[\]})>】*])\s*+$")
+_NUMBER = regex(r"\d+(?:[.,]\d+)?")
+_REPEATED = regex(r"([^\w\s])\1+")
+_SUBJECT_LINE = regex(rb"(?im)^(subject: ?).*\n")
 
-_VARIABLE = re.compile(r"(?<!\S)\S{1,64}@\S{1,100}+|(?<![\w./-])\d++(?:[.,:]\d++)*+(?![\w/])")
+_VARIABLE = regex(r"(?<!\S)\S{1,64}@\S{1,100}+|(?<![\w./-])\d++(?:[.,:]\d++)*+(?![\w/])")
 _ANY = "…"
 
 

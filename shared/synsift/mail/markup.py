@@ -12,6 +12,7 @@ from itertools import compress, count, islice, pairwise
 from operator import attrgetter
 from typing import Final
 
+from synsift.common.patterns import regex
 from synsift.mail.elements import LITERAL, Tag, attribute_value, flowed, tag_for
 from synsift.mail.links import as_followed, links_in, with_links_unwrapped
 from synsift.mail.styles import PLAIN, Appearance, StyleSheet, inside, may_hide
@@ -31,27 +32,27 @@ _ANY_TAG = (
     r"|[stST]{0}|!(?=--)(?:.*?--!?(?=>)|.*)|[!?][^>]*+)>?"
 )
 # The first is twice as fast, and right unless a quoted value holds ">", which leaves that quote open.
-_SIMPLE_TAG = re.compile(_ANY_TAG.format(r"[^>]*+"), re.S | re.A)
+_SIMPLE_TAG = regex(_ANY_TAG.format(r"[^>]*+"), re.S | re.A)
 _QUOTING_TAG = _ANY_TAG.format(r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+')?[^>=]*+)*+""")
-_TAG = re.compile(_QUOTING_TAG, re.S | re.A)
+_TAG = regex(_QUOTING_TAG, re.S | re.A)
 # Inside these rare elements "<" starts no tag or comment, so they too count as one tag.
-_LITERAL_TAG = re.compile(
+_LITERAL_TAG = regex(
     "<("
     + "".join(rf"(?i:{name}(?![^\s/>]).*?(?:</{name}|\Z))[^>]*+|" for name in sorted(LITERAL))
     + _QUOTING_TAG[2:],
     re.S | re.A,
 )
-_XML_ONLY = re.compile(r"(?i)<(?:title|style|script)\b[^<>]{0,200}/>|<!\[CDATA\[|\]\]>")
-_BLOCK_IN_THE_REST = re.compile(r"(?i)<(?=/?(?:p|br|div|t[dr]|li|h\d)\b)")
-_LINK_IN_THE_REST = re.compile(r"""(?i)href\s*+=\s*+["']?([^\s"'<>]++)""")
-_GENERATED_TEXT = re.compile(r"""content\s*+:\s*+["']([^"'\\]{2,}+)""")
-_WORD_PART = re.compile(r"[^\s&;]++")
+_XML_ONLY = regex(r"(?i)<(?:title|style|script)\b[^<>]{0,200}/>|<!\[CDATA\[|\]\]>")
+_BLOCK_IN_THE_REST = regex(r"(?i)<(?=/?(?:p|br|div|t[dr]|li|h\d)\b)")
+_LINK_IN_THE_REST = regex(r"""(?i)href\s*+=\s*+["']?([^\s"'<>]++)""")
+_GENERATED_TEXT = regex(r"""content\s*+:\s*+["']([^"'\\]{2,}+)""")
+_WORD_PART = regex(r"[^\s&;]++")
 # Inside these, programs disagree on what is a comment, a title or a script, and on what ends it.
 _DOUBTFUL = {
-    "svg": re.compile(r"</?[A-Za-z]"),
-    "math": re.compile(r"</?[A-Za-z]"),
-    "noscript": re.compile(r"(?i)</noscript"),
-    "select": re.compile(r"(?i)</select"),
+    "svg": regex(r"</?[A-Za-z]"),
+    "math": regex(r"</?[A-Za-z]"),
+    "noscript": regex(r"(?i)</noscript"),
+    "select": regex(r"(?i)</select"),
 }
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Final
 from urllib.parse import unquote_to_bytes
 
+from synsift.common.patterns import regex
 from synsift.mail.decoding import as_text, file_decoded, header_text, transfer_decoded
 from synsift.mail.fields import MAX_HEADER_BYTES, Fields, header_end, header_start, read_fields
 
@@ -21,10 +22,10 @@ _LEAST_PART_HEADER_BYTES = 256
 _MAX_ENCODED_MESSAGE_BYTES = 1024 * 1024
 _USUAL_PREAMBLE_BYTES = 400  # a remark for programs that know no MIME
 
-_MEDIA_TYPE = re.compile(rb"""["' ]*+(?:\([^()]*+\) *+)?([\w.+-]{1,40}+) *+/ *+([\w.+-]{1,80})""")
-_PARAMETER = re.compile(rb"""[; ]([\w-]{1,20}+)(\*\d{0,3}+\*?)? *+= *+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*+))""")
-_END_OF_DELIMITER = re.compile(rb"(--)?[ \t\r]*+(?:\n|\Z)|(--)")
-_ANY_DELIMITER = re.compile(rb"\n--([!-~][ -~]{0,200}?)[ \t\r]*+\n(?i:content-)")
+_MEDIA_TYPE = regex(rb"""["' ]*+(?:\([^()]*+\) *+)?([\w.+-]{1,40}+) *+/ *+([\w.+-]{1,80})""")
+_PARAMETER = regex(rb"""[; ]([\w-]{1,20}+)(\*\d{0,3}+\*?)? *+= *+(?:"((?:[^"\\]++|\\.)*+)"?|([^;]*+))""")
+_END_OF_DELIMITER = regex(rb"(--)?[ \t\r]*+(?:\n|\Z)|(--)")
+_ANY_DELIMITER = regex(rb"\n--([!-~][ -~]{0,200}?)[ \t\r]*+\n(?i:content-)")
 _ENCLOSED = ("message/rfc822", "message/global", "message/news")
 
 

@@ -3,18 +3,19 @@
 import re
 from typing import Final
 
+from synsift.common.patterns import regex
 from synsift.mail.disguises import undisguised
 from synsift.mail.links import with_links_unwrapped
 
 MAX_TEXT_CHARACTERS: Final = 32_000
 
-_ARMOUR = re.compile(
+_ARMOUR = regex(
     r"(-----BEGIN PGP (?:MESSAGE|SIGNATURE|PUBLIC KEY BLOCK)-----)"
     r"((?:[ \t]*+\n[> \t]*+(?:(?:Version|Comment|Charset|Hash): .*+|[A-Za-z0-9+/=]*+)(?=[ \t]*+$))*+)",
     re.M,
 )
-_CIPHER_LINE = re.compile(r"[A-Za-z0-9+/]{60,}")
-_LINK = re.compile(rb"://[!-~]++")
+_CIPHER_LINE = regex(r"[A-Za-z0-9+/]{60,}")
+_LINK = regex(rb"://[!-~]++")
 _WORD_BYTES = bytes(b if b > 127 or b == 10 or chr(b).isalpha() else 32 for b in range(256)).lower()
 
 

@@ -8,27 +8,28 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from synsift.common.patterns import regex
 from synsift.mail.sites import site_of
 
 Arrival = Literal["local", "submitted", "outside"]
 """Made on the site's own machines; handed in by a user who logged in; or sent by anyone at all."""
 
 _MAX_LINE = 1000
-_COMMENT = re.compile(rb"\([^()]*+\)")
-_CLAUSES = re.compile(
+_COMMENT = regex(rb"\([^()]*+\)")
+_CLAUSES = regex(
     rb"\s*+(?:from\s++\S++.*?\s)??by\s++([^\s;]++)(?:\s++via\s++\S++)?(?:\s++with\s++([\w/-]++))?"
 )
-_ADDRESS = re.compile(
+_ADDRESS = regex(
     rb"[\[(@](?:ipv6:)?(?:::ffff:)?"
     rb"(\d+\.\d+\.\d+\.\d+|[\da-f]*+:[\da-f]*+:[\da-f:]*+)[\])%]"
 )
 # Loopback, RFC 1918, link-local and RFC 4193. `ipaddress` also calls the ranges for examples private.
-_PRIVATE = re.compile(rb"(?:127|10|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01]))\.|::1$|f(?:[cd]..|e80):")
-_LOOKED_UP = re.compile(rb"\s*+from\s++\S++\s++\((?:\S+@)?([\w.-]++) \[[^\]]++\]\)")
-_FIRST_NAME = re.compile(rb"\s*+from\s++(\S++)")
-_HELO = re.compile(rb"[( ]helo[= ]([^\s()]++)")  # Exim and qmail put the looked-up name first
-_LOGGED_IN = re.compile(rb"(?:utf8|e)?smtps?a|asmtp|mapi")  # RFC 3848, Exim and Exchange
-_WITHIN_SITE = re.compile(rb"(?:utf8)?lmtps?a?|imap\w*|pop\w*")
+_PRIVATE = regex(rb"(?:127|10|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01]))\.|::1$|f(?:[cd]..|e80):")
+_LOOKED_UP = regex(rb"\s*+from\s++\S++\s++\((?:\S+@)?([\w.-]++) \[[^\]]++\]\)")
+_FIRST_NAME = regex(rb"\s*+from\s++(\S++)")
+_HELO = regex(rb"[( ]helo[= ]([^\s()]++)")  # Exim and qmail put the looked-up name first
+_LOGGED_IN = regex(rb"(?:utf8|e)?smtps?a|asmtp|mapi")  # RFC 3848, Exim and Exchange
+_WITHIN_SITE = regex(rb"(?:utf8)?lmtps?a?|imap\w*|pop\w*")
 
 
 def writer_of(received: bytes) -> str:

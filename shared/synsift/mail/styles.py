@@ -12,6 +12,8 @@ from itertools import chain
 
 import webcolors
 
+from synsift.common.patterns import regex
+
 Colour = tuple[int, int, int]
 Look = dict[str, bool | Colour | None]
 
@@ -28,27 +30,23 @@ _BLACK: Colour = (0, 0, 0)
 _COLOUR_NAMES = frozenset(webcolors.names())
 _NO_INK: Colour = (-1, -1, -1)
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
-_RULES_FOR_OTHER_SCREENS = re.compile(
+_COMMENT = regex(r"/\*.*?(?:\*/|\Z)", re.S)
+_RULES_FOR_OTHER_SCREENS = regex(
     r"@media[^{@]{0,200}?(?:print|dark|max-[a-z-]*+\s*+:\s*+\d{1,3}+\D)[^{@]*+\{(?:[^{}@]*+\{[^{}]*+\})*+"
 )
-_DISPLAYED = re.compile(
-    r"(?:-[a-z]++-)?(?:block|inline|table|flex|grid|box|list-item|contents|flow|in[hi]|unset)"
-)
-_LENGTH = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++))([a-z%]*)")
-_COLOUR = re.compile(r"#?\b([0-9a-f]{6}|[0-9a-f]{3})\b|rgba?\(([^()]*)\)|hsla?\(([^()]*)\)|([a-z]{3,20})")
-_UNDERSTOOD = re.compile(r"\s*+(?:[.#]?[\w-]++[\s>]*+)++")
-_SIMPLE = re.compile(r"[.#]?[\w-]+")
-_NOTHING_SHOWN = re.compile(
-    r"rect\((?:[01](?:px)?[ ,]*){4}\)|scale[xy]?\(0\)|(?:inset\((?:50|100)%|circle\(0)\)"
-)
+_DISPLAYED = regex(r"(?:-[a-z]++-)?(?:block|inline|table|flex|grid|box|list-item|contents|flow|in[hi]|unset)")
+_LENGTH = regex(r"([-+]?(?:\d++\.?\d*+|\.\d++))([a-z%]*)")
+_COLOUR = regex(r"#?\b([0-9a-f]{6}|[0-9a-f]{3})\b|rgba?\(([^()]*)\)|hsla?\(([^()]*)\)|([a-z]{3,20})")
+_UNDERSTOOD = regex(r"\s*+(?:[.#]?[\w-]++[\s>]*+)++")
+_SIMPLE = regex(r"[.#]?[\w-]+")
+_NOTHING_SHOWN = regex(r"rect\((?:[01](?:px)?[ ,]*){4}\)|scale[xy]?\(0\)|(?:inset\((?:50|100)%|circle\(0)\)")
 _SIZES = frozenset(("height", "max-height", "width", "max-width"))
 _OFFSETS = frozenset(("left", "top", "right", "text-indent", "margin-left", "margin-top"))
 _PROPERTIES = _SIZES | _OFFSETS | {
     "display", "visibility", "opacity", "overflow", "font-size", "font", "color", "background",
     "background-color", "background-image", "clip", "clip-path", "transform",
 }  # fmt: skip
-_DECLARATION = re.compile(rf";\s*+({'|'.join(sorted(_PROPERTIES))})\s*+:\s*+([^;]{{0,100}})")
+_DECLARATION = regex(rf";\s*+({'|'.join(sorted(_PROPERTIES))})\s*+:\s*+([^;]{{0,100}})")
 _HIDING = frozenset((key, True) for key in ("gone", "faint", "away", "invisible", "tiny"))
 
 

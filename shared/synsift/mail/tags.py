@@ -3,8 +3,7 @@
 `survey` finds those that are not known here.
 """
 
-import re
-
+from synsift.common.patterns import regex
 from synsift.mail.decoding import header_text
 
 _MAX_SUBJECT_BYTES = 4000
@@ -23,9 +22,9 @@ _PHRASE = rf"{_FILLER}{{0,24}}?(?>{_VERDICT})(?>{_VERDICT}|{_FILLER}){{0,24}}?"
 _BRACKETED = rf"[\[{{(<【]{{1,3}}+{_PHRASE}[\]}})>】]{{1,3}}+"
 _STARRED = rf"(?P<rule>[*#+=!~-])(?P=rule){{0,9}}+{_PHRASE}(?P=rule){{1,10}}+(?: ?\([\d.]++\))?"
 _BARE = rf"(?:(?:{_REMARK}) )?(?:spam|junk|спам)(?:[ -](?:{_REMARK}))?[ \d.?()]{{0,9}}(?::|- )"
-_TAGS = re.compile(rf"(?i)(?:(?:{_BRACKETED}|{_STARRED}|{_BARE})(?: ?:| - )?\s*+)+")
-_LAST_TAG = re.compile(rf"(?i)\s*+(?:{_BRACKETED}|{_STARRED})\Z")
-_ANY_VERDICT = re.compile(_VERDICT)
+_TAGS = regex(rf"(?i)(?:(?:{_BRACKETED}|{_STARRED}|{_BARE})(?: ?:| - )?\s*+)+")
+_LAST_TAG = regex(rf"(?i)\s*+(?:{_BRACKETED}|{_STARRED})\Z")
+_ANY_VERDICT = regex(_VERDICT)
 
 
 def untagged(subject: bytes) -> bytes:

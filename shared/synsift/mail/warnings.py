@@ -3,16 +3,16 @@
 Anyone can imitate one. So a sentence goes only if it keeps to the words that warnings use.
 """
 
-import re
+from synsift.common.patterns import regex
 
-_OPENING = re.compile(
+_OPENING = regex(
     r"(?i)[\W_]{0,80}+(?:(?:caution|warning|attention|notice|external(?: e-?mail| sender)?)\W{1,20}+){0,4}+"
     r"(?P<sentence>(?:this (?:e-?mail|message)|you have received)[a-z\s,-]{0,50}"
     r"\b(?:outside|external)\b[a-z\s,'-]{0,60}[.!])"
 )
-_SENTENCE = re.compile(r"(?i)[a-z\s,'-]{1,200}+[.!]")
-_WORD = re.compile(r"[a-z]{3,}")
-_USUAL = re.compile(
+_SENTENCE = regex(r"(?i)[a-z\s,'-]{1,200}+[.!]")
+_WORD = regex(r"[a-z]{3,}")
+_USUAL = regex(
     r"""(?x) address | and | any (?:thing)? | are | attach\w* | aware | before | came | care\w* | caution\w*
     | click\w* | com(?:es|ing|pany) | contact | contents? | credentials | desk | does | don | doubt | e?mails?
     | exercise | expect\w* | external | extra | follow\w* | for | from | has | have | help\w* | information

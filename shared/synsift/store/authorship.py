@@ -1,16 +1,16 @@
 """Whom a message is from, as far as a lesson about it can reach later mail. It holds hashes only."""
 
 import enum
-import re
 
 import msgspec
 
+from synsift.common.patterns import regex
 from synsift.mail.message import Message
 from synsift.mail.proof import Proof
 from synsift.store.hashed_tables import hashed
 
-_LIST_ID = re.compile(rb"(?im)^list-id:(?:.{0,500}<)?[ \t]*([^\s<>]{1,255})")
-_BULK = re.compile(rb"(?im)^list-(?:id|unsubscribe):")
+_LIST_ID = regex(rb"(?im)^list-id:(?:.{0,500}<)?[ \t]*([^\s<>]{1,255})")
+_BULK = regex(rb"(?im)^list-(?:id|unsubscribe):")
 
 
 class Vouching(enum.IntEnum):

@@ -11,6 +11,7 @@ from zlib import crc32
 
 import msgspec
 
+from synsift.common.patterns import regex
 from synsift.mail import Message
 from synsift.mail.sites import site_of
 
@@ -27,29 +28,27 @@ LEAST_FILE_BYTES = 100
 
 _PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~‘’“”«»…"
 _UNSPACED = "\u0e00-\u0e7f\u2e80-\u9fff"
-_WORD_OR_IDEOGRAPH = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
-_QUOTED_LINE = re.compile(r"\n[ \t]*(?:>|: ).*")
-_QUOTED_REST = re.compile(r"\n[ \t]*-{3,} ?(?:Original|Forwarded) [Mm]essage")
-_FOOTER = re.compile(
+_WORD_OR_IDEOGRAPH = regex(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
+_QUOTED_LINE = regex(r"\n[ \t]*(?:>|: ).*")
+_QUOTED_REST = regex(r"\n[ \t]*-{3,} ?(?:Original|Forwarded) [Mm]essage")
+_FOOTER = regex(
     r"\n[ \t]*(?:--[ \t\r]*\n|[-_=*~]{8}|confidential|disclaimer|sent from |to unsubscribe"
     r"|you(?: are|'re)? receiv(?:ed|ing) this|th(?:is|e information (?:contained )?in this) "
     r"(?:e-?mail|message|communication) (?:and|is|may|has|was|contains))",
     re.IGNORECASE,
 )
-_PARAGRAPH_END = re.compile(r"\n[ \t\r]*\n")
-_FROM_OUTSIDE = re.compile(r"ext[eé]r[ni]|estern|outside|au(?:ß|ss)erhalb|外部", re.IGNORECASE)
-_GREETING = re.compile(r"\s*+(?:\S{1,30}+ +){0,4}\S{1,30}[,，]\s*")
-_TAGS = re.compile(r"(?:\s*+\[[^]]{0,40}\]:?)*+")
-_ANSWER = re.compile(
-    r"\s*(?:re(?:\[\d+\])?|fwd?|aw|wg|tr|rv|sv|vs|enc|res|odp|回复|转发)\s*[:：]", re.IGNORECASE
-)
-_HOST = re.compile(r"(?://(?:[^/?#@]*@)?|^(?=www\.))(?:www\.)?([^/?#:]*)")
-_TELEPHONE = re.compile(r"\+\d[\d ().-]{7,16}\d|\b\d{3}[ ).-]{1,2}\d{3}[ .-]\d{4}\b")
-_REPLY_TO = re.compile(rb"(?im)^reply-to:.{0,300}?@([\w.-]{1,253})")
-_REPORTER = re.compile(r"(?i)mailer.?daemon|post_?master|mail.delivery|<>")
-_REPORT_FIELD = re.compile(rb"(?im)^(?:auto-submitted: *auto-replied|x-failed-recipients:)")
+_PARAGRAPH_END = regex(r"\n[ \t\r]*\n")
+_FROM_OUTSIDE = regex(r"ext[eé]r[ni]|estern|outside|au(?:ß|ss)erhalb|外部", re.IGNORECASE)
+_GREETING = regex(r"\s*+(?:\S{1,30}+ +){0,4}\S{1,30}[,，]\s*")
+_TAGS = regex(r"(?:\s*+\[[^]]{0,40}\]:?)*+")
+_ANSWER = regex(r"\s*(?:re(?:\[\d+\])?|fwd?|aw|wg|tr|rv|sv|vs|enc|res|odp|回复|转发)\s*[:：]", re.IGNORECASE)
+_HOST = regex(r"(?://(?:[^/?#@]*@)?|^(?=www\.))(?:www\.)?([^/?#:]*)")
+_TELEPHONE = regex(r"\+\d[\d ().-]{7,16}\d|\b\d{3}[ ).-]{1,2}\d{3}[ .-]\d{4}\b")
+_REPLY_TO = regex(rb"(?im)^reply-to:.{0,300}?@([\w.-]{1,253})")
+_REPORTER = regex(r"(?i)mailer.?daemon|post_?master|mail.delivery|<>")
+_REPORT_FIELD = regex(rb"(?im)^(?:auto-submitted: *auto-replied|x-failed-recipients:)")
 # What a mail program or a list attaches to everything that it sends.
-_ROUTINE_FILE = re.compile(r"signature|pgp-keys|vcard|text/plain")
+_ROUTINE_FILE = regex(r"signature|pgp-keys|vcard|text/plain")
 
 Words = tuple[int, ...]
 Anchor = tuple[int, ...]

@@ -4,7 +4,6 @@ A rebuild brings the survey up to date, and the corrections table takes from it 
 hashes only, and can be made again from the store.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from synsift.common.files import replacing
+from synsift.common.patterns import regex
 from synsift.mail import Message, parse
 from synsift.store.fingerprints import Words, files, runs, subject_of, words_of
 from synsift.store.likeness import STOCK_RUN
@@ -25,7 +25,7 @@ END_CHARACTERS = 700
 UNRELATED = 3
 MOST_RUNS = 4000
 
-_MAY_CARRY_FILES = re.compile(rb"ase64|ASE64|ttachment")
+_MAY_CARRY_FILES = regex(rb"ase64|ASE64|ttachment")
 
 
 class Survey(msgspec.Struct):

@@ -1,7 +1,8 @@
 """Files that hold text for the reader, known by their name or content whatever type they declare."""
 
-import re
 from typing import Final, Literal, NamedTuple
+
+from synsift.common.patterns import regex
 
 Format = Literal["page", "message", "calendar", "tnef", "pdf", "text"]
 
@@ -18,7 +19,7 @@ _BY_TYPE: dict[str, Format] = {
     **dict.fromkeys(("text/html", "application/xhtml+xml", "image/svg+xml"), "page"),
     **dict.fromkeys(("text/calendar", "text/x-vcalendar", "application/ics"), "calendar"),
 }
-_BY_CONTENT = re.compile(
+_BY_CONTENT = regex(
     rb"(?i)(?:\xef\xbb\xbf)?\s*+(?:(?P<calendar>BEGIN:VCALENDAR)"
     rb"|(?P<page>(?:<\?xml[^>]*+>\s*+|<!--(?s:.*?)-->\s*+)*+"
     rb"<(?:!doctype (?:html|svg)|html|head|body|svg|script|meta|form|iframe|div|table|p|a)[\s>])"

@@ -1,21 +1,21 @@
 """What an invitation shows (RFC 5545, and vCalendar 1.0). Dates and rules are not interpreted."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
+from synsift.common.patterns import regex
 from synsift.mail.decoding import as_text, file_decoded, transfer_decoded
 from synsift.mail.documents import Piece
 
 _MAX_PROPERTIES = 200
-_FOLD = re.compile(rb"(?:\r\n?|\n)[ \t]")
-_PROPERTY = re.compile(
+_FOLD = regex(rb"(?:\r\n?|\n)[ \t]")
+_PROPERTY = regex(
     r"(?im)^(?:[\w-]++\.)?(SUMMARY|DESCRIPTION|LOCATION|COMMENT|CONTACT|X-ALT-DESC|URL|CONFERENCE|ATTACH)"
     r'((?:;(?:[^":\n]++|"[^"\n]*+")*+)?):((?:.*=\n(?![A-Z-]++[:;]))*+.*+)'
 )
-_ESCAPE = re.compile(r"\\([\\;,nN])")
-_FILE_NAME = re.compile(r'(?i)FILENAME="?([^";]++)')
-_MARKUP = re.compile(r"(?i)<(?:a\s++href|br|p|b|div|html)[\s/>=]")
+_ESCAPE = regex(r"\\([\\;,nN])")
+_FILE_NAME = regex(r'(?i)FILENAME="?([^";]++)')
+_MARKUP = regex(r"(?i)<(?:a\s++href|br|p|b|div|html)[\s/>=]")
 
 
 def pieces(data: bytes, charset: bytes) -> Iterator[Piece]:

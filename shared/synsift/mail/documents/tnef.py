@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterator
 from itertools import islice
 
+from synsift.common.patterns import regex
 from synsift.mail.decoding import as_text
 from synsift.mail.documents import Piece
 
@@ -20,7 +21,7 @@ _BODY, _FILE, _FILE_NAME, _PROPERTIES, _CODE_PAGE = 0x800C, 0x800F, 0x8010, 0x90
 _PLAIN_BODY, _RTF_BODY, _HTML_BODY = 0x1000, 0x1009, 0x1013
 _UNICODE, _SEVERAL, _NAMED = 0x1F, 0x1000, 0x8000
 _SIZES = {2: 4, 3: 4, 4: 4, 5: 8, 6: 8, 7: 8, 0xA: 4, 0xB: 4, 0x14: 8, 0x40: 8, 0x48: 16}  # by type, padded
-_RTF_LINK = re.compile(rb'(?i)(?:HYPERLINK |href=)"([^"]{1,2000}+)"')
+_RTF_LINK = regex(rb'(?i)(?:HYPERLINK |href=)"([^"]{1,2000}+)"')
 
 
 def pieces(data: bytes) -> Iterator[Piece]:
