@@ -107,10 +107,10 @@ def test_a_repeated_error_is_listed_once(daemon, hop):
 
 
 def test_every_other_process_is_replaced_too(daemon):
-    children = wait_until(lambda: len(children := daemon.children) == 4 and children)
+    children = wait_until(lambda: len(children := daemon.children) == 5 and children)
     for child in children:
         os.kill(child, signal.SIGKILL)
-    wait_until(lambda: len(set(daemon.children) - set(children)) == 4)
+    wait_until(lambda: len(set(daemon.children) - set(children)) == 5)
     assert send(daemon.address, MESSAGE + b"large\r\n" * 20_000).startswith(b"250")
     assert daemon.logged_messages[-1]["reason"] == "model"
 
@@ -217,7 +217,7 @@ def test_draining_has_an_end_and_no_process_outlives_a_killed_supervisor(tmp_pat
 
 def test_with_no_listener_the_daemon_only_learns_until_it_is_given_one(tmp_path, hop):
     with Daemon(tmp_path, listen=[]) as daemon:
-        assert (daemon.state.workers, len(daemon.children)) == ((), 1)
+        assert (daemon.state.workers, len(daemon.children)) == ((), 2)
         (daemon.home.path / "spam" / "one.eml").write_bytes(SPAM)
         daemon.wait_for_log("Learned from the watched folders")
         assert send(daemon.configure(relay=hop.address).address).startswith(b"250")
