@@ -12,34 +12,12 @@ from synsift.scoring import Model
 from synsift.settings import PipelineSettings, settings_from
 from synsift.training import train_model
 
-HAM_WORDS = [
-    "meeting",
-    "agenda",
-    "patch",
-    "review",
-    "minutes",
-    "tuesday",
-    "draft",
-    "figures",
-    "compiler",
-    "lunch",
-    "thanks",
-    "chapter",
-]
-SPAM_WORDS = [
-    "PRIZE!",
-    "winner",
-    "$900",
-    "claim",
-    "URGENT",
-    "casino",
-    "bonus",
-    "pills",
-    "discount",
-    "FREE!!",
-    "wallet",
-    "verify",
-]
+# fmt: off
+HAM_WORDS = ["meeting", "agenda", "patch", "review", "minutes", "tuesday", "draft", "figures", "compiler",
+             "lunch", "thanks", "chapter"]
+SPAM_WORDS = ["PRIZE!", "winner", "$900", "claim", "URGENT", "casino", "bonus", "pills", "discount",
+              "FREE!!", "wallet", "verify"]
+# fmt: on
 rng = random.Random(0)
 
 
@@ -59,8 +37,9 @@ def spam(sender="", link="http://far.net/"):
     return parse(f'{head}Subject: Hello\n\n{words(SPAM_WORDS, 60)} <a href="{link}">now</a>'.encode())
 
 
-TAUGHT = [*(ham() for _ in range(150)), *(spam() for _ in range(150))]
-IS_SPAM = np.arange(300) >= 150
+# Enough ham for a passage to have three quarters of its effect.
+TAUGHT = [*(ham() for _ in range(450)), *(spam() for _ in range(150))]
+IS_SPAM = np.arange(600) >= 450
 X = Extractor(PipelineSettings()).count(TAUGHT).matrix()
 HAM, SPAM, FILLER = ham(), spam(), words(HAM_WORDS, 300)
 CASES = {
@@ -88,6 +67,11 @@ def test_spam_is_caught(model, case):
 @pytest.mark.parametrize("case", ["quoting", "pasting"])
 def test_ham_that_holds_spam_passes(model, case):
     assert model.points([CASES[case]])[0] < 3
+
+
+def test_a_merely_unfamiliar_passage_does_not_undo_the_rest(model):
+    by_odd_route = replace(HAM, headers=SPAM.headers, text=f"{FILLER}\n{'gravel turbine ' * 60}")
+    assert not any("worst passage" in item.name for item in model.explain(by_odd_route))
 
 
 def test_a_good_route_earns_less_than_a_bad_one_costs(model):

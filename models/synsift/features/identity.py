@@ -102,7 +102,7 @@ class _Speaker:
         if any(map(self._is_own, followed)):
             self.facts["links-own"] = ""
         elif followed:
-            if not any(map(self._is_own, everything)):
+            if self._has_own_domain and not any(map(self._is_own, everything)):
                 self._note("links-elsewhere", followed)
             if "name-in-domain" in self.facts and "proved" not in self.facts:
                 self.facts["name-unbacked"] = ""

@@ -38,21 +38,22 @@ class View:
     """What its features are scaled to, together."""
 
 
-# Concepts and words tell of the same text, so together they weigh as one view. Links and traits are few.
+# The lengths were chosen by validation. Links and traits are few, and shapes are easily shared by chance.
 # fmt: off
 VIEWS = (
-    View("concepts", SYNSETS, "content", Sources.concept_words, "concepts", length=0.7),
-    View("words", 2**20, "content", Sources.words, "words", length=0.7),
-    View("text_ngrams", 2**18, "content", Sources.opening, "words", label="text “{text}”", ngram_bytes=4),
+    View("concepts", SYNSETS, "content", Sources.concept_words, "concepts", length=0.95),
+    View("words", 2**20, "content", Sources.words, "words", length=0.95),
+    View("text_ngrams", 2**18, "content", Sources.opening, "words", label="text “{text}”", ngram_bytes=4,
+         length=1.2),
     View("text_shapes", 2**16, "content", Sources.opening_shapes, "structure", "text shape “{text}”",
-         ngram_bytes=6, length=0.8),
+         ngram_bytes=6, length=0.5),
     View("links", 2**16, "content", Sources.links, "links", "link {text}", length=0.5),
     View("structure", 2**15, "content", Sources.traits, "structure", length=0.5),
     View("headers", 2**18, "headers", Sources.header_words, "headers", "{header}: {text}"),
     View("header_ngrams", 2**18, "headers", Sources.header_bytes, "headers", "header “{text}”",
          ngram_bytes=5),
     View("header_shapes", 2**18, "headers", Sources.header_shapes, "headers", "header shape “{text}”",
-         ngram_bytes=6),
+         ngram_bytes=6, length=0.7),
 )
 # fmt: on
 VIEW_EDGES = (0, *accumulate(view.size for view in VIEWS))

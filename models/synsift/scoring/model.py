@@ -31,10 +31,12 @@ from synsift.settings.weighting import Frequency
 
 _Part = TypeVar("_Part", ConceptTable, Scaling)
 
-_FULL_SUSPICION = 0.2
+_FULL_SUSPICION = 0.3
 """The margin of route and identity from which the worst passage stands for the whole text."""
 _HAM_TO_HALF_KNOW_ROUTES = 150
 _MOST_A_PASSAGE_SAYS = 0.8
+_TELLING_PASSAGE = (0.1, 0.35)
+"""The margins between which a passage comes to count. Any long text has one that is merely unfamiliar."""
 _ROUNDING_ERROR = 1e-3
 
 
@@ -130,7 +132,10 @@ class Model:
         for at, share in self._suspects(says, how, standing):
             if cuts := passages(self.info.marks.without(batch[at])):
                 margins = np.concatenate([self._sides(some)[0] for some in batches(cuts)])
-                if margins.max() > says[at]:
+                share *= float(
+                    np.interp(margins.max() / self.info.calibration.unit, _TELLING_PASSAGE, (0, 1))
+                )
+                if share and margins.max() > says[at]:
                     says[at] += share * (margins.max() - says[at])
                     worst[at] = cuts[margins.argmax()], share
         return _Judged(says + how, standing, of_route, readings, worst)

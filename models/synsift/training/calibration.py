@@ -40,7 +40,7 @@ def _in_the_gap(ham: NDArray[np.float64], spam: NDArray[np.float64], is_svm: boo
     spread = np.quantile(ham, 0.9) - np.median(ham)
     # Where the classes overlap, the spam says nothing of where the ham ends.
     gap = max(np.quantile(spam, _TYPICAL).mean() - high_ham, 2.2 * spread)
-    share = 0.475 + 1 / (1 + len(ham) / 22)
+    share = 0.495 + 0.96 / (1 + len(ham) / 22)
     # Where they lie very far apart, the full margin would only cut through the spam.
     threshold = high_ham + min(share * gap, max(0.7 * gap, 5 * spread))
     if not is_svm:

@@ -12,9 +12,12 @@ from sklearn.base import clone
 
 from synsift.features.views import VIEWS
 from synsift.methods.classifiers import margins
+from synsift.methods.stages.classes import ClassTotals
 from synsift.methods.stages.scored import ScoredClassifier
 from synsift.scoring.heads import route_shares
 from synsift.scoring.prior import Standing
+
+_MOST_FROM_NAIVE = 0.2
 
 
 class TwoSided(ScoredClassifier):
@@ -28,12 +31,12 @@ class TwoSided(ScoredClassifier):
         if X.nnz and X.indices.min() < first <= X.indices.max():
             # With no intercept, mail that is like nothing seen before leans to neither class.
             unbiased = clone(self.estimator).set_params(fit_intercept=False)
-            fits = [
-                clone(unbiased).fit(X[:, side], y, sample_weight)
-                for side in (slice(first), slice(first, None))
-            ]
-            share = _content_share(len(y))
-            self.coef_ = np.hstack([share * fits[0].coef_, (1 - share) * fits[1].coef_])
+            fits, parts, share = [], [], _content_share(len(y))
+            for side, say in ((slice(first), share), (slice(first, None), 1 - share)):
+                values = X[:, side]
+                fits.append(clone(unbiased).fit(values, y, sample_weight))
+                parts.append(say * _less_naive(fits[-1], values, y))
+            self.coef_ = np.hstack(parts)
             self.intercept_ = np.zeros(len(self.coef_))
         else:  # plain text has no headers
             fits = [clone(self.estimator).fit(X, y, sample_weight)]
@@ -59,6 +62,25 @@ def margins_given(standing: Standing, classifier: Any, values: Any) -> NDArray[n
     return margins(classifier, values)
 
 
+def _less_naive(fit: Any, X: Any, y: Any) -> NDArray[np.float64]:
+    """The coefficients, moved away from those of naive Bayes.
+
+    A penalised fit stays close to them, and so overrates features that merely come together, as a list's or
+    a template's do. With little mail that is the safer error.
+    """
+    if len(fit.classes_) != 2:
+        return np.asarray(fit.coef_)
+    totals = ClassTotals(X, y)
+    shares = (totals.documents + 1) / (totals.sizes + 2)
+    ratios = np.log(shares[1] / shares[0])
+    naive = np.sign(ratios) * np.sqrt(np.abs(ratios))
+    apart = np.diff(totals.occurrences / totals.sizes, axis=0)[0]
+    if apart @ naive <= 0:
+        return np.asarray(fit.coef_)
+    naive *= (apart @ fit.coef_[0]) / (apart @ naive)
+    return np.asarray(fit.coef_ + _MOST_FROM_NAIVE * len(y) / (len(y) + 200) * (fit.coef_ - naive))
+
+
 def _content_share(messages: int) -> float:
     """A few messages show more of the language of spam than of the many programs and routes that carry it."""
-    return 0.5 + 0.1 / (1 + messages / 500)
+    return 0.47 + 0.13 / (1 + messages / 500)
