@@ -2,11 +2,13 @@ import socket
 
 from PySide6.QtWidgets import QApplication
 
+from support.dovecot import PASSWORD, Account, dovecot
 from support.gui import click, drop, files, opened, type_into, wait
 from support.teaching import put, samples
 from synsift.admin.daemon import stop_daemon
 from synsift.demo.receiver import Receiver
 from synsift.mail.headers import our_verdict
+from synsift.mail.imap.logins import Logins
 from synsift.settings import Home, load_settings
 
 
@@ -49,6 +51,29 @@ def test_from_an_empty_home_to_a_tagged_test_message(qapp, tmp_path):
             wait(lambda: window.current == "overview" and window.state.text() == "Filtering")
         finally:
             stop_daemon(home)
+
+
+def test_the_first_run_learns_from_a_mail_account(qapp, home):
+    with dovecot() as server, opened(home) as window:
+        account, page = Account(server), window.pages["setup"]
+        account.put("INBOX", samples("ham", 12))
+        account.put("Nope", samples("spam", 11))
+        (home.path / "imap-ca.pem").write_bytes((server.folder / "ca.pem").read_bytes())
+        click(page.from_account)
+        dialog = page.account
+        dialog.server.setText(f"localhost:{server.tls_port}")
+        dialog.user.setText(account.user)
+        dialog.password.setText("mistyped")
+        dialog.keep.setChecked(True)
+        click(dialog.go)
+        wait(lambda: "refused the password" in dialog.said.text())
+        dialog.password.setText(PASSWORD)
+        click(dialog.go)
+        wait(lambda: "12 ham and 11 spam. Model" in page.taught.text() and load_settings(home).watch.spam)
+        assert not dialog.isVisible() and not dialog.password.text()
+    assert load_settings(home).watch.spam == (account.url(),)
+    assert Logins(home.path).password(f"{account.user}@localhost") == PASSWORD
+    assert "sécret" not in home.settings_file.read_text()
 
 
 def test_stopped_unreachable_and_untrained_each_lead_to_the_next_step(qapp, tmp_path):

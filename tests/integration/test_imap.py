@@ -29,6 +29,7 @@ from synsift.mail.verdict import Verdict
 from synsift.retrainer.loop import Retrainer
 from synsift.settings import load_settings
 from synsift.settings.editing import save_settings
+from synsift.setup.doctor.access import watched_folders
 from synsift.store.messages import open_store
 
 
@@ -292,6 +293,18 @@ def test_a_watch_fetches_only_what_is_new_and_teaches_nothing_twice(account, hom
     account.renumber("Nope")
     assert sum(one.taken for one in read_every_root(home, settings).account.folders.values()) == 5
     assert lesson_count(home) == lessons and label_of(home, sample("ham", 0)) == "spam"
+
+
+def test_train_can_go_on_watching_what_it_was_given(account, home, run):
+    account.put("INBOX", samples("ham", 2))
+    account.put("Nope", samples("spam", 1))
+    run(home, "train", "--ham", account.url(), "--spam", account.url("Junk"), "--watch")
+    assert (
+        "holds 1 message in 1 folder" in [one.text for one in watched_folders(home, load_settings(home))][-1]
+    )
+    run(home, "train")
+    account.move("INBOX", "Nope")
+    assert "Watched folders: 1 relabelled" in run(home, "train")
 
 
 def test_a_silent_server_holds_up_nothing(home):

@@ -20,6 +20,12 @@ class WatchSettings(Section, frozen=True):
         tuple[str, ...],
         Meta(description="Folders, mailboxes or IMAP URLs of spam, beside the home's spam folder."),
     ] = ()
+    sites: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="Mail roots or patterns. Each mailbox there teaches for its user, new ones included."
+        ),
+    ] = ()
     own_verdicts: Annotated[
         bool,
         Meta(
@@ -37,6 +43,8 @@ class WatchSettings(Section, frozen=True):
     ] = 60
 
     def __post_init__(self) -> None:
+        if any(map(is_imap, self.sites)):
+            raise ValueError("sites are folders on this machine. An IMAP account goes under ham and spam")
         try:
             # A whole account may be both: its folders say which is which.
             accounts = {path for path in self.ham + self.spam if is_imap(path) and not parse_url(path).levels}

@@ -7,8 +7,9 @@ from synsift.admin.settings import Saved, change_settings
 from synsift.admin.undoing import Done, lessons_of
 from synsift.common.errors import SettingsError
 from synsift.learning.folders import Root, full_path, read_every_root, watched_roots
+from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.imap.urls import is_imap
-from synsift.settings import Home, Settings, load_settings, settings_from
+from synsift.settings import Home, Settings, load_settings
 from synsift.store.lessons import Label
 
 
@@ -32,11 +33,32 @@ def watch(home: Home, label: Label, paths: Sequence[str]) -> Done[Saved]:
 
 
 @call("writes")
+def keep_watching(
+    home: Home,
+    ham: Sequence[str],
+    spam: Sequence[str],
+    sites: Sequence[str] = (),
+    passwords: Passwords = None,
+) -> Done[Saved]:
+    """Watch what was given to `train`, and keep the passwords that it was given."""
+    watch, given = load_settings(home).watch, {"ham": ham, "spam": spam, "sites": sites}
+    changes = {
+        f"watch.{key}": list(dict.fromkeys([*getattr(watch, key), *paths]))
+        for key, paths in given.items()
+        if paths
+    }
+    Logins(home.path, passwords).keep_given()
+    return change_settings(home, changes)
+
+
+@call("writes")
 def unwatch(home: Home, root: Root) -> Done[Saved]:
     """However the settings spell its path."""
+    if root.site:
+        raise SettingsError(f"{root.path} is watched as part of {root.site}. Change that in watch.sites.")
 
     def names_it(path: str) -> bool:
-        return root in watched_roots(home, settings_from({f"watch.{root.label}": [path]}))
+        return full_path(home, path) == root.path
 
     kept = [path for path in getattr(load_settings(home).watch, root.label) if not names_it(path)]
     return change_settings(home, {f"watch.{root.label}": kept or None})

@@ -190,7 +190,10 @@ def _problems(status: Status, settings: Settings, has_model: bool) -> Iterator[P
         yield Problem("refused", f"Model {last.version} was not activated. {last.reason}", remedy)
     elif last and last.outcome == "failed":
         yield Problem("failed", f"The last rebuild failed. {last.reason}", "`synsift train` tries again.")
+    for site in sorted(set(settings.watch.sites) - {root.site for root in status.watched}):
+        remedy = "Grant access, or change watch.sites."
+        yield Problem("folder", f"No mailbox can be found under {site}.", remedy, site)
     for root in status.watched:
         if not (is_imap(root.path) or os.access(root.path, os.R_OK)):
-            remedy = f"Grant access, or change watch.{root.label}."
+            remedy = f"Grant access, or change watch.{'sites' if root.site else root.label}."
             yield Problem("folder", f"{root.path} is missing or unreadable.", remedy, root.path)

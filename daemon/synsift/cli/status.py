@@ -1,6 +1,7 @@
 """`synsift status`."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from synsift.cli import monitoring
 from synsift.cli.options import json_option, named_home, with_site
 from synsift.cli.output import print_json
 from synsift.common.text import printable
-from synsift.common.wording import ago
+from synsift.common.wording import ago, counted
 
 RECENT_ERRORS = 3
 
@@ -97,5 +98,8 @@ def _learning(state: Status) -> Iterator[tuple[str, str]]:
         yield "Rebuild", f"due, because {state.rebuild_due}"
     elif (last := state.last_rebuild) and last.outcome != "untrained":
         yield "Rebuild", f"{last.outcome} {ago(last.finished)}, after {last.seconds:.1f} s"
-    for root in state.watched:
-        yield f"Watched {root.label}", root.path
+    yield from ((f"Watched {root.label}", root.path) for root in state.watched if not root.site)
+    for site, users in Counter(
+        site for site, _ in {(r.site, r.owner) for r in state.watched} if site
+    ).items():
+        yield "Watched site", f"{site}, with {counted(users, 'user')}"

@@ -63,7 +63,7 @@ def print_account(account: Account, every_folder: bool = True) -> None:
 
 
 def report_sent(sent: Sent, as_json: bool) -> None:
-    _warn_of_unreadable(sent.unreadable)
+    warn_of_unreadable(sent.unreadable)
     if as_json:
         print_json(sent._asdict() | {"unreadable": [item._asdict() for item in sent.unreadable]})
     else:
@@ -76,7 +76,7 @@ def report_sent(sent: Sent, as_json: bool) -> None:
         raise InputError("Nothing was learned. Delivered, automatic and bulk mail is passed over.")
 
 
-def _warn_of_unreadable(unreadable: list[Unreadable]) -> None:
+def warn_of_unreadable(unreadable: list[Unreadable]) -> None:
     for source, reason in unreadable[:MOST_NAMED]:
         click.echo(printable(f"Cannot read {source}: {reason}."), err=True)
     if len(unreadable) > MOST_NAMED:
@@ -84,7 +84,7 @@ def _warn_of_unreadable(unreadable: list[Unreadable]) -> None:
 
 
 def warn_of_losses(report: Report) -> None:
-    _warn_of_unreadable(report.unreadable)
+    warn_of_unreadable(report.unreadable)
     # A full store drops a message for each correction, which is no news.
     if report.dropped > PICKED_OUT:
         click.echo(

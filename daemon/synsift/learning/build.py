@@ -17,6 +17,7 @@ from synsift.learning import quality_gate
 from synsift.learning.dataset import tidy_cache
 from synsift.learning.fitting import Fit, fit, lacking, still_taught
 from synsift.learning.folders import read_every_root
+from synsift.learning.site_import import SiteImport, Survey
 from synsift.learning.teaching import Report, record, settle
 from synsift.learning.trigger import pipeline_values, why_due
 from synsift.mail.batching import batches
@@ -52,6 +53,7 @@ class Training:
     version: Version | None
     released: bool
     """A rollback was in force until now."""
+    site: Survey | None = None
 
 
 def train(
@@ -61,6 +63,8 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     progress: Progress = silent,
     passwords: Passwords = None,
+    sites: Sequence[str] = (),
+    per_user: int | None = None,
 ) -> Training:
     """Record the messages and what is new in the watched folders, then build and activate a model.
 
@@ -74,8 +78,12 @@ def train(
         "ham": Reading("ham", ham, spam, logins),
     }
     reports = {label: Report(account=reading.account) for label, reading in readings.items()}
+    site = SiteImport(home, settings, sites, per_user) if sites else None
     versions = Versions(home.models)
     with locked(versions.train_lock, _waiting(progress)), rebuilding(versions, progress) as progress:
+        if site:  # first, so that a watch on it finds its old mail dealt with
+            site.choose(progress)
+            site.store(progress)
         folders = read_every_root(home, settings)
         conflicts = _record(home, settings, readings, reports, progress)
         keep_letters(home, readings["ham"].letters)
@@ -94,6 +102,7 @@ def train(
         built,
         version,
         was_pinned and not versions.pinned,
+        site.survey if site else None,
     )
 
 

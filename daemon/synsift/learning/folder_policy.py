@@ -38,6 +38,8 @@ class Sighting(NamedTuple):
     """It has left a folder with the other label."""
     verdict: str | None
     """What the filter said of it."""
+    is_unsorted: bool = False
+    """The mailbox has no Junk folder, so spam is delivered among the rest."""
 
 
 def decide(sighting: Sighting, lessons: Sequence[Lesson], now: float, own_verdicts: bool) -> Decision:
@@ -50,7 +52,7 @@ def decide(sighting: Sighting, lessons: Sequence[Lesson], now: float, own_verdic
     if sighting.is_own:
         return "correction"
     is_taken_back = from_folder and labelling is not None and labelling.label != sighting.label
-    if _was_sent_there(sighting) and not (own_verdicts or is_taken_back):
+    if was_sent_there(sighting) and not (own_verdicts or is_taken_back):
         return "own_verdict"
     # Mail trickles into a mailbox all day. Only what goes against a verdict is a correction.
     return "lesson" if sighting.verdict in (sighting.label, "unscanned", None) else "correction"
@@ -74,8 +76,10 @@ def _came_after(sighting: Sighting, lesson: Lesson, now: float) -> bool:
     return lesson.time < sighting.arrived or clock_stepped_back_between
 
 
-def _was_sent_there(sighting: Sighting) -> bool:
+def was_sent_there(sighting: Sighting) -> bool:
     """Whether mail with that verdict lands in the folder with no person's help."""
     if sighting.label == "spam":
         return sighting.verdict == "spam"
-    return sighting.verdict not in ("spam", None) and not sighting.is_filed_by_hand
+    if sighting.verdict == "spam":
+        return sighting.is_unsorted
+    return sighting.verdict is not None and not sighting.is_filed_by_hand

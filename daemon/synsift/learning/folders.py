@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeVar
 
 from synsift.common.errors import InputError
+from synsift.common.wording import DAY
 from synsift.learning.folder_policy import Sighting, decide, owner_of
 from synsift.learning.teachers import Registrar, open_registrar
 from synsift.learning.teaching import Report, record, settle
@@ -23,7 +24,9 @@ from synsift.mail.identity import identity
 from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.mail.intake import PICKED_OUT, Account, Mailbox
 from synsift.mail.letters import Letter
-from synsift.mail.mailboxes import RawMessage
+from synsift.mail.mail_root import UserMailbox, find_mailboxes
+from synsift.mail.mailboxes import OnUnreadable, RawMessage
+from synsift.mail.receipt import receipt_time
 from synsift.mail.roles import Role
 from synsift.mail.unwrapping import unwrapped
 from synsift.settings import Home, Settings
@@ -39,6 +42,7 @@ from synsift.store.unwrap_stored import unwrap_stored
 # A file written more recently than this may not be whole yet.
 SETTLE_SECONDS = 0.4
 FILES_A_PASS = 1000
+RECENT_SECONDS = 30 * DAY
 
 _Fresh = TypeVar("_Fresh")
 
@@ -54,6 +58,10 @@ class Root(NamedTuple):
     is_own: bool
     """It is the home's own `ham` or `spam`, which only people fill."""
     owner: str = ADMINISTRATOR
+    site: str = ""
+    """The entry of `watch.sites` under which it was found."""
+    is_unsorted: bool = False
+    """It is a site's mailbox whose owner has no Junk folder."""
 
 
 class File(NamedTuple):
@@ -109,7 +117,21 @@ def watched_roots(home: Home, settings: Settings) -> list[Root]:
     # The folders of one person alone are where the administrator teaches the site.
     if len(set(owners.values()) - {ADMINISTRATOR}) > 1:
         roots |= {key: roots[key]._replace(owner=owner) for key, owner in owners.items()}
+    for root in _site_roots(home, settings):
+        roots.setdefault(root.path, root)
     return list(roots.values())
+
+
+def _site_roots(home: Home, settings: Settings) -> Iterator[Root]:
+    found = [(site, box) for site in filter(None, settings.watch.sites) for box in mailboxes_of(home, site)]
+    sorting = {box.owner for _, box in found if box.junk}
+    for site, box in found:
+        yield Root(box.path, "ham", False, box.owner, site, box.owner not in sorting)
+        yield from (Root(junk, "spam", False, box.owner, site) for junk in box.junk)
+
+
+def mailboxes_of(home: Home, site: str, on_unreadable: OnUnreadable = lambda *_: None) -> list[UserMailbox]:
+    return find_mailboxes(full_path(home, site), on_unreadable)
 
 
 def full_path(home: Home, path: str) -> str:
@@ -281,6 +303,7 @@ class Reader:
     settings: Settings
     found: Pass
     mailboxes: Mapping[Root, Source] = field(default_factory=dict)
+    _imported: dict[str, float] = field(default_factory=dict)
 
     def read_all(self, files: list[File], mailboxes: Mapping[Root, Source], picked: bool) -> None:
         """`picked` says that they are few enough to have been picked out."""
@@ -332,7 +355,7 @@ class Reader:
         if file.is_renumbered or is_erased(self.store, name, message.raw):
             return False
         if not holders:
-            return True
+            return not self._is_backlog(file, message)
         self.store.complete(name, message.raw)
         role = self.mailboxes[root].role
         if not root.is_own and role(file.path) == "archive" and "archive" not in map(role, holders):
@@ -340,6 +363,16 @@ class Reader:
         # An mbox is rewritten whenever it gains a message, which says nothing of the others.
         is_drop = root.is_own and message.source == file.path
         return is_drop and not any(file.is_same_as(*holder) for holder in holders.items())
+
+    def _is_backlog(self, file: File, message: RawMessage) -> bool:
+        """Whether it lay in a site's mailbox before the watch. `train --site` takes a fair sample of that."""
+        root = file.root
+        if not root.site or self.seen.looked_after(root.path, root.label) >= 0:
+            return False
+        if root.owner not in self._imported:
+            self._imported[root.owner] = self.store.last_trained(root.owner)
+        arrived = (message.source != file.path and receipt_time(message.raw)) or file.changed
+        return arrived < max(self._imported[root.owner], time.time() - RECENT_SECONDS)
 
     def _learn(self, file: File, message: RawMessage, name: bytes, picked: bool) -> None:
         root = file.root
@@ -352,6 +385,7 @@ class Reader:
             arrived=file.changed,
             has_moved=self.seen.leave(name, "spam" if root.label == "ham" else "ham"),
             verdict=None if root.is_own else self.verdict_on(name, message.raw),
+            is_unsorted=root.is_unsorted,
         )
         decision = decide(sighting, lessons, time.time(), self.settings.watch.own_verdicts)
         if decision == "own_verdict":

@@ -32,6 +32,7 @@ TICK_SECONDS = 0.5
 # Lets the events of one move arrive together, and bounds how often a busy mailbox is listed.
 GATHER_SECONDS = 0.1
 TIDY_SECONDS = 300
+NEW_USERS_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class Retrainer:
         self._wake = threading.Event()
         self._stopping = False
         self._unread: set[Root] = set()
-        self._next_rescan = self._next_tidy = self._next_pruning = 0.0
+        self._next_rescan = self._next_tidy = self._next_pruning = self._next_search = 0.0
         self._troubles: dict[str, str] = {}
 
     def stop(self) -> None:
@@ -130,6 +131,9 @@ class Retrainer:
                 SeenFiles(store, self.home.path).keep_roots(watched, time.time())
 
     def _read_folders(self, watcher: Watcher) -> None:
+        if self.settings.watch.sites and time.monotonic() >= min(self._next_search, self._next_rescan):
+            self._next_search = time.monotonic() + NEW_USERS_SECONDS
+            self._roots = watched_roots(self.home, self.settings)
         roots = [root for root in self._roots if not is_imap(root.path)]
         wanted, self._unread = (watcher.changed(roots) | self._unread).intersection(roots), set()
         everything = time.monotonic() >= self._next_rescan

@@ -106,6 +106,11 @@ class Store:
             if not is_disturbed or Lesson(*row) in standing(self.lessons_on(row[1])):
                 yield Lesson(*row)
 
+    def last_trained(self, teacher: str) -> float:
+        """When `train` last recorded a lesson of that user's, or else 0."""
+        query = "SELECT max(time) FROM lessons WHERE teacher = ? AND channel = 'train'"
+        return float(self.db.execute(query, (teacher,)).fetchone()[0] or 0)
+
     def newest_lesson(self) -> int:
         return int(self.db.execute("SELECT ifnull(max(number), 0) FROM lessons").fetchone()[0])
 

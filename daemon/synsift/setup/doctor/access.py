@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from synsift.common.errors import InputError
-from synsift.learning.folders import Root, watched_roots
+from synsift.learning.folders import Root, mailboxes_of, watched_roots
 from synsift.learning.imap_folders import describe
 from synsift.learning.trigger import retrainer_runs
 from synsift.mail.imap.urls import is_imap
@@ -62,6 +62,8 @@ def watcher(home: Home, settings: Settings) -> Iterator[Finding]:
 
 def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
     owner = owner_name(home)
+    for site in settings.watch.sites:
+        yield _watched_site(home, site)
     for root in watched_roots(home, settings):
         if is_imap(root.path):
             yield _watched_account(home, root)
@@ -78,7 +80,7 @@ def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
                 f"The user {owner} cannot read {barred[0]}, so it teaches nothing. Let that user enter the "
                 f"folders above it, and run `setfacl -R -m u:{owner}:rX,d:u:{owner}:rX {quoted}`."
             )
-        else:
+        elif not root.site:
             yield ok(f"{root.path} teaches {root.label}, and holds {len(files):,} files.")
 
 
@@ -93,6 +95,16 @@ def written_files(home: Home, settings: Settings) -> Iterator[Finding]:
             yield fault(f"The user {owner_name(home)} cannot write to {path}. Mend that, or change {key}.")
         elif path and not can(_as_the_daemon_sees(home, _nearest(path)), os.W_OK):
             yield fault(f"The daemon's unit keeps it from writing to {path}. Name that in ReadWritePaths.")
+
+
+def _watched_site(home: Home, site: str) -> Finding:
+    with as_owner(home):
+        count = len(mailboxes_of(home, site))
+    if count:
+        return ok(f"{site} holds {count:,} mailboxes, each of which teaches for its user.")
+    return fault(
+        f"The user {owner_name(home)} finds no mailbox under {site}. Grant access, or change watch.sites."
+    )
 
 
 def _watched_account(home: Home, root: Root) -> Finding:

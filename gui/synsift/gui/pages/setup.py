@@ -6,11 +6,15 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QPlainTextEdit, QStackedWidget, QWidget
 
 from synsift.admin.drops import Drop
-from synsift.admin.folders import watch
+from synsift.admin.folders import keep_watching, watch
 from synsift.admin.interface import request
 from synsift.admin.setup import SERVERS, Snippet, lines_for, try_the_filter
 from synsift.admin.stored import Label
+from synsift.admin.teaching import Report
+from synsift.admin.training import Training, train
+from synsift.common.text import printable
 from synsift.gui.backend import CallError
+from synsift.gui.pages.account import AccountDialog
 from synsift.gui.pages.page import Page
 from synsift.gui.pages.teach.drops import describe_drop, ham_and_spam_targets, take_drop
 from synsift.gui.session import DROPPING, Session
@@ -90,11 +94,12 @@ class SetupPage(Page):
 
     def _mail_step(self) -> QWidget:
         self.targets, self.taught = ham_and_spam_targets(), label(kind="strong", wrap=True)
-        self.keep_watching = QCheckBox(
-            "Keep learning from folders that I choose here, as mail is filed in them"
-        )
+        self.keep_watching = QCheckBox("Keep learning from the folders that I choose here")
         self.keep_watching.setEnabled(not self.session.server)  # which has none of this computer's folders
         self.meter = Meter(partial(self.session.backend.cancel, DROPPING))
+        self.account = AccountDialog(self, self.session)
+        self.account.opened.connect(self._learn_account)
+        self.from_account = button("Learn from my mail account…", self.account.open)
         for name, target in self.targets.items():
             target.received.connect(partial(self._learn, name))
             target.refused.connect(target.hint.setText)
@@ -102,7 +107,7 @@ class SetupPage(Page):
             "Choose mailboxes to learn from",
             "Synsift comes untrained and learns your own mail. A few hundred of each kind are a good start. "
             "Folders, Maildirs, mboxes and .eml files are only read.",
-            self.keep_watching,
+            row(self.keep_watching, STRETCH, self.from_account),
             (row(*((target, 1) for target in self.targets.values()), gap=GAP), 1),
             self.meter,
             self.taught,
@@ -201,6 +206,30 @@ class SetupPage(Page):
         take_drop(session, label, what, ended, ended, self.meter.report)
         if mailboxes and self.keep_watching.isChecked():
             session.do(f"watching {', '.join(mailboxes)}", request(watch, label, mailboxes), lambda _: None)
+
+    def _learn_account(self, url: str, passwords: dict[str, str], keeps_watching: bool) -> None:
+        session = self.session
+
+        def learned(training: Training) -> str:
+            self.meter.setVisible(bool(self.unfinished()))
+            reports: dict[Label, Report] = {"ham": training.ham, "spam": training.spam}
+            for name, report in reports.items():
+                unread = "".join(f" Cannot read {source}: {why}." for source, why in report.unreadable[:1])
+                taught = f"Taught as {name}: {len(report.taught):,} from the account.{unread}"
+                self.targets[name].hint.setText(printable(taught))
+            if keeps_watching:
+                session.do(
+                    f"watching {url}", request(keep_watching, [url], [url], (), passwords), lambda _: None
+                )
+            return f"Learned from {url}"
+
+        def failed(failure: CallError) -> None:
+            self.meter.setVisible(bool(self.unfinished()))
+            self.problem.setText(printable(failure.text))
+
+        self.meter.report("Reading")
+        work = request(train, [url], [url], None, passwords)
+        session.do(f"the model from {url}", work, learned, failed, self.meter.report, DROPPING)
 
     def _read_snippet(self) -> None:
         self.next.setEnabled(False)

@@ -1,12 +1,10 @@
 """A corpus in memory: each message parsed once, with its class, its time and its duplicates."""
 
-import email.utils
 import hashlib
 import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -20,8 +18,8 @@ from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import CorpusInfo, Item, Skipped
 from synsift.lexicon.languages import Languages
 from synsift.mail import Message, parse
-from synsift.mail.headers import header_values
 from synsift.mail.marks import NO_MARKS, Marks
+from synsift.mail.receipt import receipt_time
 from synsift.mail.survey import survey
 from synsift.progress import Progress
 
@@ -29,7 +27,6 @@ _TITLE_LENGTH = 100
 # An article may open with "Review: ...", and Ling-Spam's and Enron-Spam's texts open with a subject alone.
 _MAIL_START = re.compile(rb"(From |[!-9;-~]+:)[^\n]*\n([ \t][^\n]*\n)*[!-9;-~]+:")
 _MAIL_FIELD = re.compile(rb"(?im)^(from|to|received|date|message-id|content-type|return-path):")
-_MBOX_TIME = re.compile(rb"From \S* +(\w{3} \w{3} +\d+ \d[^\r\n]{8,30})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +98,8 @@ def assemble(
         group = group_of.setdefault(key, len(group_of))
         items.append(Item(_encodable(document.source), 0, group, *heading_of(message)))
         names.append(_encodable(document.label))
-        times.append(_receipt_time(document.content) if document.time is None else document.time)
+        raw = document.content
+        times.append(receipt_time(raw) if document.time is None and isinstance(raw, bytes) else document.time)
         sides.append(document.is_test)
     skipped = tuple(Skipped(_encodable(s.source), _encodable(s.reason)) for s in unreadable)
     classes = sorted(set(names))
@@ -162,17 +160,3 @@ def _encodable_source(source: CorpusSource) -> CorpusSource:
         _encodable(f) if isinstance(f, str) else tuple(map(_encodable, f)) for f in astuple(source)
     ]
     return CorpusSource(*fields)
-
-
-def _receipt_time(content: bytes | str) -> float | None:
-    """From the last hop or the mailbox. Never from Date, which senders forge."""
-    if isinstance(content, str):
-        return None
-    stamps = [hop.rpartition(b";")[2] for hop in header_values(content, "Received")[:2]]
-    for stamp in (*stamps, *_MBOX_TIME.findall(content[:200])[:1]):
-        try:
-            time = email.utils.parsedate_to_datetime(stamp.decode("latin-1"))
-            return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
-        except (ValueError, OverflowError):
-            continue
-    return None
