@@ -30,10 +30,14 @@ def learn_patterns(X: Any, y: Any, weights: str = "uniform") -> Patterns:
     varies = deviation > 1e-9 * np.abs(mean)
     scale = ratio(1, deviation * varies, 0)
     absent = degrees(0.0, mean, scale)
+    once = degrees(1.0, mean, scale) - absent  # Most counts are 1, and all binary values.
 
     def rises(X: sparse.csr_array) -> Floats:
         """How far each entry raises its term's degree above an absent term's."""
-        return np.asarray(degrees(X.data, mean[X.indices], scale[X.indices]) - absent[X.indices])
+        found, others = once.take(X.indices), np.flatnonzero(X.data != 1)
+        columns = X.indices[others]
+        found[others] = degrees(X.data[others], mean[columns], scale[columns]) - absent[columns]
+        return found
 
     centres = np.clip(absent + totals.summed(rises) / totals.sizes, 0, 1)
     importance = varies
@@ -60,23 +64,23 @@ def _separating_weights(
     mean_rise = np.abs(rises.sum(axis=0)) / len(labels)
     unit = spread**0.25 / (mean_rise + 1 / len(labels))
     slopes, biases = unit * 2 * offsets, unit * offsets * (2 * (absent - middle) - offsets)
-    truth = np.eye(len(centres))[labels]
+    truth = labels == np.arange(len(centres))[:, None]
+    # Over the classes, slopes and errors each sum to 0, so the first class needs no pass over the matrix.
+    # scipy multiplies by vectors one at a time faster than by a few at once.
+    transposed = rises.T
+
+    def with_first(others: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+        return np.array([-sum(others), *others])
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        logits = rises @ (slopes * weights).T.astype(np.float32) + biases @ weights
-        logs = special.log_softmax(logits, axis=1)
+        logits = with_first([rises @ (slope * weights).astype(np.float32) for slope in slopes[1:]])
+        logs = special.log_softmax(logits + (biases @ weights)[:, None], axis=0)
         errors = np.exp(logs) - truth
-        gradient = ((rises.T @ errors.astype(np.float32)).T * slopes).sum(axis=0) + errors.sum(
-            axis=0
-        ) @ biases
-        return -(logs * truth).sum() + _RIDGE * weights @ weights / 2, gradient + _RIDGE * weights
+        pulls = with_first([transposed @ error.astype(np.float32) for error in errors[1:]])
+        gradient = np.einsum("ij,ij->j", pulls, slopes) + errors.sum(axis=1) @ biases
+        return -logs[truth].sum() + _RIDGE * weights @ weights / 2, gradient + _RIDGE * weights
 
-    found = optimize.minimize(
-        loss,
-        np.zeros(len(absent)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=optimize.Bounds(0),
-        options={"maxiter": _STEPS},
+    found, _, _ = optimize.fmin_l_bfgs_b(
+        loss, np.zeros(len(absent)), bounds=[(0, None)] * len(absent), maxiter=_STEPS
     )
-    return np.asarray(found.x * unit)
+    return np.asarray(found * unit)
