@@ -1,10 +1,12 @@
 import csv
 import json
 import tomllib
+from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
 from selectolax.lexbor import LexborHTMLParser
+from sklearn import metrics
 
 from support.corpus import labelled_texts, write_table
 from synsift.admin import evaluations
@@ -70,6 +72,7 @@ def test_text_from_mail_stays_text_in_a_terminal_a_page_and_a_spreadsheet(evalua
     assert "<script>alert(1)</script>" in tree.text()
     assert {svg.attributes["aria-label"] for svg in tree.css("svg")} == {
         "Confusion matrix", "Spam missed against Ham flagged", "Fuzzy decision matrix",
+        "Words and concepts by scaled label",
     }  # fmt: skip
     subjects = [row["Subject"] for row in csv.DictReader(errors.read_text("utf-8-sig").splitlines())]
     assert subjects and all(subject.startswith("'=1+1") for subject in subjects)
@@ -115,6 +118,7 @@ def test_applying_a_run_makes_its_pipeline_the_homes_and_keeps_the_rest(evaluate
         "--no-calibrate",
     )
     (applied,) = lines_of(evaluate(table, *arguments))
+    assert applied["settings"].pop("verdict.threshold") == 5
     assert json.loads(json.dumps(flatten(load_settings(home)))).items() >= applied["settings"].items()
     saved = home.settings_file.read_text()
     assert "# Ours" in saved
@@ -186,3 +190,44 @@ def test_options_that_would_do_nothing_are_refused(evaluate, table):
 def test_a_corpus_whose_path_is_not_utf8_is_saved(evaluate, table, home):
     evaluate(table.rename(table.with_name("caf\udce9.csv")), *FAST)
     assert evaluations.load_evaluation(home, "last").corpus.name == "caf?.csv"
+
+
+def test_every_figure_follows_from_the_matrix_beside_it(evaluate, table):
+    (run,) = lines_of(evaluate(table, "--folds", 2, "--set", "verdict.threshold=6", "--json", "--jobs", 1))
+    assert run["confusion"] != run["own_decision"]["confusion"]
+    for point in (run, run["own_decision"]):
+        sides = [0, 0, 1, 1], [0, 1, 0, 1]
+        counts = [count for row in point["confusion"] for count in row]
+        for name in ("accuracy", "precision", "recall", "kappa"):
+            score = getattr(metrics, f"{name.replace('kappa', 'cohen_kappa')}_score")
+            assert point[name] == pytest.approx(score(*sides, sample_weight=counts))
+    assert run["by_class"]["ham"]["recall"] == 1 - run["ham_flagged"] / run["ham"]
+    low, high = sorted(fold["accuracy"] for fold in run["folds"])
+    assert low <= run["accuracy"] <= high
+    assert "threshold of 6 points" in evaluate("--show", "last").stdout
+
+
+def test_a_corpus_gets_nothing_from_the_home_that_its_report_leaves_out(evaluate, table, home):
+    (before,) = lines_of(evaluate(table, "--json", "--jobs", 1))
+    home.settings_file.write_text("[verdict]\nthreshold = 40.0\n")
+    (after,) = lines_of(evaluate(table, "--json", "--jobs", 1))
+    assert (after["confusion"], after["threshold"]) == (before["confusion"], 5)
+    home.settings_file.write_text("[classifier]\nc = 7.0\n")
+    assert "Preset: default, with features.views=words, classifier.c=7." in evaluate(table, *FAST).stdout
+
+
+def test_a_worse_run_is_told_in_what_and_one_chart_is_exported(evaluate, table, tmp_path):
+    chart = tmp_path / "one.svg"
+    grid = "--set", "selection.method=df", "--grid", "selection.count=1,1000"
+    said = evaluate(table, *FAST, *grid, "-o", chart, "--chart", "roc").stdout
+    poor, good = evaluations.load_evaluation(Home(tmp_path / "home"), "last").runs
+    assert f"{poor.figures.spam_missed - good.figures.spam_missed:+} spam missed" in said
+    svg = ElementTree.parse(chart).getroot()
+    assert (svg.tag, svg.get("aria-label")) == (
+        "{http://www.w3.org/2000/svg}svg",
+        "Spam missed against Ham flagged",
+    )
+    assert (
+        "has no chart curve"
+        in evaluate("--show", "last", "-o", chart, "--chart", "curve", exit_code=1).stderr
+    )

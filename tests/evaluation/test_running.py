@@ -10,6 +10,9 @@ from synsift.evaluation import fitting
 from synsift.evaluation.comparing import misclassified
 from synsift.evaluation.corpora import load_corpus
 from synsift.evaluation.plans import Plan, Workers
+from synsift.evaluation.reports import summary
+from synsift.evaluation.reports.features import EVERY, kinds_in, opening, viewed
+from synsift.evaluation.reports.findings import findings
 from synsift.evaluation.running import evaluate
 from synsift.evaluation.splits import make_folds
 from synsift.evaluation.variants import expand
@@ -46,7 +49,8 @@ def test_an_evaluation_scores_as_the_trained_filter_would(corpus):
     assert details.outcomes[0].scores == pytest.approx(points, rel=1e-3, abs=1e-3)
     assert figures.ham_flagged == np.sum(points[truth == 0] >= 5)
     assert figures.spam_missed == np.sum(points[truth == 1] < 5)
-    assert figures.accuracy == np.mean(trained.fitted.predict(X[fold.test]) == truth) > 0.8
+    assert figures.accuracy == np.mean((points >= 5) == truth)
+    assert evaluation.runs[0].own["accuracy"] == np.mean(trained.fitted.predict(X[fold.test]) == truth) > 0.8
     assert (figures.features_before, figures.features_after) == (
         trained.info.features_before,
         trained.info.features_after,
@@ -104,7 +108,7 @@ def test_progress_rises_to_its_end_and_can_cancel(corpus):
     steps = []
     plan = Plan(changes=WORDS, protocol="kfold", folds=3, calibrated=False)
     evaluate(corpus, plan, progress=lambda *step: steps.append(step), workers=ALONE)
-    assert [done for name, done, _ in steps if name == "Training and testing"] == [0, 333, 667, 1000]
+    assert [done for name, done, _ in steps if name == "Training and testing"] == [0, 33, 66, 100]
 
     def cancel(name, done, total):
         if name == "Training and testing" and done:
@@ -150,7 +154,7 @@ def test_the_fuzzy_report_names_the_features_that_the_run_used(corpus):
 
 @pytest.mark.parametrize(
     ("study", "count"),
-    [("md-rs", 12), ("esdrs", 135), ("ifs", 62), ("fuzzy", 24), ("coevolution", 186), ("preprocessing", 360)],
+    [("md-rs", 13), ("esdrs", 135), ("ifs", 62), ("fuzzy", 24), ("coevolution", 186), ("preprocessing", 360)],
 )
 def test_each_study_is_its_papers_grid(study, count):
     assert len(expand(Plan(study=study), {})) == count
@@ -189,3 +193,36 @@ def test_a_preset_sets_the_present_pipeline_aside_but_not_the_threshold():
 def test_a_bad_grid_is_refused(grid, complaint):
     with pytest.raises(SettingsError, match=complaint):
         expand(Plan(grid=grid), {})
+
+
+def test_scaled_labels_tell_the_classes_words_from_the_common_ones(corpus):
+    report = run(corpus, presets=("fuzzy",), calibrated=False)[1].features
+    assert "Headers" not in kinds_in(report)
+    shown = opening(report)
+    assert {row.view for row in shown.rows} == {"words", "concepts"}
+    assert np.sum(shown.counts) == len(shown.rows)
+    labels = {row.name: row.label for row in shown.rows if row.view == "words"}
+    assert "IRL" not in {labels[word] for word in SPAM_WORDS}
+    assert {labels[word] for word in COMMON_WORDS} <= {"IRL", "LRL"}
+    assert viewed(report, EVERY, is_scaled=False).counts == report.counts
+
+
+def test_the_md_rs_map_has_the_unreduced_run(corpus):
+    evaluation, _ = run(corpus, study="md-rs", changes={"esdrs.md": 3}, calibrated=False)
+    (found,) = summary.heat_maps(evaluation)
+    figures = found.rows()["Unreduced"][0].figures
+    assert figures.features_after == figures.features_before
+
+
+def test_an_unsquared_measure_falls_to_the_class_of_short_texts_and_the_study_says_so(tmp_path):
+    draw, words = random.Random(0), [f"w{n}" for n in range(400)]
+    shapes = [("short", words[:300], 8)] * 20 + [("long", words[100:], 40)] * 40 + [("rest", words, 40)] * 20
+    rows = [(label, " ".join(draw.choices(own, k=length))) for label, own, length in shapes]
+    corpus = load_corpus(write_table(tmp_path / "lengths.csv", rows))
+    grid = {"ifs.measure": ("atanassov_hamming", "ye_cosine")}
+    evaluation, _ = run(corpus, study="ifs", grid=grid, folds=2)
+    hamming, cosine = evaluation.runs
+    assert [row.index(max(row)) for row in hamming.confusion] == [2, 2, 2]
+    assert any("unsquared gaps" in line for line in findings(evaluation))
+    assert summary.searched(hamming) == "any r, r*"
+    assert [fold.keys() for fold in cosine.searched] == [{"r", "r_star"}] * 2

@@ -38,7 +38,7 @@ def results(window, grid):
 def test_a_run_can_be_cancelled_and_a_dropped_corpus_is_evaluated(window, corpus):
     page, home = window.go_to("evaluate", "new"), window.home
     planning, before = page.planning, len(saved_evaluations(home))
-    drop(planning.target, files(corpus))
+    drop(planning.corpus.target, files(corpus))
     planning.presets["esdrs"].setChecked(True)
     choose(planning.protocol, "split")
     click(planning.run)
@@ -101,6 +101,35 @@ def test_a_run_is_applied_undone_and_exported(window, results, tmp_path):
     results.export_to(tmp_path / "report.html")
     settle(window)
     assert "md=6" in (tmp_path / "report.html").read_text()
+    results.export_to(tmp_path / "map.svg", "md-rs")
+    settle(window)
+    assert "Kappa by MD and RS" in (tmp_path / "map.svg").read_text()
+
+
+def test_a_corpus_is_previewed_and_corrected_and_the_plan_is_the_users(window, tmp_path):
+    rows = [f"{text},{label[::-1]},{text.upper()}" for label, text in labelled_texts()]
+    (path := tmp_path / "doubtful.csv").write_text("\n".join(["one,kind,other", *rows]))
+    page = window.go_to("evaluate", "new")
+    planning, card = page.planning, page.planning.corpus
+    drop(card, files(path))
+    wait(lambda: "could be in any" in card.remark.text())
+    choose(card.text_column, "3")
+    wait(lambda: "which is spam" in card.remark.text())
+    type_into(card.hints["spam_labels"], "maps")
+    card.hints["spam_labels"].editingFinished.emit()
+    assert wait(lambda: cells(card.classes, "Messages")) == ["80", "80"]
+    assert cells(card.classes, "First message")[0].isupper()
+    assert card.label_column.currentText() == "Found: kind"
+    choose(planning.classifier, "naive_bayes")
+    planning.test_share.setValue(50)
+    type_into(planning.grid, "esdrs.mdd=1")
+    click(planning.run)
+    assert "no setting" in planning.note.text()
+    type_into(planning.grid, "esdrs.md = 1, 2; esdrs.rs=0.9")
+    click(planning.run)
+    wait(lambda: page.results.isVisible() and len(cells(page.results.table, "Run")) == 2)
+    run = page.results.table.current().run
+    assert (run.settings["classifier.kind"], run.figures.tested_on) == ("naive_bayes", 80)
 
 
 def test_the_feature_report_filters_compares_and_exports(window, corpus, tmp_path):
@@ -116,13 +145,17 @@ def test_the_feature_report_filters_compares_and_exports(window, corpus, tmp_pat
     )
     window.session.evaluations_changed.emit()
     report = wait(lambda: page.report)
+    assert (page.kind.value, page.rule.value) == ("Words and concepts", True)
+    assert cells(page.table, "Label")[0] == "relevant"
+    choose(page.rule, False)
+    report = page.report
     assert len(page.table.source.rows) == sum(map(sum, report.counts))
     click_cell(page.matrix, 0, 0)
     assert 0 < len(page.table.source.rows) == report.counts[3][3] < len(report.rows)
     click_cell(page.matrix, 0, 0)
     choose(page.class_name, "spam")
     choose(page.label, "RL")
-    assert (set(cells(page.table, "Class")), set(cells(page.table, "Label"))) == ({"spam"}, {"RL"})
+    assert (set(cells(page.table, "Class")), set(cells(page.table, "Label"))) == ({"spam"}, {"relevant"})
     type_into(page.search, "no such word")
     wait(lambda: page.found.is_empty)
     assert all(cells(page.scores, method)[0].endswith("%") for method in methods)

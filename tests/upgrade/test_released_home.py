@@ -11,6 +11,8 @@ import pytest
 from support.serving import Daemon
 from support.smtp import wait_until
 from support.teaching import sample, verdict_on
+from synsift.admin.comparisons import report_file
+from synsift.admin.evaluations import load_evaluation
 from synsift.learning.folders import reconcile
 from synsift.learning.upgrade import rebuild_if_outdated
 from synsift.server.state import daemon_state
@@ -109,3 +111,12 @@ def test_its_backup_restores_whole(home, tmp_path):
         )
     )
     assert not reconcile(other, load_settings(other), settle_seconds=0).taught
+
+
+def test_a_saved_evaluation_shows_both_operating_points(home):
+    old = json.loads(said(home, "evaluation").splitlines()[0])
+    shown = load_evaluation(home, "last").runs[0]
+    (passed, _), (_, caught) = old["confusion"]
+    assert old["calibrated"] and shown.figures.accuracy == (passed + caught) / old["tested_on"]
+    assert all(shown.own[name] == old[name] for name in ("accuracy", "precision", "recall", "kappa"))
+    assert b"By class" in report_file(home, old["evaluation"], ".html")

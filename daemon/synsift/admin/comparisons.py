@@ -8,12 +8,14 @@ from synsift.admin.interface import call
 from synsift.common.errors import InputError
 from synsift.evaluation.comparing import Judged, judged, misclassified
 from synsift.evaluation.reports import records, summary
+from synsift.evaluation.reports.charts import chart_file
+from synsift.evaluation.reports.features import features_table
 from synsift.evaluation.reports.page import page
 from synsift.evaluation.results import Evaluation, FeatureReport
 from synsift.settings import Home
 
 MOST_LISTED = 5000
-REPORT_SUFFIXES = (".html", ".csv", ".json", ".jsonl")
+REPORT_SUFFIXES = (".html", ".csv", ".json", ".jsonl", ".svg")
 
 
 class CellMessages(NamedTuple):
@@ -70,12 +72,17 @@ def selection_table(evaluation: Evaluation) -> summary.Table:
 
 
 @call("reads")
-def report_file(home: Home, evaluation_id: str, kind: str, number: int | None = None) -> bytes:
+def report_file(
+    home: Home, evaluation_id: str, kind: str, number: int | None = None, chart: str = ""
+) -> bytes:
     """Of a kind among `REPORT_SUFFIXES`, or as CSV the run's "errors" or the fuzzy report's "features"."""
     evaluation, details = saved.load_evaluation(home, evaluation_id), saved.load_details(home, evaluation_id)
     match kind:
         case ".html":
             return page(evaluation, details, number).encode()
+        case ".svg":
+            run = evaluation.run(number or evaluation.best)
+            return chart_file(evaluation, run, details.features, chart).encode()
         case ".json" | ".jsonl":
             runs = [records.record(evaluation, run) for run in evaluation.runs]
             return "".join(
@@ -87,7 +94,7 @@ def report_file(home: Home, evaluation_id: str, kind: str, number: int | None = 
             wrong = misclassified(evaluation, details, number or evaluation.best)
             text = records.table_csv(summary.errors_table(wrong))
         case "features" if details.features:
-            text = records.table_csv(summary.features_table(details.features))
+            text = records.table_csv(features_table(details.features))
         case "features":
             raise InputError(
                 "No run of this evaluation used fuzzy selection. Try --study fuzzy or --preset fuzzy."

@@ -25,7 +25,8 @@ from synsift.common.files import hand_to_folder_owner, replacing
 from synsift.evaluation.comparing import Judged, mcnemar
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
 from synsift.evaluation.results import Comparison, Details, Evaluation, Item, Run
-from synsift.evaluation.variants import THRESHOLD, expand, is_pipeline_key
+from synsift.evaluation.upgrading import upgraded
+from synsift.evaluation.variants import THRESHOLD, UNSURE, expand, is_pipeline_key
 from synsift.mail import Message, parse
 from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.imap.urls import is_imap
@@ -39,10 +40,9 @@ from synsift.store.unwrap_stored import unwrap_stored
 if TYPE_CHECKING:
     from synsift.evaluation.corpora import Corpus
 
-FORMAT = 1
 MOST_CHARACTERS_KEPT = 20_000
 
-_SUFFIX = f".v{FORMAT}.jsonl"
+_SUFFIX = ".v1.jsonl"
 _STORED, _SENT = "store:", "desk:"
 _GONE = "(no longer in the store)"
 _Saved = TypeVar("_Saved")
@@ -82,7 +82,8 @@ def run_evaluation(
     from synsift.evaluation.running import evaluate
     from synsift.learning.dataset import languages_of
 
-    present = saved_values(home)
+    # The home's threshold was chosen for its own mail.
+    present = {k: v for k, v in saved_values(home).items() if source.is_store or is_pipeline_key(k)}
     expand(plan, present)  # A mistyped setting is refused before a long read.
     corpus = (
         _store_corpus(home, progress)
@@ -114,7 +115,7 @@ def saved_evaluations(home: Home) -> list[Evaluation]:
     found = []
     for path in _folder(home).glob(f"*{_SUFFIX}"):
         try:
-            found.append(_read(path, 0, Evaluation))
+            found.append(upgraded(_read(path, 0, Evaluation)))
         except SynsiftError:
             continue
     return sorted(found, key=lambda evaluation: -evaluation.created)
@@ -125,7 +126,7 @@ def load_evaluation(home: Home, evaluation_id: str) -> Evaluation:
     """By its id, or "last" for the newest."""
     if evaluation_id == "last" and (saved := saved_evaluations(home)):
         return saved[0]
-    return _read(_file(home, evaluation_id), 0, Evaluation)
+    return upgraded(_read(_file(home, evaluation_id), 0, Evaluation))
 
 
 @call("reads")
@@ -208,6 +209,8 @@ def application_of(run: Run, saved: dict[str, Any]) -> Application:
     before = flatten(settings_from(saved))
     wanted = {k: v for k, v in run.settings.items() if k != THRESHOLD or k in run.parameters}
     preset = flatten(settings_from({"preset": wanted["preset"]}))
+    if THRESHOLD in wanted and wanted[THRESHOLD] < before[UNSURE]:
+        wanted[UNSURE] = wanted[THRESHOLD]
     checked = flatten(settings_from(saved | wanted))
     needed = {key: checked[key] for key in wanted if key == "preset" or checked[key] != preset[key]}
     edits = dict.fromkeys(key for key in saved if is_pipeline_key(key) or key in wanted) | needed

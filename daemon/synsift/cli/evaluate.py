@@ -16,21 +16,33 @@ from synsift.admin.models import list_models
 from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table, progress_bar
 from synsift.cli.passwords import passwords_for
-from synsift.common.errors import SettingsError, SynsiftError
+from synsift.common.errors import SynsiftError
 from synsift.common.text import printable
 from synsift.evaluation.comparing import misclassified
-from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan, Workers
-from synsift.evaluation.reports import summary
+from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan, Workers, parse_grid
+from synsift.evaluation.reports import charts, features, summary
+from synsift.evaluation.reports.findings import findings
 from synsift.evaluation.reports.records import record
 from synsift.evaluation.results import Details, Evaluation
 from synsift.evaluation.studies import STUDIES
-from synsift.settings import parse_assignments
 from synsift.settings.presets import PresetName
 
 MOST_RUNS_SHOWN = 64
 MOST_ITEMS_SHOWN = 10
-LESSER_COLUMNS = (">Train s", ">Mean macro F1", ">Kappa", ">DoC", ">Features", ">1−ROCA%", "Best", "Protocol")
+LESSER_COLUMNS = (
+    ">Train s",
+    ">Mean macro F1",
+    ">Kappa",
+    ">DoC",
+    ">Features",
+    ">Macro F1",
+    ">SD",
+    ">1−ROCA%",
+    "Best",
+    "Protocol",
+)
 
+_OF_A_REPLAY = ("feedback_delay", "feedback_share", "rebuild_every")
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _STUDY_HELP = "\b\nStudies:\n" + "\n".join(f"  {name:<14} {study.summary}" for name, study in STUDIES.items())
 
@@ -76,6 +88,21 @@ _STUDY_HELP = "\b\nStudies:\n" + "\n".join(f"  {name:<14} {study.summary}" for n
     help="Count flagged ham at the filter's threshold, or, faster, at the classifier's own decision. "
     "Default: calibrate, except for the papers' studies and loo.",
 )
+@click.option(
+    "--feedback-delay",
+    type=click.IntRange(0),
+    help="In a replay, how many more messages arrive before one is taught.  [default: 0]",
+)
+@click.option(
+    "--feedback-share",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="In a replay, the share of the messages that are ever taught.  [default: 1]",
+)
+@click.option(
+    "--rebuild-every",
+    type=click.IntRange(1),
+    help="In a replay, the lessons between rebuilds.  [default: a quarter of those so far]",
+)
 @click.option("--ham", metavar="PATH", multiple=True, help="Wanted mail, in place of CORPUS.")
 @click.option("--spam", metavar="PATH", multiple=True, help="Spam, in place of CORPUS.")
 @click.option(
@@ -95,8 +122,9 @@ _STUDY_HELP = "\b\nStudies:\n" + "\n".join(f"  {name:<14} {study.summary}" for n
 @click.option("--run", "number", type=int, help="The run to show in full or apply. Default: the best.")
 @click.option("--apply", is_flag=True, help="Make that run's settings, or the recommended ones, the home's.")
 @click.option(
-    "--output", "-o", "outputs", type=_FILE, multiple=True, help="Write .html, .csv, .json or .jsonl."
+    "--output", "-o", "outputs", type=_FILE, multiple=True, help="Write .html, .csv, .json, .jsonl or .svg."
 )
+@click.option("--chart", type=click.Choice(charts.NAMES), help="The chart that an .svg file gets.")
 @click.option("--errors", type=_FILE, help="Write that run's misclassified messages as CSV.")
 @click.option("--features", type=_FILE, help="Write the fuzzy feature report as CSV.")
 @json_option
@@ -120,7 +148,11 @@ def evaluate(admin: Admin, as_json: bool, number: int | None, **options: Any) ->
         evaluation = _obtain(admin, options)
         _print(evaluation, admin.call(evaluations.load_details, evaluation.id), number, as_json)
         for path, kind in files:
-            path.write_bytes(admin.call(report_file, evaluation.id, kind, number or evaluation.best))
+            path.write_bytes(
+                admin.call(
+                    report_file, evaluation.id, kind, number or evaluation.best, options["chart"] or ""
+                )
+            )
         if options["apply"]:
             _apply(admin, evaluation, number)
 
@@ -129,6 +161,8 @@ def _files_wanted(options: dict[str, Any]) -> list[tuple[Path, str]]:
     """Each with its kind of report. They are checked before the work."""
     files = [(path, path.suffix.lower()) for path in options["outputs"]]
     files += [(options[kind], kind) for kind in ("errors", "features") if options[kind]]
+    if options["chart"] and not any(kind == ".svg" for _, kind in files):
+        raise SynsiftError("--chart needs a file to go to. Add -o FILE.svg.")
     for path, kind in files:
         suffixes = (".csv",) if kind in ("errors", "features") else REPORT_SUFFIXES
         if path.suffix.lower() not in suffixes:
@@ -148,6 +182,11 @@ def _obtain(admin: Admin, options: dict[str, Any]) -> Evaluation:
         return admin.call(evaluations.load_evaluation, options["show"])
     if options["folds"] and options["protocol"] not in (None, "kfold"):
         raise SynsiftError(f"--folds is for kfold, and does nothing in {options['protocol']}. Leave one out.")
+    replay = {name: options[name] for name in _OF_A_REPLAY if options[name] is not None}
+    if replay and (options["folds"] or options["protocol"] not in (None, "replay")):
+        raise SynsiftError(
+            f"--{next(iter(replay)).replace('_', '-')} is for --protocol replay. Leave one out."
+        )
     source = CorpusSource(
         options["corpus"], **{name: options[name] for name in CorpusSource.__struct_fields__[1:]}
     )
@@ -155,23 +194,18 @@ def _obtain(admin: Admin, options: dict[str, Any]) -> Evaluation:
         presets=options["presets"],
         study=options["study"] or "",
         changes=admin.overrides,
-        grid={key: _grid_values(key, text) for key, text in parse_assignments(options["grid"]).items()},
-        protocol=options["protocol"] or (options["folds"] and "kfold"),
+        grid=parse_grid(options["grid"]),
+        protocol=options["protocol"] or ("replay" if replay else options["folds"] and "kfold"),
         folds=options["folds"] or Plan().folds,
         test_share=options["test_share"],
         seed=options["seed"],
         calibrated=options["calibrated"],
+        **replay,
     )
     passwords = passwords_for(admin, (source.path or "", *source.ham, *source.spam))
     with progress_bar() as progress:
         workers = Workers(options["jobs"], options["dask"])
         return admin.call(evaluations.run_evaluation, source, plan, workers, passwords, progress=progress)
-
-
-def _grid_values(key: str, text: str) -> tuple[str, ...]:
-    if values := tuple(value.strip().replace("+", ",") for value in text.split(",") if value.strip()):
-        return values
-    raise SettingsError(f"--grid {key} has no values. Write KEY=A,B, such as esdrs.md=2,3,4.")
 
 
 def _run_named(admin: Admin, name: str) -> tuple[str, int]:
@@ -223,10 +257,14 @@ def _print(evaluation: Evaluation, details: Details, number: int | None, as_json
     else:
         run = evaluation.run(number or 1)
         _show(summary.figures_table(run))
+        _show(summary.classes_table(evaluation, run))
+        _show(summary.folds_table(run))
+        _show(summary.own_table(run))
         _show(summary.errors_table(misclassified(evaluation, details, run.number), MOST_ITEMS_SHOWN))
     if details.features:
-        _show(summary.decision_table(details.features))
-    _say(summary.findings(evaluation))
+        _show(features.leading_table(details.features, MOST_ITEMS_SHOWN))
+        _show(features.decision_table(details.features))
+    _say(findings(evaluation))
     click.echo(f"Saved as {evaluation.id}. For plots: synsift evaluate --show {evaluation.id} -o FILE.html")
 
 

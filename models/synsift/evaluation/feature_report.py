@@ -3,21 +3,25 @@
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from synsift.evaluation.corpora import Corpus
 from synsift.evaluation.featurising import take
-from synsift.evaluation.results import FeatureReport, FeatureRow
+from synsift.evaluation.results import FeatureReport, FeatureRow, Grade, Tally
 from synsift.evaluation.splits import Rows
 from synsift.features import Extractor
+from synsift.features.views import VIEWS
 from synsift.lexicon import SYNSETS, load_lexicon
+from synsift.methods.selection import fuzzy
 from synsift.methods.stages.classes import ClassTotals
-from synsift.selection import BANDS, DECISIONS, LABELS, fuzzy_report
 from synsift.settings import PipelineSettings
 from synsift.training import build_pipeline
 
 RIVALS = ("information_gain", "gini", "odds_ratio")
-MOST_ROWS_IN_A_CELL = 2000
+# For each view and rule.
+MOST_WORDS_IN_A_CELL, MOST_OTHERS_IN_A_CELL = 2000, 200
 
 
 def feature_report(
@@ -28,43 +32,93 @@ def feature_report(
     selector, representation.select = representation.select, None
     for mapper in representation.fit(counts, y).mappers_.values():
         counts = mapper.transform(counts)
-    report = fuzzy_report(counts, y, pipeline.selection)
-    rivals = {
-        name: clone(selector).set_params(method=name).fit(counts, y).column_map_ >= 0 for name in RIVALS
+    views = representation.view_of_column_
+    kept = {
+        name: clone(selector).set_params(method=name).fit(counts, y).column_map_ >= 0
+        for name in ("fuzzy", *RIVALS)
     }
-    totals = ClassTotals(counts, y)
-    largest = dict(
-        zip(
-            totals.classes.tolist(),
-            totals.occurrences.max(axis=1) / totals.occurrences.sum(axis=1).clip(1),
-            strict=True,
-        )
-    )
-    rows = [
-        row
-        for cell in np.ndindex(4, 4)
-        for row in report.rows(limit=MOST_ROWS_IN_A_CELL, cell=(cell[0], cell[1]))
-    ]
-    place = {column: rank for rank, column in enumerate(report.columns.tolist())}
-    rows.sort(key=lambda row: place[row.column])
-    keys = representation.key_of_column_[[row.column for row in rows]].tolist()
+    chosen = kept.pop("fuzzy")
+    # Plain text has a few features on the headers' side, which only mark where headers would begin.
+    has_headers = any(message.headers for message in corpus.messages)
+    is_real = np.array([has_headers or view.side == "content" for view in VIEWS])[views]
+    totals, as_share = ClassTotals(counts, y), pipeline.selection.z == "share"
+    papers = _Graded(fuzzy.grade(totals, as_share), totals, corpus, is_real)
+    scaled = _Graded(fuzzy.grade_scaled(totals, as_share, views), totals, corpus, is_real)
+    tallies, listed = [], np.zeros(len(views), bool)
+    for number in np.unique(views[is_real]).tolist():
+        view = VIEWS[number]
+        most = MOST_WORDS_IN_A_CELL if view.name in ("words", "concepts") else MOST_OTHERS_IN_A_CELL
+        for graded in (papers, scaled):
+            members = views == number
+            tallies.append(
+                Tally(view.name, graded is scaled, graded.cells(members), graded.cells(members & chosen))
+            )
+            listed[graded.best_of_cells(members, most)] = True
+    columns = papers.order[listed[papers.order]]
+    keys = representation.key_of_column_[columns].tolist()
     names = _names(keys, pipeline, corpus, X, train)
+    grades = zip(papers.of(columns), scaled.of(columns), strict=True)
+    rows = [
+        FeatureRow(
+            names[key], *astuple(grade), bool(chosen[column]),
+            tuple(name for name in kept if kept[name][column]), VIEWS[views[column]].name, other,
+        )  # type: ignore[call-arg]
+        for key, column, (grade, other) in zip(keys, columns, grades, strict=True)
+    ]  # fmt: skip
     return FeatureReport(
         run,
-        BANDS,
-        [[LABELS[label] for label in row] for row in DECISIONS.tolist()],
-        report.cells().tolist(),
-        report.cells(chosen_only=True).tolist(),
-        {name: int(kept[report.columns[report.chosen]].sum()) for name, kept in rivals.items()},
-        [
-            FeatureRow(
-                names[key], corpus.info.classes[row.class_], row.x, row.y, float(row.y / largest[row.class_]),
-                row.z, row.x_band, row.y_band, row.label, row.chosen,
-                tuple(name for name, kept in rivals.items() if kept[row.column]),
+        fuzzy.BANDS,
+        _labels(fuzzy.DECISIONS),
+        papers.cells(is_real),
+        papers.cells(chosen),
+        {name: int((theirs & chosen & is_real).sum()) for name, theirs in kept.items()},
+        rows,
+        _labels(fuzzy.SCALED_DECISIONS),
+        tallies,
+    )
+
+
+class _Graded:
+    """The features by one rule. `order` has their columns, best first."""
+
+    def __init__(
+        self, grades: fuzzy.Grades, totals: ClassTotals, corpus: Corpus, is_real: NDArray[np.bool_]
+    ) -> None:
+        terms, classes = fuzzy.rank(grades)
+        self.order = terms[is_real[terms]]
+        self._grades, self._largest = grades, grades.y.max(axis=1)
+        self._class_names = [corpus.info.classes[label] for label in totals.classes]
+        self._class_of = np.zeros(len(is_real), np.intp)
+        self._class_of[terms] = classes
+        best = grades.at((self._class_of[self.order], self.order))
+        self._cells = best.x_band * len(fuzzy.BANDS) + best.y_band
+
+    def cells(self, among: NDArray[np.bool_]) -> list[list[int]]:
+        found = np.bincount(self._cells[among[self.order]], minlength=fuzzy.DECISIONS.size)
+        return found.reshape(4, 4).tolist()
+
+    def best_of_cells(self, among: NDArray[np.bool_], most: int) -> Rows:
+        wanted = among[self.order]
+        cells = range(fuzzy.DECISIONS.size)
+        return np.concatenate([self.order[wanted & (self._cells == cell)][:most] for cell in cells])
+
+    def of(self, columns: Rows) -> list[Grade]:
+        classes = self._class_of[columns]
+        found = self._grades.at((classes, columns))
+        relative = 100 * found.y / self._largest[classes].clip(1e-300)
+        return [
+            Grade(
+                self._class_names[number], x, y, y_relative, z, fuzzy.BANDS[x_band], fuzzy.BANDS[y_band],
+                fuzzy.LABELS[label],
             )
-            for key, row in zip(keys, rows, strict=True)
-        ],
-    )  # fmt: skip
+            for number, y_relative, x, y, z, x_band, y_band, label in zip(
+                *(array.tolist() for array in (classes, relative, *found)), strict=True
+            )
+        ]  # fmt: skip
+
+
+def _labels(decisions: NDArray[np.intp]) -> list[list[str]]:
+    return [[fuzzy.LABELS[label] for label in row] for row in decisions.tolist()]
 
 
 def _names(

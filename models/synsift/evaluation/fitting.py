@@ -21,7 +21,8 @@ from synsift.evaluation.featurising import take
 from synsift.evaluation.splits import Fold
 from synsift.features.identity_table import Table
 from synsift.methods.ifs.classifier import IFSClassifier
-from synsift.methods.ifs.search import best_settings
+from synsift.methods.ifs.measures import MEASURES
+from synsift.methods.ifs.search import GRID, best_settings
 from synsift.scoring.prior import Prior, Standing
 from synsift.settings import PipelineSettings
 from synsift.settings.ifs import IfsSettings
@@ -45,11 +46,12 @@ class Fit:
 
     decisions: NDArray[np.intp]
     margins: NDArray[np.float64]
-    standing: Standing
+    standing: Standing | None
     confidence: NDArray[np.float64]
     features: tuple[int, int]
     train_seconds: float
     test_seconds: float
+    searched: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,14 @@ def _classified(
         feature_counts(Pipeline([*(stage.step for stage in stages), (step[0], classifier)])),
         last.seconds[0] + fitted - start,
         last.seconds[1] + tested - fitted,
+        searched_in(classifier) if isinstance(step[1], IFSClassifier) and step[1].settings.search else None,
     )
+
+
+def searched_in(matcher: IFSClassifier) -> dict[str, float]:
+    settings = matcher.settings_
+    tunable = MEASURES[settings.measure].tunable
+    return {name: getattr(settings, name) for axis in tunable for name in GRID[axis][0]}
 
 
 def _matcher(wanted: IFSClassifier, stage: _Stage, y: NDArray[Any], task: Task) -> IFSClassifier:

@@ -1,8 +1,12 @@
 """What is asked of an evaluation. Plain values, which travel as JSON to another process or into a file."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
+
+from synsift.common.errors import SettingsError
+from synsift.settings import parse_assignments
 
 ProtocolName = Literal["split", "given", "kfold", "loo", "time", "replay", "curve"]
 
@@ -47,6 +51,12 @@ class Plan(Struct, frozen=True):
     test_share: float = 0.25
     seed: int = 0
     calibrated: bool | None = None
+    feedback_delay: int = 0
+    """In a replay, how many more messages arrive before one is taught."""
+    feedback_share: float = 1.0
+    """In a replay, the share of the messages that are ever taught."""
+    rebuild_every: int = 0
+    """In a replay, the lessons between rebuilds. At 0, a quarter of those so far."""
 
 
 class Workers(Struct, frozen=True):
@@ -57,3 +67,14 @@ class Workers(Struct, frozen=True):
 
     jobs: int = 0
     dask: str = ""
+
+
+def parse_grid(axes: Iterable[str]) -> dict[str, tuple[Any, ...]]:
+    """Each axis is written KEY=A,B, and the items of a list are joined by +."""
+    grid = {
+        key: tuple(value.strip().replace("+", ",") for value in text.split(",") if value.strip())
+        for key, text in parse_assignments(axes).items()
+    }
+    if empty := [key for key, values in grid.items() if not values]:
+        raise SettingsError(f"The grid's {empty[0]} has no values. Write KEY=A,B, such as esdrs.md=2,3,4.")
+    return grid

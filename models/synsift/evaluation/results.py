@@ -8,12 +8,12 @@ from typing import Any
 from msgspec import Struct
 
 from synsift.common.errors import InputError
+from synsift.evaluation.agreement import Interval, agreement
 from synsift.evaluation.plans import CorpusSource, Plan
 
 HAM, SPAM = "ham", "spam"
 SIGNIFICANCE = 0.05
-
-Interval = tuple[float, float]
+FORMAT = 2
 
 
 class Skipped(Struct, frozen=True):
@@ -42,7 +42,7 @@ class CorpusInfo(Struct, frozen=True):
 class Figures(Struct, frozen=True, kw_only=True):
     """Shares are from 0 to 1, and intervals are at 95%. `None` means that a figure does not apply.
 
-    Flagged ham, missed spam and TCR count verdicts. Accuracy to kappa count the classifier's own decisions.
+    All from flagged ham to TCR follow from the run's confusion matrix.
     """
 
     ham: int | None = None
@@ -117,6 +117,19 @@ class Run(Struct, frozen=True, kw_only=True):
     """Corners of the ROC curve: the share of ham flagged, and of spam caught."""
     against_best: Comparison | None = None
     """This run first, the best second. `None` for the best, and where the two cannot be compared."""
+    own_confusion: list[list[int]] | None = None
+    """The classifier's own decisions, as papers report them. `None` where those are the verdicts."""
+    folds: list[dict[str, float]] = []
+    """In k-fold, the main figures of each fold."""
+    searched: list[dict[str, float]] = []
+    """For each fold, the IFS parameters that its search chose. It leaves those that change no decision."""
+    overruled: tuple[int, int] | None = None
+    """In a replay, how many of the model's verdicts corrections mended, and how many they spoiled."""
+
+    @property
+    def own(self) -> dict[str, Any]:
+        """Accuracy to kappa, of the classifier's own decisions."""
+        return agreement(self.own_confusion or self.confusion, self.figures.ham is not None)
 
 
 class Evaluation(Struct, frozen=True, kw_only=True):
@@ -135,6 +148,8 @@ class Evaluation(Struct, frozen=True, kw_only=True):
     """The codes of those that were read as concepts, beside English."""
     notes: list[str]
     seconds: float
+    format: int = 1
+    """As it was saved. See `upgrading`."""
 
     def run(self, number: int) -> Run:
         if not 1 <= number <= len(self.runs):
@@ -161,21 +176,45 @@ class Outcome(Struct, frozen=True):
     """Points if calibrated, else the classifier's margin. Empty unless the corpus is of ham and spam."""
 
 
+class Grade(Struct, frozen=True, array_like=True):
+    """A feature by one rule, in the class that it serves best."""
+
+    class_name: str
+    x: float
+    y: float
+    y_relative: float
+    """Y against the class's largest, in percent. It has the same bands as X: 25, 50 and 75."""
+    z: float
+    x_band: str
+    y_band: str
+    label: str
+
+
 class FeatureRow(Struct, frozen=True, array_like=True):
-    """A feature, as graded in the class that it serves best. Its name is a stranger's text."""
+    """A feature, with the fields of its `Grade` by the paper's rule. Its name is a stranger's text."""
 
     name: str
     class_name: str
     x: float
     y: float
     y_relative: float
-    """Y as a percentage of the class's largest, which has the same bands as X: 25, 50 and 75."""
     z: float
     x_band: str
     y_band: str
     label: str
     chosen: bool
     also_chosen_by: tuple[str, ...]
+    view: str = ""
+    scaled: Grade | None = None
+
+
+class Tally(Struct, frozen=True):
+    """One view's features in each cell, by the paper's rule or the scaled one."""
+
+    view: str
+    is_scaled: bool
+    counts: list[list[int]]
+    chosen: list[list[int]]
 
 
 class FeatureReport(Struct, frozen=True):
@@ -191,6 +230,8 @@ class FeatureReport(Struct, frozen=True):
     """How many of the chosen features each other method chooses too."""
     rows: list[FeatureRow]
     """Best first. Of a cell with very many features, only the best."""
+    scaled_labels: list[list[str]] = []
+    tallies: list[Tally] = []
 
 
 class Details(Struct, frozen=True):

@@ -9,7 +9,7 @@ import math
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,8 @@ from synsift.evaluation.featurising import featurise, set_aside
 from synsift.evaluation.fitting import Task, run_task, step_keys
 from synsift.evaluation.plans import Plan, Workers
 from synsift.evaluation.pool import Pool, open_pool
-from synsift.evaluation.results import SPAM, Details, Evaluation, FeatureReport, Outcome, Run
+from synsift.evaluation.replaying import replay
+from synsift.evaluation.results import FORMAT, SPAM, Details, Evaluation, FeatureReport, Outcome, Run
 from synsift.evaluation.splits import Fold, make_folds, thinned
 from synsift.evaluation.studies import study_named
 from synsift.evaluation.tallying import FoldFits, make_run
@@ -42,6 +43,9 @@ from synsift.settings import PipelineSettings
 _FIXED_COST_OF_A_FIT = 1_000_000
 _COST_OF_A_PROCESS = 25_000_000
 _MOST_IN_MEMORY = 120_000_000
+
+_Fits = dict[int, list[FoldFits]]
+_Report = Callable[[float], None]
 
 
 def evaluate(
@@ -61,6 +65,8 @@ def evaluate(
         notes.append(f"Concepts were read in English and in the added languages: {', '.join(codes)}.")
     plan = _with_calibration(plan, corpus, folds, notes)
     variants = _suited(expand(plan, present or {}), corpus, notes)
+    if _is_filters_own(plan) and any(variant.leaks for variant in variants):
+        raise InputError("The filter cannot replay a scenario that leaks. Choose another protocol.")
     work = _Work(corpus, plan, variants, folds, progress)
     with open_pool(workers, work.worthwhile_jobs()) as pool:
         runs, outcomes = work.carry_out(pool)
@@ -81,6 +87,7 @@ def evaluate(
         languages=codes,
         notes=notes,
         seconds=time.time() - started,
+        format=FORMAT,
     )
     return evaluation, Details(corpus.items, outcomes, work.features)
 
@@ -107,6 +114,10 @@ def _with_calibration(plan: Plan, corpus: Corpus, folds: list[Fold], notes: list
         notes.append(f"To calibrate a threshold, training needs {missing}.")
         calibrated = False
     return msgspec.structs.replace(plan, calibrated=calibrated)
+
+
+def _is_filters_own(plan: Plan) -> bool:
+    return plan.protocol == "replay" and bool(plan.calibrated)
 
 
 def _missing(corpus: Corpus, fold: Fold) -> str | None:
@@ -201,15 +212,29 @@ class _Work:
         identities = table_in(X)
         if pool.shares_files:
             X = set_aside(X, scratch)
-        y = corpus.labels == 1 if len(corpus.info.classes) == 2 else corpus.labels
-        jobs = list(self._jobs(indexes, pool.jobs, identities))
-        fits: dict[int, list[FoldFits]] = {index: [] for index in indexes}
 
-        def report(done: int) -> None:
-            share = (finished + len(indexes) * done / len(jobs)) / len(self.variants)
+        def report(done: float) -> None:
+            share = (finished + len(indexes) * done) / len(self.variants)
             self.progress("Training and testing", int(100 * share), 100 if share else 0)
 
         report(0)
+        if _is_filters_own(self.plan):
+            fits = self._replayed(indexes, X, pool, report)
+        else:
+            fits = self._fitted(indexes, X, identities, pool, report)
+        fuzzy = [i for i in indexes if self.variants[i].pipeline.selection.method == "fuzzy"]
+        if fuzzy and self.features is None:
+            first = max(fuzzy, key=lambda index: self.variants[index].training_share)
+            self.features = feature_report(
+                first + 1, self.variants[first].pipeline, corpus, X, fits[first][-1].fold.train
+            )
+        return {i: make_run(i + 1, self.variants[i], fits[i], corpus, self.plan, seconds) for i in indexes}
+
+    def _fitted(self, indexes: list[int], X: Any, identities: Table, pool: Pool, report: _Report) -> _Fits:
+        corpus = self.corpus
+        y = corpus.labels == 1 if len(corpus.info.classes) == 2 else corpus.labels
+        jobs = list(self._jobs(indexes, pool.jobs, identities))
+        fits: _Fits = {index: [] for index in indexes}
         with contextlib.closing(
             pool.map(run_task, ((X, identities, y, job.task) for job in jobs))
         ) as results:
@@ -219,15 +244,20 @@ class _Work:
                         fits[index][-1].inner.append((job.task.fold.test, fit))
                     else:
                         fits[index].append(FoldFits(job.task.fold, fit))
-                report(done)
-        fuzzy = [i for i in indexes if self.variants[i].pipeline.selection.method == "fuzzy"]
-        if fuzzy and self.features is None:
-            first = max(fuzzy, key=lambda index: self.variants[index].training_share)
-            self.features = feature_report(
-                first + 1, self.variants[first].pipeline, corpus, X, fits[first][-1].fold.train
-            )
-        calibrated = bool(self.plan.calibrated)
-        return {i: make_run(i + 1, self.variants[i], fits[i], corpus, calibrated, seconds) for i in indexes}
+                report(done / len(jobs))
+        return fits
+
+    def _replayed(self, indexes: list[int], X: Any, pool: Pool, report: _Report) -> _Fits:
+        fits: _Fits = {index: [] for index in indexes}
+        for index in indexes:
+            variant = self.variants[index]
+            folds = thinned(self.folds, self.corpus, self.plan.seed, variant.imbalance, 1)
+            self.untrained |= bool(_missing(self.corpus, folds[0]))
+            with contextlib.closing(replay(self.corpus, X, self.plan, variant, folds, pool)) as served:
+                for fold in served:
+                    fits[index].append(fold)
+                    report(sum(map(len, fits.values())) / len(indexes) / len(folds))
+        return fits
 
     def _jobs(self, indexes: list[int], processes: int, identities: Table) -> Iterator[_Job]:
         """For each variant, a fold's job comes just before those of its inner folds."""

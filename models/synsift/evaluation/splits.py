@@ -1,6 +1,6 @@
 """Which messages train and which test.
 
-Whatever the protocol, no text is on both sides of a fold, and no message is tested twice.
+No message is tested twice. No text is on both sides of a fold, except in a replay: a filter meets copies.
 """
 
 import itertools
@@ -16,6 +16,7 @@ from synsift.evaluation.plans import Plan
 Rows = NDArray[np.intp]
 
 MAX_LEFT_OUT = 5000
+MAX_REBUILDS = 1000
 REPLAY_GROWTH = 1.25
 REPLAY_LEAST_STEP = 20
 
@@ -49,8 +50,10 @@ def make_folds(corpus: Corpus, plan: Plan) -> tuple[list[Fold], list[str]]:
                     "Use --protocol kfold."
                 )
             folds = _folds_by(corpus.groups)
-        case "time" | "replay":
-            folds = _in_time(corpus, plan, notes)
+        case "time":
+            folds = _by_time(corpus, _in_time(corpus, notes), plan.test_share, notes)
+        case "replay":
+            folds = _replayed(corpus, _in_time(corpus, notes), plan, notes)
         case _:
             position, rank = _positions(corpus, rows, plan.seed)
             is_test = (rank > 0) & ((position >= 1 - plan.test_share) | (rank == 1))
@@ -61,6 +64,11 @@ def make_folds(corpus: Corpus, plan: Plan) -> tuple[list[Fold], list[str]]:
             "two classes, and testing needs other texts. Add messages, or choose another protocol."
         )
     return folds, notes
+
+
+def gets_feedback(corpus: Corpus, plan: Plan) -> NDArray[np.bool_]:
+    """The messages that a replay teaches."""
+    return np.random.default_rng(plan.seed).random(len(corpus.labels)) < plan.feedback_share
 
 
 def thinned(folds: list[Fold], corpus: Corpus, seed: int, imbalance: float, share: float) -> list[Fold]:
@@ -107,7 +115,7 @@ def _folds_by(key: NDArray[np.generic]) -> list[Fold]:
     return [Fold(np.flatnonzero(key != value), np.flatnonzero(key == value)) for value in np.unique(key)]
 
 
-def _in_time(corpus: Corpus, plan: Plan, notes: list[str]) -> list[Fold]:
+def _in_time(corpus: Corpus, notes: list[str]) -> Rows:
     undated = int(np.isnan(corpus.times).sum())
     if 2 * undated > len(corpus.times):
         if np.count_nonzero(np.diff(corpus.labels)) < len(corpus.info.classes):
@@ -121,24 +129,47 @@ def _in_time(corpus: Corpus, plan: Plan, notes: list[str]) -> list[Fold]:
         order = np.argsort(np.nan_to_num(corpus.times, nan=-np.inf), kind="stable")
         if undated:
             notes.append(f"Counted as the oldest, for want of a time of receipt: {undated:,}.")
-    if plan.protocol == "time":
-        cuts = [round(len(order) * (1 - plan.test_share))]
-    else:
-        _, first_of_class = np.unique(corpus.labels[order], return_index=True)
-        cuts = [int(np.sort(first_of_class)[1]) + 1]
-        while (cut := max(round(cuts[-1] * REPLAY_GROWTH), cuts[-1] + REPLAY_LEAST_STEP)) < len(order):
-            cuts.append(cut)
-        notes.append(
-            f"Scoring starts after message {cuts[0]:,}, once two classes have been seen. "
-            f"The model is rebuilt whenever the mail has grown by a quarter, which makes {len(cuts)} in all."
-        )
-    folds = [
-        Fold(np.sort(order[:start]), _without_copies(order[start:end], order[:start], corpus))
-        for start, end in itertools.pairwise([*cuts, len(order)])
-    ]
-    if copies := len(order) - cuts[0] - sum(len(fold.test) for fold in folds):
+    return order
+
+
+def _by_time(corpus: Corpus, order: Rows, test_share: float, notes: list[str]) -> list[Fold]:
+    train, later = np.split(order, [round(len(order) * (1 - test_share))])
+    test = _without_copies(later, train, corpus)
+    if copies := len(later) - len(test):
         notes.append(f"Not scored, as copies of messages already learned: {copies:,}.")
-    return [fold for fold in folds if len(fold.test)]
+    return [Fold(np.sort(train), test)]
+
+
+def _replayed(corpus: Corpus, order: Rows, plan: Plan, notes: list[str]) -> list[Fold]:
+    """A fold for each model: what had been taught when it was built, and what arrived while it served."""
+    taught = np.flatnonzero(gets_feedback(corpus, plan)[order])
+    _, first_of_class = np.unique(corpus.labels[order[taught]], return_index=True)
+    if len(first_of_class) < 2:
+        return []
+    sizes = [int(np.sort(first_of_class)[1]) + 1]
+    while sizes[-1] < len(taught):
+        usual = max(round(sizes[-1] * REPLAY_GROWTH), sizes[-1] + REPLAY_LEAST_STEP)
+        sizes.append(sizes[-1] + plan.rebuild_every if plan.rebuild_every else usual)
+    starts = [int(taught[size - 1]) + 1 + plan.feedback_delay for size in sizes[:-1]]
+    starts = [start for start in starts if start < len(order)]
+    if len(starts) > MAX_REBUILDS:
+        raise InputError(
+            f"That is {len(starts):,} rebuilds, and the limit is {MAX_REBUILDS:,}. Rebuild less."
+        )
+    if starts:
+        when = (
+            f"after every {plan.rebuild_every:,} lessons"
+            if plan.rebuild_every
+            else "whenever the taught mail has grown by a quarter"
+        )
+        notes.append(
+            f"Scoring starts after message {starts[0]:,}, once two classes have been taught, and includes "
+            f"copies of earlier mail. The model is rebuilt {when}: {len(starts):,} times in all."
+        )
+    return [
+        Fold(np.sort(order[taught[:size]]), order[start:end])
+        for size, (start, end) in zip(sizes, itertools.pairwise([*starts, len(order)]), strict=False)
+    ]
 
 
 def _without_copies(rows: Rows, of: Rows, corpus: Corpus) -> Rows:

@@ -156,8 +156,8 @@ STUDIES = {
         recommends=True,
     ),
     "md-rs": Study(
-        "The 12 MD × RS settings of e-SDRS, with the linear SVM.",
-        lambda: [[_all_of(values) for values in _MD_RS]],
+        "12 MD × RS settings and no reduction, with the linear SVM.",
+        lambda: [[*map(_all_of, _MD_RS), *over("reduction.method", "none")]],
         {"preset": "esdrs", "classifier.kind": "linear_svm"},
         calibrated=True,
     ),

@@ -19,7 +19,7 @@ from synsift.settings.extras import check_extras
 
 MAX_RUNS = 5000
 CURVE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
-THRESHOLD = "verdict.threshold"
+THRESHOLD, UNSURE = "verdict.threshold", "verdict.unsure"
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,9 @@ def _joined(*choices: Choice) -> Choice:
 
 
 def _variant(choice: Choice) -> Variant:
-    settings: Settings = settings_from(choice.values)
+    settings: Settings = settings_from(
+        choice.values | {UNSURE: 0}
+    )  # Unsure counts as ham, wherever it begins.
     check_extras(settings)
     typed = flatten(settings)
     parameters = {key: typed.get(key, value) for key, value in choice.parameters.items()}

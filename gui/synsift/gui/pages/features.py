@@ -8,8 +8,10 @@ from PySide6.QtWidgets import QWidget
 from synsift.admin import comparisons
 from synsift.admin.interface import request
 from synsift.common.wording import counted
+from synsift.evaluation.reports import features
+from synsift.evaluation.reports.features import BANDS, LABELS
 from synsift.evaluation.results import Evaluation, FeatureReport, FeatureRow
-from synsift.gui.pages.evaluate.results import evaluation_title, export
+from synsift.gui.pages.evaluate.results import CHART_FORMATS, evaluation_title, export
 from synsift.gui.pages.page import Page
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
@@ -23,22 +25,17 @@ from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 
 BAND_EDGES = (0, 25, 50, 75, 100)
-BANDS = {"r": "high", "m": "middle", "lr": "low", "ir": "lowest"}
-LABELS = {"RL": "relevant", "MD": "moderate", "LRL": "less relevant", "IRL": "irrelevant"}
 RIVALS = {"information_gain": "information gain", "gini": "the Gini index", "odds_ratio": "the odds ratio"}
-KEY = (
-    "X is the class's share of the feature's occurrences, Y the feature's share of the class's, and Z the "
-    "class's messages that have it. " + ", ".join(f"{code} {name}" for code, name in LABELS.items()) + "."
-)
+RULES = {"Scaled labels": True, "The paper's rule": False}
 _SHORT = {"information_gain": "IG", "gini": "Gini", "odds_ratio": "OR"}
 
 COLUMNS: list[Column[FeatureRow]] = [
-    Column("Feature", lambda f: f.name, least=7),
-    Column("Class", lambda f: f.class_name, 4.4, muted=True),
-    Column(">X", lambda f: f"{f.x:.1f}", 3.5, lambda f: f.x, optional=1),
-    Column(">Y", lambda f: f"{f.y:.2f}", 3.3, lambda f: f.y, optional=1),
-    Column(">Z", lambda f: f"{f.z:,g}", 3.3, lambda f: f.z, optional=1),
-    Column("Label", lambda f: f.label, 3.5),
+    Column("Feature", lambda f: f.name + " (concept)" * (f.view == "concepts"), least=8),
+    Column("Class", lambda f: f.class_name, 3.8, muted=True),
+    Column(">X", lambda f: f"{f.x:.0f}", 2.6, lambda f: f.x, optional=1),
+    Column(">Y", lambda f: f"{f.y_relative:.0f}", 2.6, lambda f: f.y_relative, optional=1),
+    Column(">Z", lambda f: f"{f.z:,g}", 3.2, lambda f: f.z, optional=1),
+    Column("Label", lambda f: LABELS[f.label], 6, lambda f: list(LABELS).index(f.label)),
     Column(
         "Chosen by",
         lambda f: " ".join(["fuzzy"] * f.chosen + [_SHORT.get(name, name) for name in f.also_chosen_by]),
@@ -54,6 +51,12 @@ class FeaturesPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.report: FeatureReport | None = None
+        """As it is shown: of one kind of feature, by one rule."""
+        self._whole: FeatureReport | None = None
+        self.kind, self.rule = Choice("Kind of feature"), Choice("Rule", RULES)
+        for choice in (self.kind, self.rule):
+            choice.chosen.connect(self._view)
+        self._key = label(kind="small", wrap=True)
         self._evaluations: list[Evaluation] | None = None
         self.which, self.export = Choice("Evaluation"), button("Export…", self._export)
         self.which.setFixedWidth(em(20))
@@ -65,6 +68,7 @@ class FeaturesPage(Page):
         self.matrix.opened.connect(self._choose_cell)
         dots = legend({"chosen": "accent", "left out": "faint"})
         left = column(
+            row((self.kind, 1), (self.rule, 1)),
             (
                 card(
                     row(
@@ -86,7 +90,7 @@ class FeaturesPage(Page):
                 1,
             ),
         )
-        panes = split(session.memory, "features", (panel(left), 4), (self._table_card(), 5))
+        panes = split(session.memory, "features", (panel(left), 3), (self._table_card(), 5))
         self.parts = tabs(
             "Parts of the report", {"Report": panes, "Against IG, Gini and odds ratio": self._rivals()}
         )
@@ -104,7 +108,9 @@ class FeaturesPage(Page):
         self.session.call(request(comparisons.fuzzy_evaluations), self._list, topic=self)
 
     def export_to(self, path: Path) -> None:
-        export(self.session, request(comparisons.report_file, self.which.value.id, "features"), path)
+        kind = ".svg" if path.suffix.lower() == ".svg" else "features"
+        chart = "fuzzy-scaled" if self.rule.value else "fuzzy"
+        export(self.session, request(comparisons.report_file, self.which.value.id, kind, None, chart), path)
 
     def _table_card(self) -> QWidget:
         self.search, self.table, self.count = (
@@ -120,7 +126,7 @@ class FeaturesPage(Page):
             choice.setMinimumContentsLength(6)
         self.found = OrEmpty(self.table, "search")
         filters = row((self.search, 1), (self.cell, 1), (self.label, 1), (self.class_name, 1), gap=6)
-        return card(filters, (self.found, 1), self.count, label(KEY, "small", wrap=True), margin=10)
+        return card(filters, (self.found, 1), self.count, self._key, margin=10)
 
     def _rivals(self) -> QWidget:
         self.overlaps = {method: Figure(f"Shared with {name}") for method, name in RIVALS.items()}
@@ -150,11 +156,22 @@ class FeaturesPage(Page):
         self.session.call(work, self._show, topic=self.which)
 
     def _show(self, report: FeatureReport | None) -> None:
-        self.report = report
+        self.report = self._whole = report
         why = "Run the fuzzy study on your mail or on any corpus, and its report appears here."
         self.content.fill_if(report, "No feature report yet", why)
         if report is None:
             return
+        self.kind.offer((kind, kind) for kind in features.kinds_in(report))
+        self.kind.setCurrentIndex(0)
+        self.rule.offer(list(RULES.items())[not report.tallies :])
+        self._view()
+        self._compare(report)
+
+    def _view(self) -> None:
+        assert self._whole
+        report = self.report = features.viewed(self._whole, self.kind.value, self.rule.value)
+        rule = features.SCALED_RULE if self.rule.value else features.PAPERS_RULE
+        self._key.setText(f"{rule} Z is the class's messages that have it.")
         order = range(len(report.bands))[::-1]
         self.matrix.show_cells(
             [f"X {BANDS[report.bands[x]]}" for x in order],
@@ -166,11 +183,13 @@ class FeaturesPage(Page):
             [("Any cell", None), *((f"X {BANDS[x]}, Y {BANDS[y]}", (x, y)) for x in bands for y in bands)]
         )
         labels = dict.fromkeys(report.labels[x][y] for x in order for y in order)
-        self.label.offer([("Any label", None), *((f"{name} {LABELS[name]}", name) for name in labels)])
+        self.label.offer([("Any label", None), *((LABELS[name].capitalize(), name) for name in labels)])
         self.class_name.offer(
             [("Any class", None), *((name, name) for name in self.which.value.corpus.classes)]
         )
         self._filter()
+
+    def _compare(self, report: FeatureReport) -> None:
         chosen = sum(map(sum, report.chosen))
         for method, figure in self.overlaps.items():
             shared = report.overlap.get(method, 0)
@@ -230,14 +249,15 @@ class FeaturesPage(Page):
             self.chart.dots(spots, tone, symbol)
 
     def _export(self) -> None:
-        if path := ask_where_to_save(self, "Export the features", "features", {"Spreadsheet": ".csv"}):
+        formats = {"Spreadsheet": ".csv"} | CHART_FORMATS
+        if path := ask_where_to_save(self, "Export the features", "features", formats):
             self.export_to(path)
 
 
 def _cell(report: FeatureReport, x: int, y: int) -> Cell:
     seen, chosen = report.counts[x][y], report.chosen[x][y]
     return Cell(
-        report.labels[x][y],
+        LABELS[report.labels[x][y]],
         f"{chosen:,} / {seen:,}",
         "accent" if chosen else "muted",
         0.7 * chosen / (seen or 1),

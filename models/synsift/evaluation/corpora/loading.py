@@ -33,8 +33,8 @@ _ENRON_NAME = re.compile(r"\d+\.(\d{4}-\d\d-\d\d)\.")
 def load_corpus(
     source: CorpusSource | str | Path, progress: Progress = silent, logins: Logins | None = None
 ) -> Corpus:
-    source = _absolute(source if isinstance(source, CorpusSource) else CorpusSource(str(source)))
-    with _opened(source, progress, logins) as found:
+    source = absolute(source if isinstance(source, CorpusSource) else CorpusSource(str(source)))
+    with opened(source, progress, logins) as found:
         return assemble(
             found.documents(found.layout.files),
             name=Path(source.path).name or " and ".join(Path(p).name for p in (*source.ham, *source.spam)),
@@ -52,7 +52,7 @@ def find_message(source: CorpusSource, wanted: str) -> Message:
     if Path(wanted).is_file():
         documents = _documents_in(Placed(Entry((), wanted, Path(wanted))), [], [])
         return _message_named(wanted, documents)
-    with _opened(source, silent) as found:
+    with opened(source, silent) as found:
         files = [file for file in found.layout.files if wanted.startswith(file.entry.source)]
         return _message_named(wanted, found.documents(files))
 
@@ -64,14 +64,14 @@ def _message_named(wanted: str, documents: Iterable[Document]) -> Message:
     raise InputError(f"{wanted} is no longer in the corpus. Run the evaluation again.")
 
 
-def _absolute(source: CorpusSource) -> CorpusSource:
-    def absolute(path: str) -> str:
+def absolute(source: CorpusSource) -> CorpusSource:
+    def resolved(path: str) -> str:
         return str(parse_url(path) if is_imap(path) else Path(path).expanduser().resolve())
 
     if source.path and (source.ham or source.spam):
         raise InputError("Give either a corpus, or --ham and --spam, but not both.")
-    ham, spam = tuple(map(absolute, source.ham)), tuple(map(absolute, source.spam))
-    return replace(source, path=source.path and absolute(source.path), ham=ham, spam=spam)
+    ham, spam = tuple(map(resolved, source.ham)), tuple(map(resolved, source.spam))
+    return replace(source, path=source.path and resolved(source.path), ham=ham, spam=spam)
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _under_both_labels(files: list[Placed]) -> set[bytes]:
 
 
 @contextlib.contextmanager
-def _opened(source: CorpusSource, progress: Progress, logins: Logins | None = None) -> Iterator[_Found]:
+def opened(source: CorpusSource, progress: Progress, logins: Logins | None = None) -> Iterator[_Found]:
     unreadable: list[Skipped] = []
     with contextlib.ExitStack() as stack:
         entries: list[Entry] = []

@@ -1,8 +1,9 @@
 """Parsed messages, kept compressed: a large corpus needs its memory for features."""
 
+import itertools
 import pickle
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from synsift.mail import Message
 
@@ -29,8 +30,15 @@ class Shelf:
 
     def pick(self, rows: Iterable[int]) -> list[Message]:
         """The messages at these places, in the order of the shelf."""
-        wanted = set(rows)
-        return [message for row, message in enumerate(self) if row in wanted]
+        picked = []
+        for number, places in itertools.groupby(sorted(set(rows)), lambda row: row // BATCH):
+            batch = unpacked(self._packed[number]) if number < len(self._packed) else self._loose
+            picked += [batch[row % BATCH] for row in places]
+        return picked
+
+    def in_order(self, rows: Sequence[int]) -> list[Message]:
+        found = dict(zip(sorted(set(rows)), self.pick(rows), strict=True))
+        return [found[row] for row in rows]
 
     def __iter__(self) -> Iterator[Message]:
         return (message for batch in self.batches() for message in unpacked(batch))

@@ -5,12 +5,14 @@ A row that cannot be used is named, with its line, among the unreadable.
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from synsift.common.errors import InputError
 from synsift.evaluation.corpora.columns import Columns, find_columns
@@ -35,6 +37,25 @@ class _Record:
     text: str
     time: float | None
     is_test: bool | None
+
+
+class Headings(NamedTuple):
+    names: tuple[str, ...]
+    """Each column's heading or, without one, its first cell."""
+    label: int | None = None
+    text: int | None = None
+    """None where there is a doubt."""
+
+
+def headings_of(file: Placed, source: CorpusSource) -> Headings:
+    rows = [row for _, row in _numbered_rows(file, source)[0]]
+    try:
+        columns = find_columns(rows, file.entry.source, source)
+    except InputError:
+        width = Counter(map(len, rows)).most_common(1)[0][0]
+        return Headings(tuple(next(row for row in rows if len(row) >= width)))
+    names = itertools.zip_longest(columns.headings, rows[columns.first_row], fillvalue="")
+    return Headings(tuple(a or b for a, b in names)[: len(columns.headings)], columns.label, columns.text)
 
 
 def read_tables(files: Sequence[Placed], source: CorpusSource, unreadable: list[Skipped]) -> list[Document]:
@@ -71,13 +92,7 @@ def _classes(labels: Counter[tuple[str, str]], source: CorpusSource) -> dict[tup
 
 def _records(file: Placed, source: CorpusSource, unreadable: list[Skipped]) -> Iterator[_Record]:
     name = file.entry.source
-    lines = io.StringIO(_text_of(file, source.encoding), newline="").readlines()
-    delimiter = _delimiter(lines)
-    numbered = list(_rows(lines, delimiter))
-    if len(numbered) < 2:
-        raise InputError(
-            f"{name} has no rows to evaluate. Name a table with a column of labels and one of text."
-        )
+    numbered, delimiter = _numbered_rows(file, source)
     columns = find_columns([row for _, row in numbered], name, source)
     heading = columns.headings[columns.label]
     for line, cells in numbered[columns.first_row :]:
@@ -92,6 +107,18 @@ def _records(file: Placed, source: CorpusSource, unreadable: list[Skipped]) -> I
             yield _Record(f"{name}:{line}", label, heading, text, time, file.is_test)
         else:
             unreadable.append(Skipped(f"{name}:{line}", "no text" if label else "no label"))
+
+
+def _numbered_rows(file: Placed, source: CorpusSource) -> tuple[list[tuple[int, list[str]]], str]:
+    lines = io.StringIO(_text_of(file, source.encoding), newline="").readlines()
+    delimiter = _delimiter(lines)
+    numbered = list(_rows(lines, delimiter))
+    if len(numbered) < 2:
+        raise InputError(
+            f"{file.entry.source} has no rows to evaluate. "
+            "Name a table with a column of labels and one of text."
+        )
+    return numbered, delimiter
 
 
 def _text_of(file: Placed, encoding: str) -> str:

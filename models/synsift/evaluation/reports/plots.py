@@ -1,8 +1,9 @@
-"""Plots as inline SVG. Every label is escaped here, and colours come from the page's style sheet."""
+"""Plots as inline SVG. Every label is escaped here, and colours come from a style sheet."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
+from importlib import resources
 from typing import NamedTuple
 
 from synsift.common.text import printable
@@ -19,6 +20,8 @@ class Axis(NamedTuple):
     start: float
     end: float
     label: Callable[[float], str]
+    steps: tuple[int, ...] = ()
+    """The marked multiples of each power of ten. Without any, they suit the range."""
 
     def place(self, value: float) -> float:
         value = min(max(value, min(self.start, self.end)), max(self.start, self.end))
@@ -26,7 +29,7 @@ class Axis(NamedTuple):
 
     def ticks(self) -> list[float]:
         low, high = sorted((self.start, self.end))
-        steps = (1,) if high / low > 300 else (1, 2, 5)
+        steps = self.steps or ((1,) if high / low > 300 else (1, 2, 5))
         values = (step * 10.0**power for power in range(-7, 8) for step in steps)
         return [value for value in values if low * 0.999 <= value <= high * 1.001]
 
@@ -100,12 +103,50 @@ def grid_plot(
     return _svg(left + width * len(columns) + slant, top + height * len(rows), title, parts)
 
 
+def dot_plot(
+    title: str, bars: Sequence[tuple[str, float, tuple[float, float]]], mark: float, mark_name: str
+) -> str:
+    """Shares with their intervals, so the axis need not begin at 0. `mark` is a share to beat."""
+    start = math.floor(10 * min(mark, *(interval[0] for _, _, interval in bars))) / 10
+    start, left = min(start, 0.9), 16 + _LETTER * max(len(name[:60]) for name, _, _ in bars)
+    top, bottom = 24, 24 + 16 * len(bars)
+
+    def across(share: float) -> float:
+        return left + _WIDTH * (share - start) / (1 - start)
+
+    parts = []
+    for tick in range(round(100 * start), 101, 10 if start < 0.75 else 5 if start < 0.9 else 2):
+        parts.append(f'<path class="grid" d="M{across(tick / 100):.1f} {top}V{bottom}"/>')
+        parts.append(_text(across(tick / 100), bottom + 16, f"{tick}%"))
+    parts.append(_text(left + _WIDTH / 2, bottom + 34, title))
+    parts.append(f'<path class="line line7" d="M{across(mark):.1f} {top - 4}V{bottom}"/>')
+    parts.append(_text(across(mark), top - 9, mark_name))
+    for number, (name, share, (low, high)) in enumerate(bars):
+        y, tone = top + 16 * number + 8, f"line{int(share < mark)}"
+        parts.append(_text(left - 10, y + 4, name[:60], "end"))
+        parts.append(f'<path class="{tone}" d="M{across(low):.1f} {y}H{across(high):.1f}"/>')
+        parts.append(f'<circle class="{tone}" cx="{across(share):.1f}" cy="{y}" r="3.5"/>')
+        parts.append(_text(left + _WIDTH + 60, y + 4, f"{share:.2%}", "end"))
+    return _svg(left + _WIDTH + 66, bottom + 42, title, parts)
+
+
+def style(name: str) -> str:
+    return resources.files("synsift.evaluation.reports").joinpath(name).read_text()
+
+
+def standalone(svg: str) -> str:
+    """A plot as a file, for print: dark on white."""
+    opening, _, rest = svg.partition(">")
+    paper = '<rect width="9999" height="9999" fill="#fff"/>'
+    return f'{opening} xmlns="http://www.w3.org/2000/svg"><style>{style("plots.css")}</style>{paper}{rest}\n'
+
+
 def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(printable(text))}</text>'
 
 
 def _svg(width: float, height: float, title: str, parts: list[str]) -> str:
     return (
-        f'<svg role="img" aria-label="{escape(printable(title))}" width="{width:.0f}" '
+        f'<svg role="img" aria-label="{escape(printable(title))}" width="{width:.0f}" height="{height:.0f}" '
         f'viewBox="0 0 {width:.0f} {height:.0f}">{"".join(parts)}</svg>'
     )

@@ -3,18 +3,28 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from statistics import stdev
 from typing import Any
 
 import msgspec
 
 from synsift.common.text import printable
-from synsift.evaluation.reports.summary import Table, shown
+from synsift.evaluation.agreement import by_class
+from synsift.evaluation.reports.summary import Table, fold_values, searched, shown
 from synsift.evaluation.results import Evaluation, Run
+
+_OF_A_CLASS = ("precision", "recall", "f1")
+_OF_PROTOCOL = {
+    **dict.fromkeys(("split", "time", "curve"), ("test_share",)),
+    "replay": ("feedback_delay", "feedback_share", "rebuild_every"),
+}
 
 
 def record(evaluation: Evaluation, run: Run) -> dict[str, Any]:
     """A run with all that is needed to repeat it, and its figures at the top level."""
-    corpus = evaluation.corpus
+    corpus, plan = evaluation.corpus, evaluation.plan
+    # What was saved in format 1 may have been quoted, so its keys keep the values that they had.
+    as_saved = run.own if evaluation.format == 1 else {}
     return msgspec.to_builtins(  # type: ignore[no-any-return]
         {
             "evaluation": evaluation.id,
@@ -22,6 +32,9 @@ def record(evaluation: Evaluation, run: Run) -> dict[str, Any]:
             "name": run.name,
             "leaks": run.leaks,
             **msgspec.structs.asdict(run.figures),
+            **as_saved,
+            "accuracy_at": "threshold" if plan.calibrated and not as_saved else "own decision",
+            "threshold": run.settings["verdict.threshold"] if plan.calibrated else None,
             "best": run.number == evaluation.best,
             "recommended": run.number == evaluation.recommended,
             "p_against_best": run.against_best and run.against_best.p_value,
@@ -35,6 +48,17 @@ def record(evaluation: Evaluation, run: Run) -> dict[str, Any]:
             "seed": evaluation.plan.seed,
             "classes": dict(zip(corpus.classes, corpus.sizes, strict=True)),
             "confusion": run.confusion,
+            "by_class": {
+                name: one._asdict() for name, one in zip(corpus.classes, by_class(run.confusion), strict=True)
+            },
+            "own_decision": run.own | {"confusion": run.own_confusion or run.confusion},
+            "folds": run.folds,
+            "searched": run.searched,
+            **dict(
+                zip(("mended_by_corrections", "spoiled_by_corrections"), run.overruled or (), strict=False)
+            ),
+            "languages": evaluation.languages,
+            **{name: getattr(plan, name) for name in _OF_PROTOCOL.get(plan.protocol or "", ())},
             "parameters": run.parameters,
             "settings": run.settings,
         }
@@ -54,6 +78,14 @@ def runs_csv(evaluation: Evaluation) -> str:
                     key: shown(item) if isinstance(item, list | tuple) else item
                     for key, item in value.items()
                 }
+            elif name == "by_class":
+                row |= {f"{figure}:{of}": value[of][figure] for of in value for figure in _OF_A_CLASS}
+            elif name == "own_decision":
+                row |= {f"own_{key}": item for key, item in value.items() if isinstance(item, float)}
+            elif name == "folds":
+                row |= {f"{key}_sd": stdev(values) for key, values in fold_values(run).items()}
+            elif name in ("searched", "languages"):
+                row[name] = searched(run) if name == "searched" else shown(value)
             elif name not in ("classes", "confusion"):
                 row[name] = value
         rows.append(row)

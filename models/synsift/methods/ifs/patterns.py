@@ -37,7 +37,7 @@ def learn_patterns(X: Any, y: Any, weights: str = "uniform") -> Patterns:
         found, others = once.take(X.indices), np.flatnonzero(X.data != 1)
         columns = X.indices[others]
         found[others] = degrees(X.data[others], mean[columns], scale[columns]) - absent[columns]
-        return found
+        return np.asarray(found)
 
     centres = np.clip(absent + totals.summed(rises) / totals.sizes, 0, 1)
     importance = varies

@@ -20,6 +20,8 @@ BANDS = ("ir", "lr", "m", "r")
 LABELS = ("IRL", "LRL", "MD", "RL")
 # The label for [band of X, band of Y].
 DECISIONS = np.array([[0, 0, 2, 3], [0, 1, 2, 3], [0, 1, 2, 3], [0, 2, 2, 3]])
+# By the scaled rule, a term is as relevant as the lower of its bands.
+SCALED_DECISIONS = np.minimum.outer(np.arange(4), np.arange(4))
 
 
 class Grades(NamedTuple):
@@ -107,6 +109,28 @@ def grade(totals: ClassTotals, z_as_share: bool) -> Grades:
         x_band=x_band,
         y_band=y_band,
         label=DECISIONS[x_band, y_band],
+    )
+
+
+def grade_scaled(totals: ClassTotals, z_as_share: bool, group_of_term: NDArray[Any]) -> Grades:
+    """Our own reading of X and Y, for a large vocabulary and unequal classes. It selects nothing.
+
+    X is how far the term's rate in the class exceeds that in the others: 0 if alike, 100 if only here.
+    Y is its count on a logarithmic scale, from 0 for once to 100 for the commonest of its group.
+    """
+    counts = totals.occurrences
+    x, y = np.zeros((2, *counts.shape))
+    for group in np.unique(group_of_term):
+        here = counts[:, group_of_term == group]
+        rate, elsewhere = (ratio(n, n.sum(axis=1, keepdims=True)) for n in (here, here.sum(axis=0) - here))
+        x[:, group_of_term == group] = ratio(np.maximum(rate - elsewhere, 0), rate + elsewhere)
+        logs = np.log(np.maximum(here, 1))
+        y[:, group_of_term == group] = ratio(logs, logs.max(axis=1, keepdims=True))
+    x_band, y_band = _band(x, np.ones(1)), _band(y, np.ones(1))
+    z = totals.documents / totals.sizes if z_as_share else totals.documents
+    # A class that has no excess of the term must not win it by size alone.
+    return Grades(
+        100 * x, 100 * y, z * (x == x.max(axis=0)), x_band, y_band, SCALED_DECISIONS[x_band, y_band]
     )
 
 

@@ -1,5 +1,6 @@
 """Choosing a corpus and what to try on it, and running that."""
 
+import re
 from typing import get_args
 
 from PySide6.QtCore import Qt, Signal
@@ -7,28 +8,21 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QRadioButton, Q
 
 from synsift.admin.evaluations import Evaluation, run_evaluation
 from synsift.admin.interface import request
-from synsift.evaluation.plans import PROTOCOLS, CorpusSource, Plan
+from synsift.common.errors import SettingsError
+from synsift.evaluation.plans import PROTOCOLS, Plan, parse_grid
 from synsift.evaluation.studies import STUDIES
-from synsift.evaluation.variants import is_pipeline_key
+from synsift.evaluation.variants import expand, is_pipeline_key
 from synsift.gui.backend import CANCELLED, CallError
+from synsift.gui.pages.evaluate.corpus import CorpusCard
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
 from synsift.gui.widgets.controls import Choice, button
-from synsift.gui.widgets.dropping import DropTarget
-from synsift.gui.widgets.labels import Line, label, named, restyle
+from synsift.gui.widgets.labels import label, named, restyle
 from synsift.gui.widgets.layouts import STRETCH, card, column, panel, row, rule
 from synsift.gui.widgets.signs import Meter
+from synsift.settings.classifier import ClassifierKind
 from synsift.settings.presets import PresetName
-
-# For a corpus whose layout leaves a doubt: the field of `CorpusSource`, its name, and what holds if empty.
-HINTS = {
-    "text_column": ("Text column", "automatic"),
-    "label_column": ("Label column", "automatic"),
-    "spam_labels": ("Spam labels", "junk, phishing"),
-    "ham_labels": ("Ham labels", "inbox, work"),
-    "encoding": ("Encoding", "utf-8"),
-}
 
 
 class Planning(Pane):
@@ -37,11 +31,11 @@ class Planning(Pane):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.path = ""
+        self.corpus = CorpusCard(session)
         self.meter, self.note = Meter(self._cancel), label(wrap=True)
         self.run = button("Run the evaluation", self._run, "primary")
         self._choices = panel(
-            row((column((self._corpus_card(), 1), self._protocol_card()), 1), (self._plan_card(), 1), gap=GAP)
+            row((column((self.corpus, 1), self._protocol_card()), 1), (self._plan_card(), 1), gap=GAP)
         )
         self.setLayout(column((self._choices, 1), row((self.note, 1), (self.meter, 1), self.run, gap=GAP)))
         self.follow(session.looked)
@@ -51,30 +45,10 @@ class Planning(Pane):
         return self in self.session.backend.queues
 
     def refresh(self) -> None:
-        status = self.session.status
-        self.corpus.set(self.path or "Your mail")
-        counts = f"The {status.ham:,} ham and {status.spam:,} spam that you have taught." if status else ""
-        self._corpus_remark.setText("It is only read. Nothing of it is taught." if self.path else counts)
-        self.use_own.setVisible(bool(self.path))
-        self._hints.setVisible(bool(self.path))
-        self.folds.setEnabled(self.protocol.value in ("kfold", None))
-
-    def _corpus_card(self) -> QWidget:
-        hint = "A folder for each class, a CSV file, or an archive"
-        self.target = DropTarget("Drop a corpus", hint, "folder", "accent")
-        self.target.received.connect(self._received)
-        self.target.refused.connect(lambda _: self._received(b""))
-        self.corpus, self._corpus_remark = Line("strong"), label(kind="muted", wrap=True)
-        self.use_own = button("Use my mail", lambda: self._received([""]))
-        self.hints, grid = {}, QGridLayout()
-        grid.setContentsMargins(0, 0, 0, 0)
-        for place, (field, (name, hint)) in enumerate(HINTS.items()):
-            self.hints[field] = QLineEdit(placeholderText=hint)
-            grid.addWidget(named(name, self.hints[field]), place // 2, place % 2 * 2)
-            grid.addWidget(self.hints[field], place // 2, place % 2 * 2 + 1)
-        self._hints = panel(column(label("Only if the layout leaves a doubt:", "small"), grid, gap=4))
-        chosen = row((column(self.corpus, self._corpus_remark, gap=1), 1), self.use_own)
-        return card(label("Corpus", "heading"), chosen, (self.target, 1), self._hints)
+        self.corpus.refresh()
+        protocol = self.protocol.value
+        for numbers, protocols in self._numbers:
+            numbers.setVisible(protocol in protocols)
 
     def _plan_card(self) -> QWidget:
         self.studies = {name: QRadioButton(name or "Compare presets") for name in ("", *STUDIES)}
@@ -89,7 +63,7 @@ class Planning(Pane):
         self._presets = panel(boxes)
         grid.setColumnStretch(1, 1)
         grid.setHorizontalSpacing(em(1))
-        grid.setVerticalSpacing(em(0.7))
+        grid.setVerticalSpacing(em(0.35))
         for place, (name, study) in enumerate(STUDIES.items()):
             self.studies[name].setAccessibleDescription(study.summary)
             grid.addWidget(self.studies[name], place, 0, Qt.AlignmentFlag.AlignTop)
@@ -97,60 +71,70 @@ class Planning(Pane):
         self.studies[""].setChecked(True)
         self.studies[""].toggled.connect(self._presets.setEnabled)
         presets = label("What to try", "heading"), self.studies[""], self._presets
-        return card(*presets, rule(), label("Or run a study", "muted"), grid, STRETCH, gap=10)
+        studies = label("Or run a study", "muted"), grid
+        return card(*presets, rule(), *studies, rule(), self._changes(), STRETCH, gap=8)
+
+    def _changes(self) -> QGridLayout:
+        kinds = {kind: kind for kind in get_args(ClassifierKind)}
+        self.classifier = Choice("Classifier", {"As the preset or study has it": ""} | kinds)
+        self.grid = QLineEdit(placeholderText="esdrs.md=2,3,4; classifier.c=1,10")
+        self.grid.setToolTip("A run for each combination of these settings' values")
+        fields = QGridLayout()
+        for place, (name, field) in enumerate((("&Classifier", self.classifier), ("&Grid", self.grid))):
+            fields.addWidget(named(name, field), place, 0)
+            fields.addWidget(field, place, 1)
+        return fields
 
     def _protocol_card(self) -> QWidget:
         titles = {title[0].upper() + title[1:]: name for name, title in PROTOCOLS.items()}
         self.protocol = Choice("Protocol", {"What suits the corpus": None} | titles)
         self.folds, self.seed = QSpinBox(minimum=2, maximum=100, value=10), QSpinBox(maximum=999_999)
+        self.test_share = QSpinBox(minimum=1, maximum=99, value=25, suffix="%")
+        self.taught = QSpinBox(minimum=1, maximum=100, value=100, suffix="%")
+        self.delay = QSpinBox(maximum=999_999)
+        self.delay.setToolTip("How many more messages arrive before one is taught")
         self.protocol.chosen.connect(self.refresh)
-        numbers = named("&Folds", self.folds), (self.folds, 1), named("&Seed", self.seed), (self.seed, 1)
-        return card(row(label("How to test", "heading"), (self.protocol, 1), gap=GAP), row(*numbers))
-
-    def _received(self, what: list[str] | bytes) -> None:
-        if isinstance(what, bytes) or len(what) > 1:
-            self._tell(
-                "A corpus is one folder or file. For a ham and a spam folder, drop the folder above them."
-            )
-            return
-        self.path = what[0]
-        self._tell("")
-        for hint in self.hints.values():
-            hint.clear()
-        self.refresh()
-
-    def _source(self) -> CorpusSource:
-        texts = {field: hint.text().strip() for field, hint in self.hints.items()}
-
-        def labels(field: str) -> tuple[str, ...]:
-            return tuple(filter(None, map(str.strip, texts[field].split(","))))
-
-        return CorpusSource(
-            self.path,
-            ham_labels=labels("ham_labels"),
-            spam_labels=labels("spam_labels"),
-            text_column=texts["text_column"],
-            label_column=texts["label_column"],
-            encoding=texts["encoding"] or CorpusSource().encoding,
+        fields = (
+            ("&Test share", self.test_share, (None, "split", "time", "curve")),
+            ("&Folds", self.folds, (None, "kfold")),
+            ("Taught", self.taught, ("replay",)),
+            ("Delay", self.delay, ("replay",)),
         )
+        self._numbers = [(panel(row(named(name, box), (box, 1))), when) for name, box, when in fields]
+        numbers = row(*((one, 1) for one, _ in self._numbers), named("&Seed", self.seed), self.seed)
+        return card(row(label("How to test", "heading"), (self.protocol, 1), gap=GAP), numbers)
 
-    def _run(self) -> None:
-        if not self.path and (status := self.session.status) and not (status.ham and status.spam):
-            self._tell("Drop a corpus, or first teach some ham and some spam.")
-            return
+    def _plan(self) -> Plan:
         study = next(name for name, choice in self.studies.items() if choice.isChecked())
+        changes = {key: value for key, value in self.session.overrides.items() if is_pipeline_key(key)}
         plan = Plan(
             presets=() if study else tuple(name for name, box in self.presets.items() if box.isChecked()),
             study=study,
-            changes={key: value for key, value in self.session.overrides.items() if is_pipeline_key(key)},
+            changes=changes | ({"classifier.kind": self.classifier.value} if self.classifier.value else {}),
+            grid=parse_grid(re.findall(r"[^\s;]+", re.sub(r"\s*([=,+])\s*", r"\1", self.grid.text()))),
             protocol=self.protocol.value,
             folds=self.folds.value(),
+            test_share=self.test_share.value() / 100,
             seed=self.seed.value(),
+            feedback_delay=self.delay.value(),
+            feedback_share=self.taught.value() / 100,
         )
+        expand(plan, {})  # A mistyped grid is refused before a corpus is sent.
+        return plan
+
+    def _run(self) -> None:
+        if not self.corpus.path and (status := self.session.status) and not (status.ham and status.spam):
+            self._tell("Drop a corpus, or first teach some ham and some spam.")
+            return
+        try:
+            plan = self._plan()
+        except SettingsError as error:
+            self._tell(CallError.of(error).text)
+            return
         self._tell("")
         self._set_running(True)
         self.meter.report("Starting")
-        work = request(run_evaluation, self._source(), plan)
+        work = request(run_evaluation, self.corpus.source(), plan)
         self.session.call(work, self._done, self._failed, self.meter.report, self)
 
     def _cancel(self) -> None:

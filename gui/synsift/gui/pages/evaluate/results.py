@@ -2,25 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QMenu, QMessageBox, QWidget
 
 from synsift.admin import comparisons
 from synsift.admin import evaluations as saved
 from synsift.admin.interface import Request, request
 from synsift.common.text import printable
 from synsift.evaluation.reports import summary
-from synsift.evaluation.results import Evaluation, Figures
+from synsift.evaluation.reports.charts import charts
+from synsift.evaluation.reports.findings import findings
+from synsift.evaluation.results import Evaluation, Figures, Run
 from synsift.gui import wording
 from synsift.gui.commands import without_commands
 from synsift.gui.pages.evaluate.applying import Applying
-from synsift.gui.pages.evaluate.run_views import Confusion, HeatMaps, Roc, SavedRun
+from synsift.gui.pages.evaluate.run_views import Confusion, HeatMaps, Ranking, Roc, SavedRun
 from synsift.gui.pages.page import Pane
 from synsift.gui.session import Session
 from synsift.gui.theme import GAP, em
-from synsift.gui.widgets.controls import Choice, button
+from synsift.gui.widgets.controls import Choice, button, menu_button
 from synsift.gui.widgets.dropping import ask_where_to_save
 from synsift.gui.widgets.labels import label
 from synsift.gui.widgets.layouts import card, column, panel, row, scrolling, split, tabs
@@ -28,7 +30,8 @@ from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 
 EVERY = ""
-VIEWS = ("ROC", "MD × RS", "Figures", "Notes")
+VIEWS = ("ROC", "MD × RS", "Ranking", "Figures", "Classes", "Notes")
+CHART_FORMATS = {"Vector image": ".svg"}
 FORMATS = {"Web page": ".html", "Spreadsheet": ".csv", "JSON": ".json"}
 
 
@@ -45,18 +48,36 @@ def export(session: Session, report: Request[bytes], path: Path) -> None:
     session.call(report, write)
 
 
-def _figure(title: str, width: float, of: Callable[[Figures], float | None], form: str) -> Column[SavedRun]:
+def _figure(
+    title: str, width: float, of: Callable[[Figures], float | None], form: str, optional: int = 0
+) -> Column[SavedRun]:
     def text(item: SavedRun) -> str:
         return "" if (value := of(item.run.figures)) is None else format(value, form)
 
-    return Column(title, text, width, lambda item: ((value := of(item.run.figures)) is None, value or 0))
+    def key(item: SavedRun) -> tuple[bool, float]:
+        return (value := of(item.run.figures)) is None, value or 0
+
+    return Column(title, text, width, key, optional=optional)
+
+
+def _figures_of(run: Run) -> list[tuple[str, str]]:
+    rows = [(a, f"{b}, 95%: {c}" if c else b) for a, b, c in summary.figures_table(run).rows]
+    folds = summary.folds_table(run)
+    rows += [
+        (f"{name}, {folds.title.lower()}", f"{mean} ± {sd}, from {low} to {high}")
+        for name, mean, sd, low, high in folds.rows
+    ]
+    return rows + [(f"At its own decision: {name}", value) for name, value in summary.own_table(run).rows]
 
 
 def _standing(item: SavedRun) -> str:
     return "leaks" if item.run.leaks else summary.standing(*item) if len(item.evaluation.runs) > 1 else ""
 
 
-_TONES = {"best": "ham", "leaks": "spam", "worse": "unsure"}
+def _tone(item: SavedRun) -> str:
+    return {"best": "ham", "leaks": "spam", "within noise": "muted"}.get(_standing(item), "unsure")
+
+
 CORPUS: Column[SavedRun] = Column("Corpus", lambda item: item.evaluation.corpus.name, 8, muted=True)
 COLUMNS: list[Column[SavedRun]] = [
     Column(">#", lambda item: str(item.run.number), 2.6, lambda item: item.run.number, muted=True),
@@ -65,10 +86,11 @@ COLUMNS: list[Column[SavedRun]] = [
     _figure(">Spam missed", 6.3, lambda f: f.spam_missed, ","),
     _figure(">1−ROCA%", 5.4, lambda f: f.roc_error_percent, ".4f"),
     _figure(">Accuracy", 5, lambda f: f.accuracy, ".2%"),
-    replace(_figure(">Kappa", 4.2, lambda f: f.kappa, ".4f"), optional=1),
+    _figure(">Kappa", 4.2, lambda f: f.kappa, ".4f", optional=1),
     _figure(">Features", 5, lambda f: f.features_after, ","),
-    replace(_figure(">Train s", 4, lambda f: f.train_seconds, ".1f"), optional=2),
-    Column("Against the best", _standing, 9.4, pill=lambda item: _TONES.get(_standing(item), "muted")),
+    _figure(">Train s", 4, lambda f: f.train_seconds, ".1f", optional=2),
+    Column("Searched", lambda item: summary.searched(item.run), 13, muted=True, optional=1),
+    Column("Against the best", _standing, 9.4, pill=_tone),
 ]
 
 
@@ -83,12 +105,17 @@ class Results(Pane):
         self.apply = button(
             "Apply these settings…", self._apply, "primary", "Make the chosen run's pipeline yours"
         )
-        self.export, self.delete = button("Export…", self._export), button("Delete", self._delete)
+        self.export, self.delete = button("Export…"), button("Delete", self._delete)
+        self.exports = QMenu(self)
+        self.exports.aboutToShow.connect(self._offer_exports)
+        menu_button(self.export, self.exports)
         self.verdict, self.notes = label(kind="small", wrap=True), label(wrap=True)
         self.roc, self.heat, self.confusion = Roc(), HeatMaps(), Confusion(session)
         self.figures = Table("The run's figures", sorts=False)
         self.figures.horizontalHeader().hide()
-        views = self.roc, self.heat, self.figures, scrolling(panel(column(self.notes, None)))
+        self.ranking, self.classes = Ranking(), Table("Figures of each class", sorts=False)
+        notes = scrolling(panel(column(self.notes, None)))
+        views = self.roc, self.heat, self.ranking, self.figures, self.classes, notes
         self.views = tabs("Views of the run", dict(zip(VIEWS, views, strict=True)), 6)
         below = panel(row((card(self.views, margin=10), 5), (card(self.confusion, margin=10), 4), gap=GAP))
         above = self._above = card((self.table, 1), self.verdict, gap=4, margin=8)
@@ -104,11 +131,11 @@ class Results(Pane):
     def refresh(self) -> None:
         self.session.call(request(saved.saved_evaluations), self._show, topic=self)
 
-    def export_to(self, path: Path) -> None:
+    def export_to(self, path: Path, chart: str = "") -> None:
         evaluation, run = self.table.current()
         export(
             self.session,
-            request(comparisons.report_file, evaluation.id, path.suffix.lower(), run.number),
+            request(comparisons.report_file, evaluation.id, path.suffix.lower(), run.number, chart),
             path,
         )
 
@@ -127,8 +154,10 @@ class Results(Pane):
 
     def _list_runs(self) -> None:
         chosen = [e for e in self._evaluations or () if self.which.value in (e.id, EVERY)]
-        runs = [SavedRun(evaluation, run) for evaluation in chosen for run in evaluation.runs]
-        columns = [CORPUS] * (self.which.value == EVERY) + COLUMNS
+        runs = [SavedRun(evaluation, run) for evaluation in chosen for run in summary.in_order(evaluation)]
+        longest = max((self.fontMetrics().horizontalAdvance(_standing(item)) for item in runs), default=0)
+        standing = replace(COLUMNS[-1], width=max(COLUMNS[-1].width, longest / em(1) + 2))
+        columns = [*[CORPUS] * (self.which.value == EVERY), *COLUMNS[:-1], standing]
         self.table.show_rows(runs, [c for c in columns if any(map(c.text, runs))] or COLUMNS)
         self.table.pick_first(
             lambda item: item.run.number == (item.evaluation.recommended or item.evaluation.best)
@@ -136,7 +165,7 @@ class Results(Pane):
         # A short list leaves its room to the pictures.
         self._above.setMaximumHeight(self.table.verticalHeader().length() + em(7))
         if runs and not any(item.run.roc for item in runs) and self.roc.isVisibleTo(self.views):
-            self.views.setCurrentIndex(VIEWS.index("Figures"))
+            self.views.setCurrentIndex(VIEWS.index("Ranking" if len(runs) > 1 else "Figures"))
         self.delete.setEnabled(self.which.value != EVERY)
 
     def _show_run(self) -> None:
@@ -149,21 +178,16 @@ class Results(Pane):
         self.roc.show_runs(several)
         self.heat.show_run(item)
         self.confusion.show_run(item)
-        figures = summary.figures_table(run)
-        self.figures.show_texts(
-            figures.columns[:2], [(a, f"{b}, 95%: {c}" if c else b) for a, b, c in figures.rows]
-        )
-        findings = summary.findings(evaluation)
-        self.notes.setText(
-            "\n\n".join(
-                printable(without_commands(one)) for one in [*findings, *summary.describe(evaluation)]
-            )
-        )
-        remarks = [*findings[-1:], "Ctrl-click a second run to compare." * bool(findings)]
-        if evaluation.plan.calibrated and evaluation.corpus.is_spam_corpus:
-            remarks.append(
-                "Flagged and missed count at the threshold, accuracy at the classifier's own line."
-            )
+        self.ranking.show_run(item)
+        self.figures.show_texts(("Figure", ">Value"), _figures_of(run))
+        self.classes.show_texts(*summary.classes_table(evaluation, run)[1:])
+        found = findings(evaluation)
+        notes = [*found, *summary.describe(evaluation)]
+        self.notes.setText("\n\n".join(printable(without_commands(one)) for one in notes))
+        remarks = [printable(one) for one in (found[-1:] if evaluation.recommended else found[:3])]
+        if run.own_confusion:
+            remarks.append(f"Verdicts are at {run.settings['verdict.threshold']:g} points.")
+        remarks.append("Ctrl-click a second run to compare." * bool(found))
         self.verdict.setText(summary.LEAK_WARNING if run.leaks else " ".join(remarks).strip())
         if len(several) == 2:
             self._compare(*several)
@@ -186,9 +210,20 @@ class Results(Pane):
     def _apply(self) -> None:
         self.applying.propose(*self.table.current())
 
+    def _offer_exports(self) -> None:
+        self.exports.clear()
+        self.exports.addAction("The whole report…", self._export)
+        self.exports.addSeparator()
+        for name, chart in charts(*self.table.current()).items():
+            self.exports.addAction(f"Chart: {chart.title}…", partial(self._export_chart, name))
+
     def _export(self) -> None:
         if path := ask_where_to_save(self, "Export the report", "evaluation", FORMATS):
             self.export_to(path)
+
+    def _export_chart(self, name: str) -> None:
+        if path := ask_where_to_save(self, "Export the chart", name, CHART_FORMATS):
+            self.export_to(path, name)
 
     def _delete(self) -> None:
         answer = QMessageBox.question(self, "Synsift", "Delete this evaluation and all its runs?")

@@ -1,6 +1,5 @@
 """The pictures of a run: ROC curves, the MD × RS heat map, and the confusion matrix with its messages."""
 
-import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +11,8 @@ from synsift.admin.interface import request
 from synsift.admin.reading import read_evaluated
 from synsift.common.wording import counted
 from synsift.evaluation.comparing import Judged
-from synsift.evaluation.reports.summary import HeatMap, heat_maps
+from synsift.evaluation.reports.charts import accuracies, roc_axes
+from synsift.evaluation.reports.summary import HeatMap, heat_maps, majority
 from synsift.evaluation.results import Evaluation, Run
 from synsift.gui import wording
 from synsift.gui.session import Session
@@ -27,17 +27,10 @@ from synsift.gui.widgets.sheets import Sheet
 from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
 
-# Good filters differ in the corner, so both axes are logarithmic, from this share up.
-LEAST_SHARE = 1e-4
-
 
 class SavedRun(NamedTuple):
     evaluation: Evaluation
     run: Run
-
-
-def _scaled(share: float) -> float:
-    return math.log10(share + LEAST_SHARE)
 
 
 class Roc(OrEmpty):
@@ -60,11 +53,49 @@ class Roc(OrEmpty):
         self.fill_if(self.runs, "No curve", "An ROC curve needs a corpus of ham and spam.")
 
     def _draw(self) -> None:
-        marks = [(_scaled(share), f"{share * 100:g}%") for share in (0, 0.001, 0.01, 0.1, 1)]
-        reach = _scaled(0) - 0.08, 0.15
-        self._chart.frame(reach, reach, marks, marks)
+        if not self.runs:
+            return
+        across, up = roc_axes(max(self.runs, key=lambda run: run.figures.tested_on))
+        marks = ([(axis.place(share), axis.label(share)) for share in axis.ticks()] for axis in (across, up))
+        self._chart.frame((-0.02, 1.04), (-0.03, 1.04), *marks)
         for run, tone in zip(self.runs, SERIES, strict=False):
-            self._chart.curve([_scaled(x) for x, _ in run.roc], [_scaled(1 - y) for _, y in run.roc], tone)
+            self._chart.curve(
+                [across.place(x) for x, _ in run.roc], [up.place(1 - y) for _, y in run.roc], tone
+            )
+
+
+class Ranking(OrEmpty):
+    """Each run's accuracy, best first, beside that of always giving the commonest class."""
+
+    def __init__(self) -> None:
+        self._item: SavedRun | None = None
+        self._chart, self._about = (
+            Chart("Accuracy of each run", self._draw, "Runs, best first"),
+            Line("small"),
+        )
+        super().__init__(panel(column(self._about, (self._chart, 1), gap=0)), "evaluate")
+
+    def show_run(self, item: SavedRun) -> None:
+        self._item = item
+        name, share = majority(*item)
+        self._about.set(f"The chosen run is marked. The line is for always answering {name}: {share:.1%}.")
+        self._chart.redraw()
+        self.fill_if(len(accuracies(item.evaluation)) > 1, "One run", "Compare presets, or run a study.")
+
+    def _draw(self) -> None:
+        if self._item is None:
+            return
+        runs, (_, baseline) = accuracies(self._item.evaluation), majority(*self._item)
+        tenths = min(int(10 * min(baseline, *(run.figures.accuracy for run in runs))), 9)
+        marks = [(n / 100, f"{n}%") for n in range(100, 10 * tenths - 1, -20 if tenths < 5 else -5)]
+        places = [(n, str(n)) for n in range(1, len(runs) + 1) if n == 1 or len(runs) <= 13 or n % 10 == 0]
+        self._chart.frame((0.3, len(runs) + 0.7), (tenths / 10 - 0.01, 1.01), places, marks)
+        self._chart.curve([0, len(runs) + 1], [baseline] * 2, "unsure")
+        spots = [(place, run.figures.accuracy) for place, run in enumerate(runs, 1)]
+        self._chart.dots(spots, "faint")
+        self._chart.dots(
+            (s for s, run in zip(spots, runs, strict=True) if run is self._item.run), "accent", "d"
+        )
 
 
 class HeatMaps(OrEmpty):
@@ -91,33 +122,24 @@ class HeatMaps(OrEmpty):
         self.fill_if(maps, "No heat map", "The studies md-rs and esdrs try many values of MD and RS.")
         if maps:
             self._show(self._which.value)
-            for (md, rs), run in self._which.value.runs.items():
-                if run is item.run:
-                    self.matrix.setCurrentCell(
-                        self._which.value.mds.index(md), self._which.value.rss.index(rs)
-                    )
+            for y, runs in enumerate(self._which.value.rows().values()):
+                if item.run in runs:
+                    self.matrix.setCurrentCell(y, runs.index(item.run))
 
     def _show(self, found: HeatMap) -> None:
-        kappas = [run.figures.kappa for run in found.runs.values()]
-        low, spread = min(kappas), max(kappas) - min(kappas)
-
         def cell(run: Run | None) -> Cell:
             if run is None:
                 return Cell("", tone="muted")
-            figures = run.figures
             return Cell(
-                f"{figures.kappa:.4f}",
-                f"{figures.features_after:,}",
-                "accent",
-                (figures.kappa - low) / (spread or 1),
+                f"{run.figures.kappa:.4f}", f"{run.figures.features_after:,}", "accent", found.shade(run)
             )
 
-        cells = [[cell(found.runs.get((md, rs))) for rs in found.rss] for md in found.mds]
-        self.matrix.show_cells([f"MD {md}" for md in found.mds], [f"RS {rs:.0%}" for rs in found.rss], cells)
+        rows = found.rows()
+        cells = [list(map(cell, runs)) for runs in rows.values()]
+        self.matrix.show_cells(list(rows), [f"RS {rs:.0%}" for rs in found.rss], cells)
 
     def _open(self, y: int, x: int) -> None:
-        found = self._which.value
-        if run := found.runs.get((found.mds[y], found.rss[x])):
+        if run := list(self._which.value.rows().values())[y][x]:
             self.chosen.emit(run)
 
 
