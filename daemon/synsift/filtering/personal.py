@@ -42,7 +42,7 @@ class People:
             if now:
                 with _despite_damage(self._site_file):
                     site = msgspec.msgpack.decode(self._site_file.read_bytes(), type=Site)
-                    self.agreed = site.agreed and Precedents(site.agreed)
+                    self.agreed = Precedents(site.agreed) if site.agreed else None
             self._readers, self.reported, self.doubted = site.readers, site.reported, site.doubted
 
     def readers_of(self, mailbox: str) -> list[Reader]:
