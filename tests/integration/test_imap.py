@@ -9,13 +9,14 @@ import pty
 import socket
 import subprocess
 import termios
-import threading
 
 import pytest
 from imapclient import IMAPClient
 
 from support.dovecot import PASSWORD, PLAIN, Account, dovecot
-from support.site import SYNSIFT, invoke
+from support.retraining import running
+from support.site import SYNSIFT, invoke, serving
+from support.smtp import free_port
 from support.teaching import mail, put, sample, samples, stored_counts, wait_until
 from synsift.admin import evaluations
 from synsift.common.errors import InputError
@@ -26,23 +27,23 @@ from synsift.mail.imap import connection, mailbox
 from synsift.mail.imap.logins import Logins
 from synsift.mail.intake import Reading
 from synsift.mail.verdict import Verdict
-from synsift.retrainer.loop import Retrainer
+from synsift.retrainer.imap_watches import troubles
 from synsift.settings import load_settings
 from synsift.settings.editing import save_settings
-from synsift.setup.doctor.access import watched_folders
+from synsift.setup.doctor.access import watched_sites_and_accounts
 from synsift.store.messages import open_store
 
 
 @pytest.fixture(scope="module")
 def server():
-    with dovecot() as running:
-        yield running
+    with dovecot() as started:
+        yield started
 
 
 @pytest.fixture(scope="module")
 def plain_server():
-    with dovecot(PLAIN, 'a \\ "b') as running:
-        yield running
+    with dovecot(PLAIN, 'a \\ "b') as started:
+        yield started
 
 
 @pytest.fixture
@@ -69,17 +70,9 @@ def lesson_count(home):
         return store.newest_lesson()
 
 
-@contextlib.contextmanager
 def watching(home, ham, spam):
-    settings = save_settings(home, {"watch.ham": ham, "watch.spam": spam, "retrain.quiet_seconds": 3600})
-    retrainer = Retrainer(home, settings)
-    thread = threading.Thread(target=retrainer.run)
-    thread.start()
-    try:
-        yield
-    finally:
-        retrainer.stop()
-        thread.join()
+    save_settings(home, {"watch.ham": ham, "watch.spam": spam})
+    return running(home)
 
 
 def test_train_finds_the_folders_by_their_marks_and_changes_no_flag(account, home, run):
@@ -300,11 +293,26 @@ def test_train_can_go_on_watching_what_it_was_given(account, home, run):
     account.put("Nope", samples("spam", 1))
     run(home, "train", "--ham", account.url(), "--spam", account.url("Junk"), "--watch")
     assert (
-        "holds 1 message in 1 folder" in [one.text for one in watched_folders(home, load_settings(home))][-1]
+        "holds 1 message in 1 folder"
+        in [one.text for one in watched_sites_and_accounts(home, load_settings(home))][-1]
     )
     run(home, "train")
     account.move("INBOX", "Nope")
     assert "Watched folders: 1 relabelled" in run(home, "train")
+
+
+def test_status_tells_of_a_refused_password_until_it_is_mended(server, home, run):
+    server.admit(home, account := Account(server), "mistyped")
+    account.put("INBOX", samples("ham", 1))
+    spamd = f"127.0.0.1:{free_port()}"
+    save_settings(home, {"watch.ham": [account.url()], "proxy.listen": [], "spamd.listen": [spamd]})
+    with serving(home):
+        wait_until(lambda: troubles(home))
+        said = run(home, "status")
+        assert "teaches nothing. localhost refused the password" in said and "mistyped" not in said
+        (home.path / "imap.toml").unlink()
+        server.admit(home, account)
+        wait_until(lambda: stored_counts(home) == (1, 0) and not troubles(home), 20)
 
 
 def test_a_silent_server_holds_up_nothing(home):

@@ -2,10 +2,10 @@
 
 import io
 import json
-import threading
 
 import pytest
 
+from support.retraining import running
 from support.site import maildir
 from support.teaching import mail, put, sample, samples, stored_counts, wait_until
 from synsift.learning.folders import reconcile
@@ -15,9 +15,7 @@ from synsift.mail.identity import identity
 from synsift.mail.mail_root import find_mailboxes
 from synsift.mail.mailboxes import write_mbox
 from synsift.mail.verdict import Verdict
-from synsift.retrainer.loop import Retrainer
 from synsift.settings import load_settings
-from synsift.settings.editing import save_settings
 from synsift.store.messages import open_store
 
 HAM, SPAM = Verdict("ham", 0, 5), Verdict("spam", 9, 5)
@@ -88,7 +86,7 @@ def test_aliases_spam_traps_and_a_users_other_files_are_no_users(root):
 
 
 def test_each_user_is_the_teacher_of_their_own_mail(home, root, run):
-    ann, _ = user(root, "ann", 0), user(root, "bob", 100)
+    ann, bob = user(root, "ann", 0), user(root, "bob", 100)
     fill(ann / ".Archive.2026", [sample("ham", 50)])
     fill(ann / ".Trash", [sample("spam", 51)])
     fill(ann / ".Sent", [mail("Hello", sender="ann@example.org", to="friend@example.net")])
@@ -104,6 +102,7 @@ def test_each_user_is_the_teacher_of_their_own_mail(home, root, run):
     run(home, "learn", "--ham", "-", stdin=sample("spam", 0))
     run(home, "erase", "--address=bob@example.org", "--yes")
     assert stored_counts(home) == (13, 11)
+    fill(bob, [sample("ham", 60)], 1_600_000_000)
     run(home, "train", "--site", root)
     assert stored_counts(home) == (13, 11)
 
@@ -169,14 +168,8 @@ def test_a_watched_site_keeps_to_the_sample_and_learns_what_comes_after(home, ro
 
 def test_the_daemon_picks_up_a_new_user(home, root):
     user(root, "ann", 0, 1, 1)
-    settings = save_settings(home, {"watch.sites": [f"{root}/*/*/Maildir"], "watch.rescan_seconds": 0.2})
-    thread = threading.Thread(target=(retrainer := Retrainer(home, settings)).run)
-    thread.start()
-    try:
+    with running(home, {"watch.sites": [f"{root}/*/*/Maildir"], "watch.rescan_seconds": 0.2}):
         wait_until(lambda: stored_counts(home) == (1, 1))
         user(root, "bob", 100, 1, 1)
         wait_until(lambda: stored_counts(home) == (2, 2))
-    finally:
-        retrainer.stop()
-        thread.join()
     assert lessons(home, sample("spam", 100)) == [("spam", "bob@example.org")]

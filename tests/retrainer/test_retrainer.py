@@ -13,30 +13,16 @@ import pytest
 from watchdog import events
 from watchdog.observers.api import BaseObserver
 
+from support.retraining import EVENTS_ONLY, running
 from support.teaching import put, sample, stored_counts, teach, verdict_on, wait_until
 from synsift.learning.folders import Root
 from synsift.learning.trigger import retrainer_runs
-from synsift.retrainer import loop, rebuilds, watching
+from synsift.retrainer import rebuilds, watching
 from synsift.retrainer.schedule import Schedule
 from synsift.settings import load_settings
 from synsift.settings.retrain import RetrainSettings
 from synsift.store.history import open_history
 from synsift.store.versions import Versions
-
-# With the timer out of the way, only an event can explain what is learned.
-EVENTS_ONLY = {"retrain.enabled": False, "watch.rescan_seconds": 86400}
-
-
-@contextlib.contextmanager
-def running(home, overrides=EVENTS_ONLY):
-    retrainer = loop.Retrainer(home, load_settings(home, overrides))
-    thread = threading.Thread(target=retrainer.run)
-    thread.start()
-    try:
-        yield
-    finally:
-        retrainer.stop()
-        thread.join()
 
 
 def wait_for_counts(home, ham, spam):

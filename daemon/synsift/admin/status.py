@@ -21,6 +21,7 @@ from synsift.learning.trigger import why_due
 from synsift.mail.addresses import mailbox_of, spellings
 from synsift.mail.imap.urls import is_imap
 from synsift.readiness import missing_for_training
+from synsift.retrainer import imap_watches
 from synsift.scoring.info import SPAM_POINTS
 from synsift.server.greeting import NextHopProbe, probe_next_hop
 from synsift.server.state import DaemonState, daemon_state
@@ -193,6 +194,9 @@ def _problems(status: Status, settings: Settings, has_model: bool) -> Iterator[P
     for site in sorted(set(settings.watch.sites) - {root.site for root in status.watched}):
         remedy = "Grant access, or change watch.sites."
         yield Problem("folder", f"No mailbox can be found under {site}.", remedy, site)
+    for url, why in imap_watches.troubles(Home(status.home)).items() if status.daemon else ():
+        if any(root.path == url for root in status.watched):
+            yield Problem("folder", f"{url} teaches nothing. {why}", "The daemon keeps trying.", url)
     for root in status.watched:
         if not (is_imap(root.path) or os.access(root.path, os.R_OK)):
             remedy = f"Grant access, or change watch.{'sites' if root.site else root.label}."

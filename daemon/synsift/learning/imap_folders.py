@@ -82,13 +82,8 @@ class Follower:
             chosen = self._folders[source]
             return bool(chosen.below), chosen.folder.role != main, len(chosen.below)
 
-        if self._states:
-            source = min(self._states, key=distance)
-            self._mailbox.connection.wait(
-                self._folders[source].folder, self._states[source], seconds, is_over
-            )
-        else:
-            raise InputError(f"It has no folder of {self._root.label}.")
+        source = min(self._states, key=distance)
+        self._mailbox.connection.wait(self._folders[source].folder, self._states[source], seconds, is_over)
 
     def _list_folders(self) -> None:
         mailbox = self._mailbox
@@ -104,6 +99,8 @@ class Follower:
                 self._states[source] = mailbox.connection.state(chosen.folder)
             except Refused as error:
                 mailbox.note(source, error)
+        if not self._states:
+            raise InputError(f"It has no folder of {self._root.label} that can be opened.")
         self._first = self._first or self._states
 
     def _learn_changes(self, found: Pass, most_files: int | None) -> list[str]:

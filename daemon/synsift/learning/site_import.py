@@ -28,7 +28,7 @@ from synsift.mail.receipt import receipt_time
 from synsift.mail.unwrapping import unwrapped
 from synsift.progress import Progress
 from synsift.settings import Home, Settings
-from synsift.store.erased import is_erased, unerased
+from synsift.store.erased import is_erased, unerased, user_erased_at
 from synsift.store.lessons import LABELS, Label, labelling_of
 from synsift.store.messages import Store, open_store
 from synsift.store.senders import keep_letters
@@ -159,8 +159,9 @@ class SiteImport:
             ]:
                 list(box.messages(file))
         heap: list[_Pick] = []
+        erased = user_erased_at(store, user.owner)
         for delivered, file, box in files:
-            if len(heap) == most and delivered < heap[0].delivered:
+            if delivered < erased or (len(heap) == most and delivered < heap[0].delivered):
                 break
             if box.why_not_file(file):
                 continue

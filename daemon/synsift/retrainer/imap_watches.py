@@ -5,9 +5,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import msgspec
 
 from synsift.common.errors import SynsiftError
-from synsift.common.files import stamp
+from synsift.common.files import replacing, stamp
 from synsift.learning.folders import FILES_A_PASS, Pass, Root
 from synsift.mail.imap.logins import PASSWORDS_FILE, LoginError
 from synsift.mail.imap.urls import is_imap, parse_url
@@ -23,6 +26,18 @@ CLOSE_SECONDS = 1.0
 log = logging.getLogger(__name__)
 
 
+def troubles(home: Home) -> dict[str, str]:
+    """By URL, why the retrainer cannot read it. It is left in a file, so that a monitor need not log in."""
+    try:
+        return msgspec.json.decode(_troubles_file(home).read_bytes(), type=dict[str, str])
+    except (OSError, msgspec.DecodeError):
+        return {}
+
+
+def _troubles_file(home: Home) -> Path:
+    return home.path / ".imap-troubles.json"
+
+
 class ImapWatches:
     """`report` is told of each pass, in that root's thread."""
 
@@ -31,6 +46,7 @@ class ImapWatches:
     ) -> None:
         self._home, self._settings, self._report = home, settings, report
         self._stopping = False
+        self._troubles, self._noting = troubles(home), threading.Lock()
         self._nudges = {root: threading.Event() for root in roots if is_imap(root.path)}
         self._threads = [
             threading.Thread(target=self._keep, args=(root,), daemon=True) for root in self._nudges
@@ -53,7 +69,7 @@ class ImapWatches:
     def _keep(self, root: Root) -> None:
         from synsift.learning.imap_folders import Follower
 
-        pause, trouble = 1, ""
+        pause = 1
         while not self._stopping:
             passwords = stamp(self._home.path / PASSWORDS_FILE)
             try:
@@ -62,11 +78,12 @@ class ImapWatches:
                         self._nudges[root].clear()
                         follower.look(found := Pass(), FILES_A_PASS)
                         self._report(found)
+                        self._note(root, "")
                         if not found.unfinished:
                             self._wait(root, follower.wait)
-                        pause, trouble = 1, ""
+                        pause = 1
             except Exception as error:
-                if trouble != (trouble := str(error)):
+                if self._note(root, str(error)) or pause == 1:
                     is_bug = not isinstance(error, SynsiftError | OSError)
                     log.error("Cannot read %s: %s", root.path, error, exc_info=is_bug)
                 end = time.monotonic() + (REFUSED_PAUSE_SECONDS if isinstance(error, LoginError) else pause)
@@ -75,6 +92,16 @@ class ImapWatches:
                     if passwords != stamp(self._home.path / PASSWORDS_FILE):
                         break
                     time.sleep(0.25)
+
+    def _note(self, root: Root, trouble: str) -> bool:
+        """Returns whether that is news."""
+        with self._noting:
+            is_news = self._troubles.get(root.path, "") != trouble
+            self._troubles[root.path] = trouble
+            if is_news:
+                with contextlib.suppress(OSError), replacing(_troubles_file(self._home)) as file:
+                    file.write(msgspec.json.encode({url: why for url, why in self._troubles.items() if why}))
+            return is_news
 
     def _wait(self, root: Root, wait: Callable[[float, Callable[[], bool]], None]) -> None:
         seconds, nudge = min(self._settings.watch.rescan_seconds, LONGEST_IDLE_SECONDS), self._nudges[root]

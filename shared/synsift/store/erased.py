@@ -49,10 +49,15 @@ def unerased(store: Store, letters: Iterable[Letter], owner: str) -> Iterator[Le
     for letter in letters:
 
         def stays(mailbox: str, written: float = letter.time) -> bool:
-            return written > (_erased_at(store, _mark(mailbox)) or -math.inf)
+            return written > user_erased_at(store, mailbox)
 
         if all(map(stays, (owner, letter.user, letter.author))):
             yield letter._replace(addressees=tuple(filter(stays, letter.addressees)))
+
+
+def user_erased_at(store: Store, mailbox: str) -> float:
+    """Nothing that they were sent before then is to be learned again, whatever its header says."""
+    return _erased_at(store, _mark(mailbox)) or -math.inf
 
 
 def _written(date: bytes) -> float:

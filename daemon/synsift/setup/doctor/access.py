@@ -61,13 +61,21 @@ def watcher(home: Home, settings: Settings) -> Iterator[Finding]:
 
 
 def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
+    roots = watched_roots(home, settings)
+    yield from _folders(home, [root for root in roots if not (root.site or is_imap(root.path))])
+
+
+def watched_sites_and_accounts(home: Home, settings: Settings) -> Iterator[Finding]:
+    """This lists every user's mail, and logs in to each account."""
+    roots = watched_roots(home, settings)
+    yield from (_watched_site(home, site) for site in settings.watch.sites)
+    yield from _folders(home, [root for root in roots if root.site])
+    yield from (_watched_account(home, root) for root in roots if is_imap(root.path))
+
+
+def _folders(home: Home, roots: list[Root]) -> Iterator[Finding]:
     owner = owner_name(home)
-    for site in settings.watch.sites:
-        yield _watched_site(home, site)
-    for root in watched_roots(home, settings):
-        if is_imap(root.path):
-            yield _watched_account(home, root)
-            continue
+    for root in roots:
         with as_owner(home):
             files, barred = _files_in(root.path)
         if _is_missing(root.path):

@@ -27,12 +27,13 @@ CHECKS: list[tuple[str, Check]] = [
     ("files", access.written_files),
     ("folders", access.watcher),
     ("folders", access.watched_folders),
+    ("folders", access.watched_sites_and_accounts),
     ("model", learning.model),
     ("lists", learning.lists),
     ("GTUBE", delivery.gtube),
 ]
 # What is slow, past or not yet begun would only trouble a monitor.
-_THOROUGH = (delivery.gtube, network.complaints, clients.first_mail)
+_THOROUGH = (delivery.gtube, network.complaints, clients.first_mail, access.watched_sites_and_accounts)
 
 
 def examine(
