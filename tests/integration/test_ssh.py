@@ -8,6 +8,7 @@ import os
 import pty
 import pwd
 import shlex
+import signal
 import subprocess
 import sys
 import tarfile
@@ -23,10 +24,13 @@ from synsift.admin import lessons, teaching
 from synsift.admin.homes import about
 from synsift.admin.interface import CALLS, Request
 from synsift.admin.site import Site
+from synsift.admin.transport.receipts import discard_receipts
 from synsift.admin.transport.server import CALL_MODULES
 from synsift.admin.transport.ssh import Disconnected, OverSsh
 from synsift.common.errors import SynsiftError
 from synsift.settings.loading import saved_values
+from synsift.store.locks import is_locked, locked
+from synsift.store.versions import Versions
 
 # What Windows lacks. The standard library asks for some of it only where it exists, so that comes first.
 WITHOUT_UNIX = """
@@ -195,3 +199,16 @@ def test_a_change_in_doubt_is_said_to_be(mx):
         mx.network.is_down = mx.network.loses_replies = True
         with pytest.raises(Disconnected, match=r"Cannot reach mx.*may not have been made"):
             admin.call(teaching.learn_paths, "ham", [], False, progress=lambda *_: mx.network.cut())
+
+
+def test_ctrl_c_ends_a_change_on_the_server_too(mx):
+    """A terminal signals ssh as well, and without ssh the server would take it for a lost connection."""
+    versions, before = Versions(mx.home.models), Versions(mx.home.models).numbers()
+    with locked(versions.rebuild_lock):
+        command = subprocess.Popen([*SYNSIFT, "train", "--ssh=mx"], start_new_session=True)
+        wait_until(lambda: is_locked(versions.train_lock), PATIENCE)
+        os.killpg(command.pid, signal.SIGINT)
+        assert command.wait(PATIENCE) == 1
+        assert not is_locked(versions.train_lock)
+    assert versions.numbers() == before
+    discard_receipts(mx.home, 0)

@@ -182,6 +182,15 @@ def served_here(
     return Remote([sys.executable, "-P", "-m", "synsift.admin.transport", options], overrides, patience)
 
 
+@contextlib.contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """A child goes on ignoring it. ssh must outlive it to pass the `Cancel` on, or a change is finished."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():  # No other may set a handler.
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
+
+
 class _Link:
     """One run of the command, and the thread that hands its replies to their calls."""
 
@@ -199,9 +208,10 @@ class _Link:
         self.failure: ConnectionFailed | None = None
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed when the process has ended)
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=self._errors, env=environment
-        )
+        with _ignoring_ctrl_c():
+            self.process = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=self._errors, env=environment
+            )
         assert self.process.stdin and self.process.stdout
         self._replies, self._calls = self.process.stdout, self.process.stdin
         self.channel = wire.Channel(self._replies, self._calls)
