@@ -6,6 +6,7 @@ import importlib
 import io
 import os
 import re
+import shlex
 import shutil
 import sys
 import threading
@@ -43,7 +44,7 @@ from synsift.admin.transport import client, uploads, wire
 from synsift.admin.transport.client import Remote
 from synsift.admin.transport.receipts import Receipt
 from synsift.admin.transport.server import CALL_MODULES
-from synsift.admin.transport.ssh import ssh_command
+from synsift.admin.transport.ssh import OverSsh, ssh_command
 from synsift.cli import COMMANDS, synsift
 from synsift.common.errors import InputError, SettingsError, SynsiftError
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
@@ -121,8 +122,18 @@ def test_a_host_is_never_an_option_or_shell_text(host):
 @pytest.mark.parametrize("host", ["mx", "ann@mx.example.org", "ann@corp.example@192.0.2.1", "2001:db8::1"])
 def test_the_host_goes_as_typed_after_the_users_own_command(host, monkeypatch):
     monkeypatch.setenv("SYNSIFT_SSH", "'my ssh' -p 2222")
-    command = ssh_command(host, ["--home=/a b"])
-    assert command[:3] + command[-4:] == ["my ssh", "-p", "2222", host, "synsift", "admin", "'--home=/a b'"]
+    command = ssh_command(host, ["--home=/a"])
+    assert command[:3] + command[-4:] == ["my ssh", "-p", "2222", host, "synsift", "admin", "--home=/a"]
+
+
+@pytest.mark.parametrize("runs", ['exec "$@"', 'exec sh -c "$*"'])
+def test_a_wrapper_may_run_the_command_with_a_shell_or_without(runs, tmp_path, monkeypatch):
+    script = f'while [ "$1" != mx ]; do shift; done; shift; {runs}'
+    monkeypatch.setenv("SYNSIFT_SSH", shlex.join(["sh", "-c", script, "-"]))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    home, tag = str(tmp_path / "ann's 100%20 ü"), "[spam] $HOME"
+    with contextlib.closing(OverSsh("mx", home, {"proxy.subject_tag": tag})) as admin:
+        assert (admin.call(about).path, admin.call(current_settings).proxy.subject_tag) == (home, tag)
 
 
 def test_every_command_takes_ssh_but_those_that_are_the_filter():

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from synsift.admin.interface import Request
 from synsift.admin.transport.client import Ending, Remote
@@ -128,8 +129,9 @@ def ssh_command(host: str, options: Sequence[str]) -> list[str]:
         program = shlex.split(os.environ.get(PROGRAM_VARIABLE, "").replace(os.sep, "/")) or ["ssh"]
     except ValueError as error:
         raise InputError(f"{PROGRAM_VARIABLE} cannot be read: {error}.") from error
-    # ssh joins these with spaces, and the server's shell parts them again.
-    return [*program, *_OPTIONS, host, "synsift", "admin", *map(shlex.quote, options)]
+    # Written so, they need no quotes, and mean the same to any shell and to none.
+    words = [quote(os.fsencode(option), safe="/=:,@+").replace("~", "%7E") for option in options]
+    return [*program, *_OPTIONS, host, "synsift", "admin", *["--escaped"] * (words != list(options)), *words]
 
 
 def explain(host: str, ending: Ending) -> Disconnected:
