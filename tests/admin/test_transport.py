@@ -20,7 +20,7 @@ import pytest
 
 from support.corpus import labelled_texts, write_table
 from support.site import SYNSIFT
-from support.teaching import put, sample, samples, scanned, stored_counts, wait_until
+from support.teaching import outdate, put, sample, samples, scanned, stored_counts, wait_until
 from synsift.admin import (
     attending,
     comparisons,
@@ -37,6 +37,7 @@ from synsift.admin.homes import about
 from synsift.admin.interface import CALLS, Request
 from synsift.admin.models import list_models
 from synsift.admin.settings import change_settings, current_settings
+from synsift.admin.setup import lines_for
 from synsift.admin.site import Site
 from synsift.admin.status import read_status
 from synsift.admin.stored import labelled_as
@@ -52,6 +53,7 @@ from synsift.filtering.judge import Judge
 from synsift.mail.mailboxes import write_mbox
 from synsift.progress import Cancelled
 from synsift.settings import Home
+from synsift.settings.editing import save_settings
 from synsift.settings.loading import saved_values
 from synsift.store.locks import locked
 from synsift.store.versions import Versions
@@ -267,6 +269,22 @@ def test_a_read_only_server_changes_nothing_and_leaves_nothing(home, desk, monke
     assert (stored_counts(home), saved_values(home)) == before
     assert list(scratch.iterdir()) == []
     assert [child.is_running() for child in children] == [False]
+
+
+def test_a_help_desk_rebuilds_no_model_and_never_sees_the_border(trained, desk):
+    home = Home.open(shutil.copytree(trained.path, desk / "home", symlinks=True))
+    outdate(home)
+    save_settings(home, {"milter.border": (border := "0123456789abcdef0123")})
+    with connected(home, "--read-only") as admin:
+        for call in (judging.classify, judging.explain, drops.check_drop):
+            with pytest.raises(SynsiftError, match="cannot rebuild"):
+                list(admin.call(call, ["big.mbox"]))
+        answers = [admin.call(call) for call in (about, current_settings, attending.look)]
+        answers.append(admin.call(lines_for, "postfix-milter"))
+        home.settings_file.write_text("broken")
+        answers.append(admin.call(attending.look))
+    assert all("hiddenXXX" in repr(one) and border not in repr(one) for one in answers)
+    assert Versions(home.models).numbers() == [1]
 
 
 @pytest.mark.parametrize(

@@ -69,13 +69,19 @@ def teach_drop(
 
 @call("reads", apart=True)
 def check_drop(
-    home: Home, settings: Settings, paths: Paths, scratch: Path | None = None, progress: Progress = silent
+    home: Home,
+    settings: Settings,
+    paths: Paths,
+    scratch: Path | None = None,
+    may_write: bool = True,
+    progress: Progress = silent,
 ) -> Drop:
     """Judge the messages and learn nothing. Those listed are kept for `read_checked` until the next."""
     kept = checked_folder(scratch)
     shutil.rmtree(kept, ignore_errors=True)
     kept.mkdir()
-    reader, judge = _Reader(None, paths, "Checking", progress), current_judge(home, settings, progress)
+    reader = _Reader(None, paths, "Checking", progress)
+    judge = current_judge(home, settings, may_write, progress)
     counts, listed = Counter[str](), list[Dropped]()
     for batch in batches(reader.messages()):
         judged = judge.judge([message.raw for message in batch])

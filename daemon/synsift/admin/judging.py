@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from synsift.admin.interface import Paths, call
 from synsift.admin.similar import Similar, similar_lessons
-from synsift.common.errors import InputError
+from synsift.common.errors import InputError, ModelError
 from synsift.filtering.batches import Classified, classify_paths
 from synsift.filtering.judge import Judge
 from synsift.mail.envelope import recorded_envelope
@@ -42,18 +42,24 @@ def classify(
     paths: Paths,
     recipient: str = "",
     passwords: Passwords = None,
+    may_write: bool = True,
     progress: Progress = silent,
 ) -> Iterator[Classified]:
-    judge = current_judge(home, settings, progress)
+    judge = current_judge(home, settings, may_write, progress)
     gc.freeze()  # Else each forked worker's collector copies the pages of all that is loaded.
     return classify_paths(judge, paths, progress, recipient, Logins(home.path, passwords))
 
 
 @call("reads", apart=True)
 def explain(
-    home: Home, settings: Settings, paths: Paths, recipient: str = "", passwords: Passwords = None
+    home: Home,
+    settings: Settings,
+    paths: Paths,
+    recipient: str = "",
+    passwords: Passwords = None,
+    may_write: bool = True,
 ) -> Iterator[Explained]:
-    judge = current_judge(home, settings)
+    judge = current_judge(home, settings, may_write)
     for source, raw in _every_message(paths, Logins(home.path, passwords)):
         verdict, message, account, note = judge.explain(raw, False, recorded_envelope(raw).to(recipient))
         similar = similar_lessons(home, judge, message)
@@ -67,10 +73,12 @@ def _every_message(paths: Paths, logins: Logins) -> Iterator[RawMessage]:
         raise InputError(f"Cannot read {source}: {why}.")
 
 
-def current_judge(home: Home, settings: Settings, progress: Progress = silent) -> Judge:
+def current_judge(home: Home, settings: Settings, may_write: bool, progress: Progress = silent) -> Judge:
     """A model that another release wrote is rebuilt first."""
     judge = Judge(home, settings, looks_up=True)
-    if judge.problem:
+    if judge.is_outdated and not may_write:
+        raise ModelError("Another release wrote the model, and read-only access cannot rebuild it.")
+    if judge.problem and may_write:
         from synsift.learning.upgrade import rebuild_if_outdated
 
         rebuild_if_outdated(home, settings, progress)

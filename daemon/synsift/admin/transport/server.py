@@ -23,6 +23,7 @@ from synsift.admin.interface import CALLS, Admin, Call, Request
 from synsift.admin.site import Site
 from synsift.admin.transport import wire
 from synsift.admin.transport.client import Remote, served_here
+from synsift.admin.transport.masking import Masking
 from synsift.admin.transport.receipts import Receipt, discard_receipts
 from synsift.admin.transport.uploads import Upload
 from synsift.admin.transport.wire import pack, shape_of, unpack
@@ -63,9 +64,9 @@ def serve(
         workers = None
         if site.scratch is None:
             scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="synsift-admin-"))
-            site = replace(site, scratch=Path(scratch).resolve())
+            site = replace(site, scratch=Path(scratch).resolve(), may_write=not read_only)
             workers = resources.enter_context(contextlib.closing(_Workers(site)))
-        if not shares_files:
+        if not (shares_files or read_only):
             discard_receipts(site.home)
         hello = wire.Hello(__version__, read_only, shares_files, list(map(wire.encodable, options)))
         replies.write(wire.GREETING + msgspec.json.encode(hello) + b"\n")
@@ -101,6 +102,7 @@ class _Server:
         self._channel, self._site, self._hello, self._workers = channel, site, hello, workers
         self._jobs: dict[int, _Job] = {}
         self._receipts: dict[int, Receipt] = {}
+        self._masked = Masking(site) if hello.read_only else lambda packed: packed
 
     def serve(self) -> None:
         try:
@@ -169,7 +171,7 @@ class _Server:
             answers = self._once if self._gets_receipt(call.name) else self._answers
             with contextlib.closing(answers(job, Request(call, arguments))) as values:
                 for value in values:
-                    self._channel.send(wire.Value(job.ask.number, value))
+                    self._channel.send(wire.Value(job.ask.number, self._masked(value)))
         except Exception as error:
             failure = error
         if self._workers and job.call and job.call.writes:
@@ -222,7 +224,8 @@ class _Server:
         if job.upload:
             job.upload.remove()
         self._jobs.pop(job.ask.number, None)
-        self._channel.send(wire.End(job.ask.number, job.packed(error and wire.Raised.of(error))))
+        failure = job.packed(error and wire.Raised.of(error))
+        self._channel.send(wire.End(job.ask.number, self._masked(failure) if error else failure))
 
 
 class _Workers:
@@ -236,7 +239,9 @@ class _Workers:
     @contextlib.contextmanager
     def lend(self) -> Iterator[Remote]:
         site = self._site
-        worker = self._swap(None) or served_here(site.home.path, site.overrides, site.scratch, CANCEL_SECONDS)
+        worker = self._swap(None) or served_here(
+            site.home.path, site.overrides, site.scratch, CANCEL_SECONDS, site.may_write
+        )
         try:
             yield worker
         finally:
