@@ -347,3 +347,27 @@ def test_a_second_attempt_waits_for_the_first_and_an_erasure_leaves_no_answer(tm
             assert answer == b"from ann@example.net"
     Site(tmp_path).call(upkeep.erase_person, "ann@example.net")
     assert not list(tmp_path.glob("run/receipt*"))
+
+
+def test_an_erasure_finds_a_person_in_an_uploaded_corpus(far, home, desk):
+    ham = samples("ham", 12, 100)
+    ham[0] = b"Cc: Cy <cy@example.net>\n" + ham[0] + b"\nRegards\ndi@example.net\n"
+    with (desk / "ham.mbox").open("wb") as box:
+        write_mbox(box, ham)
+    plan = Plan(protocol="split", calibrated=False, changes={"features.views": ["words"]})
+    far.call(
+        evaluations.run_evaluation, CorpusSource(ham=("ham.mbox",), spam=("big.mbox",)), plan, Workers(1)
+    )
+    plans = [far.call(upkeep.plan_erasure, f"{name}@example.net") for name in ("cy", "di", "i")]
+    assert [one.saved_runs for one in plans] == [1, 1, 0]
+
+
+def test_what_a_killed_server_left_is_removed_and_a_running_ones_stays(tmp_path, monkeypatch):
+    monkeypatch.setattr(uploads.tempfile, "tempdir", str(tmp_path))
+    with uploads.scratch_folder() as running:
+        put(running / "checked" / "mail", sample("ham", 1))
+        left = shutil.copytree(running, tmp_path / "synsift-admin-killed")
+        for folder in (running, left):
+            os.utime(folder, (0, 0))
+        with uploads.scratch_folder():
+            assert running.exists() and not left.exists()

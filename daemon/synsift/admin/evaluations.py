@@ -8,6 +8,7 @@ for each of its messages follows.
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
@@ -44,6 +45,7 @@ MOST_CHARACTERS_KEPT = 20_000
 
 _SUFFIX = ".v1.jsonl"
 _STORED, _SENT = "store:", "desk:"
+_WORD = re.compile(r"[^\s<>(),;:]+")
 _GONE = "(no longer in the store)"
 _Saved = TypeVar("_Saved")
 _Listed = TypeVar("_Listed", Item, Judged)
@@ -56,10 +58,14 @@ class Shown(NamedTuple):
     subject: str
     text: str
     links: tuple[str, ...]
+    addresses: tuple[str, ...]
+    """Those in its headers, by which an erasure knows whose mail is kept."""
 
     @classmethod
     def of(cls, message: Message, longest: int | None = None) -> "Shown":
-        return cls(message.sender, message.subject, message.text[:longest], tuple(message.links))
+        words = _WORD.findall(message.headers.decode(errors="replace"))
+        addresses = tuple(dict.fromkeys(word for word in words if "@" in word))
+        return cls(message.sender, message.subject, message.text[:longest], tuple(message.links), addresses)
 
 
 def _renamed(source: CorpusSource, rename: Callable[[str], str]) -> CorpusSource:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from synsift.admin.interface import Paths, call
 from synsift.admin.transport.receipts import discard_receipts
+from synsift.admin.transport.uploads import discard_abandoned_uploads
 from synsift.mail.mailboxes import STANDARD_INPUT
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
@@ -64,4 +65,5 @@ def plan_erasure(home: Home, settings: Settings, address: str, progress: Progres
 def erase_person(home: Home, settings: Settings, address: str, progress: Progress = silent) -> Erasure:
     """It cannot be undone. If it is cancelled, calling it again finishes it."""
     discard_receipts(home, older_than=0)
+    discard_abandoned_uploads()
     return erasure.erase(home, settings, address, progress)

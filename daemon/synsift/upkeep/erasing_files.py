@@ -6,6 +6,7 @@ No link is followed, so nothing outside the home is changed.
 import contextlib
 import json
 import os
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from synsift.upkeep.person import Person
 
 _ERASED_LINE = b'{"event": "note", "text": "erased"}'
 _LONGEST_ADDRESS = 600
+# In JSON, an address that starts a line would seem to start with an "n".
+_ESCAPED_CONTROL = re.compile(rb"\\(?:[\\bfnrt]|u00[01].)")
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -71,7 +74,7 @@ def saved_runs(
             is_listed = any(item[0] in sources or tuple(item[3:5]) in headings for item in items)
         except (ValueError, LookupError, TypeError):
             is_listed = False
-        if is_listed or person.is_named_in(text):
+        if is_listed or person.is_named_in(_ESCAPED_CONTROL.sub(b" ", text)):
             found.append(path)
     return found
 

@@ -7,13 +7,11 @@ import os
 import pkgutil
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -25,7 +23,7 @@ from synsift.admin.transport import wire
 from synsift.admin.transport.client import Remote, served_here
 from synsift.admin.transport.masking import Masking
 from synsift.admin.transport.receipts import Receipt, discard_receipts
-from synsift.admin.transport.uploads import Upload
+from synsift.admin.transport.uploads import Upload, scratch_folder
 from synsift.admin.transport.wire import pack, shape_of, unpack
 from synsift.common.errors import SynsiftError
 from synsift.common.version import __version__
@@ -63,8 +61,8 @@ def serve(
         os.dup2(2, 1)
         workers = None
         if site.scratch is None:
-            scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="synsift-admin-"))
-            site = replace(site, scratch=Path(scratch).resolve(), may_write=not read_only)
+            scratch = resources.enter_context(scratch_folder())
+            site = replace(site, scratch=scratch, may_write=not read_only)
             workers = resources.enter_context(contextlib.closing(_Workers(site)))
         if not (shares_files or read_only):
             discard_receipts(site.home)

@@ -4,12 +4,14 @@ They are laid out there as they are here, so a Maildir or a corpus is read by th
 one. In what the call then says, each gets back the name that the caller gave it.
 """
 
+import contextlib
 import functools
 import os
 import re
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
@@ -17,10 +19,15 @@ from typing import IO
 from synsift.admin.transport.wire import ConnectionFailed, Piece, encodable
 from synsift.common.errors import InputError
 from synsift.mail.mailboxes import STAND_IN, STANDARD_INPUT, is_maildir
+from synsift.store.locks import is_locked, locked
 
 PIECE_BYTES = 256 * 1024
 # The server's disk may also hold the mail queue.
 FREE_BYTES_LEFT = 500_000_000
+
+_SCRATCH, _IN_USE = "synsift-admin-", ".lock"
+# A younger folder may not have its lock yet.
+_SETTLED_SECONDS = 10
 
 
 def place_of(path: str) -> list[bytes]:
@@ -91,6 +98,24 @@ class Sending:
             shutil.copyfileobj(sys.stdin.buffer, self._input)
         self._input.seek(0)
         return self._input
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A server's private folder."""
+    discard_abandoned_uploads()
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH) as folder, locked(Path(folder, _IN_USE)):
+        yield Path(folder).resolve()
+
+
+def discard_abandoned_uploads() -> None:
+    """A server that was killed has left its caller's mail behind."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_SCRATCH}*"):
+        with contextlib.suppress(OSError):
+            found = folder.lstat()
+            is_settled = found.st_uid == os.geteuid() and found.st_mtime < time.time() - _SETTLED_SECONDS
+            if is_settled and (folder / _IN_USE).exists() and not is_locked(folder / _IN_USE):
+                shutil.rmtree(folder)
 
 
 def copies_in(scratch: Path) -> re.Pattern[str]:
