@@ -10,12 +10,14 @@ import pytest
 from support.doctor import findings, remedy
 from support.postfix import EXAMPLES
 from support.site import as_user, folder_of, invoke, open_folder, run, serving, synsift_as
-from support.smtp import NextHop, free_port
+from support.smtp import NextHop, free_port, wait_until
 from support.teaching import put, sample
 from synsift.admin.status import last_scanned
+from synsift.learning.trigger import retrainer_runs
 from synsift.settings import Home, settings_from
 from synsift.settings.editing import save_settings
 from synsift.setup.doctor import access, checks, clients, network
+from synsift.store.locks import locked
 
 
 @pytest.fixture
@@ -129,6 +131,17 @@ def test_a_spamc_that_asks_elsewhere(home, tmp_path, monkeypatch, name, example)
     for port, state in ((783, "ok"), (1783, "fault")):
         settings = settings_from({"spamd.listen": [f"127.0.0.1:{port}"]})
         assert [found.state for found in clients.spamd_clients(home, settings)] == [state]
+
+
+def test_a_watched_file_that_the_daemon_leaves_unread(home, faults, monkeypatch):
+    save_settings(home, {"proxy.listen": [], "watch.rescan_seconds": 0.1})
+    monkeypatch.setattr(access, "_READING_SECONDS", 0)
+    with serving(home):
+        wait_until(lambda: retrainer_runs(home))
+        with locked(home.path / ".folders.lock"):  # the retrainer hangs
+            put(home.spam / "1.eml", sample("spam", 1))
+            wait_until(lambda: "1 watched file" in faults().get("folders", ""))
+        wait_until(lambda: faults() == {})
 
 
 def test_an_open_home_and_its_remedy(home, faults):

@@ -11,8 +11,9 @@ from support.doctor import findings, remedy
 from support.sieve import dovecot_site
 from support.site import folder_of, invoke, open_folder, program, run, serving, synsift_as
 from support.smtp import wait_until
-from synsift.settings import Home
+from synsift.settings import Home, load_settings
 from synsift.settings.editing import save_settings
+from synsift.setup.doctor import checks, dovecot
 from synsift.store.messages import open_store
 
 
@@ -45,7 +46,8 @@ def edit(path, old, new, unnoticed=True):
 
 
 def fault(site):
-    return findings(site.home).get("Dovecot", "")
+    found = checks.named("", dovecot.examine(site.home, load_settings(site.home)))
+    return "\n".join(one.text for _, one in found if one.state == "fault")
 
 
 def test_a_sound_site_has_no_fault_and_learns_nothing(site):

@@ -88,10 +88,21 @@ def test_mail_that_piles_up_is_a_fault_until_it_is_flushed(site_of):
     wait_until(lambda: "deferred" in site.postfix.run("postqueue", "-j"))
     with serving(site.home):
         (told,) = findings(site.home).values()
-        assert "holds 1 message for the filter" in told and "Connection refused" in told
+        assert "holds 1 message" in told and "Connection refused" in told
         site.postfix.run("postqueue", "-f")
         wait_until(lambda: site.mailbox.deliveries)
         assert findings(site.home) == {}
+
+
+def test_mail_of_before_a_change_of_port_proves_nothing(site_of):
+    site = site_of("before")
+    with serving(site.home):
+        with smtplib.SMTP(site.postfix.smtp, local_hostname="client.example.org") as client:
+            client.sendmail("a@example.com", "user@example.org", b"Subject: Early\r\n\r\nHello.\r\n")
+        wait_until(lambda: "traffic" in findings(site.home, "ok"))
+        save_settings(site.home, {"proxy.listen": "127.0.0.1:0"})
+        wait_until(lambda: "nothing listens" in findings(site.home).get("Postfix", ""))
+        assert "sends no mail" in findings(site.home)["Postfix"]
 
 
 def test_a_half_applied_snippet(site_of):

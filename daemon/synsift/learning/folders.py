@@ -188,6 +188,17 @@ def reconcile(
     return found
 
 
+def unread_files(home: Home, settings: Settings) -> list[File]:
+    """What `reconcile` would read now."""
+    found, every = Pass(), watched_roots(home, settings)
+    covered, fresh = [str(home.path), *(root.path for root in every)], list[File]()
+    with open_store(home.path) as store:
+        for root in (root for root in every if not is_imap(root.path)):
+            known = SeenFiles(store, home.path).stamps(root.path, root.label)
+            fresh += _changed_files(root, _mail_files(root, covered, found.account), known, found, 0)
+    return fresh
+
+
 def this_pass(fresh: list[_Fresh], most: int | None) -> tuple[list[_Fresh], list[_Fresh]]:
     """Of what is new, oldest first, that to read now and the rest.
 

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from synsift.common.errors import InputError
-from synsift.learning.folders import Root, mailboxes_of, watched_roots
+from synsift.common.wording import counted
+from synsift.learning.folders import Root, mailboxes_of, unread_files, watched_roots
 from synsift.learning.imap_folders import describe
 from synsift.learning.trigger import retrainer_runs
 from synsift.mail.imap.urls import is_imap
@@ -23,6 +24,7 @@ from synsift.setup.doctor.findings import Finding, fault, ok, warning
 
 LEAST_FREE_BYTES = 200 << 20
 _START_SECONDS = 10
+_READING_SECONDS = 600
 
 
 def permissions(home: Home) -> Iterator[Finding]:
@@ -58,6 +60,19 @@ def watcher(home: Home, settings: Settings) -> Iterator[Finding]:
             yield warning("With no daemon, the watched folders teach only when `synsift train` runs.")
     elif not retrainer_runs(home) and time.time() - daemon.started > _START_SECONDS:
         yield fault("The daemon has no retrainer, so no folder teaches and no model is built. Read its log.")
+    elif (due := time.time() - _READING_SECONDS - settings.watch.rescan_seconds) > served_since(home) and (
+        late := [file.path for file in unread_files(home, settings) if file.changed < due]
+    ):
+        yield fault(
+            f"The daemon has not read {counted(len(late), 'watched file')} in time, such as {late[0]}. "
+            "Unless it is working through a very large folder, read its log and restart it."
+        )
+
+
+def served_since(home: Home) -> float:
+    """Since when the daemon has run with the present settings."""
+    daemon, file = daemon_state(home), home.settings_file
+    return max(daemon.started if daemon else time.time(), file.stat().st_mtime if file.exists() else 0)
 
 
 def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from synsift.admin.status import last_scanned
@@ -11,6 +11,7 @@ from synsift.common.wording import DAY, ago
 from synsift.server.state import daemon_state
 from synsift.settings import Home, Settings
 from synsift.settings.addresses import Address, parse_address
+from synsift.setup.doctor.access import served_since
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
 from synsift.setup.doctor.network import is_among
 from synsift.setup.doctor.programs import complaint, installed, run
@@ -25,14 +26,26 @@ def spamd_clients(home: Home, settings: Settings) -> Iterator[Finding]:
     # A socket alone is most often there for Dovecot's lessons.
     listen = settings.spamd.listen
     is_for_scanning = any(parse_address(text).port for text in listen)
-    if listen and (exim := installed("exim4") or installed("exim")):
-        yield from _exim(
-            exim, listen, is_for_scanning or not (settings.proxy.listen or settings.milter.listen)
-        )
+    found = []
     for file in SPAMC_USERS if is_for_scanning else ():
         with contextlib.suppress(FileNotFoundError):
-            for line in _SPAMC_LINE.findall(file.read_text(errors="replace")):
-                yield _asks(str(file), [spamc_target(line)], listen)
+            lines = _SPAMC_LINE.findall(file.read_text(errors="replace"))
+            found += [_asks(str(file), [spamc_target(line)], listen) for line in lines]
+    yield from found
+    if listen and (exim := installed("exim4") or installed("exim")):
+        is_wanted = not found and (is_for_scanning or settings.mail_addresses == listen)
+        yield from _exim(home, exim, listen, is_wanted)
+
+
+def bypassed(home: Home, listen: Iterable[str], configured: float, text: str) -> Finding:
+    """For a local mail server that does not name this daemon, and was last configured at that time.
+
+    Mail may still come from another machine or through another program.
+    """
+    is_remote = not all(each.path or each.is_loopback for each in map(parse_address, listen))
+    if is_remote or (last_scanned(home) or 0) > max(configured, served_since(home)):
+        return warning(f"{text} If the mail comes another way, all is well.")
+    return fault(text)
 
 
 def traffic(home: Home, settings: Settings) -> Iterator[Finding]:
@@ -64,7 +77,7 @@ def spamc_target(line: str) -> Address:
     return Address(option("d", "dest") or "localhost", int(port) if port.isdigit() else 783)
 
 
-def _exim(exim: str, listen: tuple[str, ...], is_wanted: bool) -> Iterator[Finding]:
+def _exim(home: Home, exim: str, listen: tuple[str, ...], is_wanted: bool) -> Iterator[Finding]:
     shown = run(exim, "-bP", "config")
     if shown.returncode:
         yield warning(f"Exim's configuration was not checked: {complaint(shown)}.")
@@ -77,7 +90,9 @@ def _exim(exim: str, listen: tuple[str, ...], is_wanted: bool) -> Iterator[Findi
     elif is_wanted:
         scans = "Content_Scanning" in run(exim, "-bV").stdout
         remedy = "Add what `synsift init exim` shows" if scans else "Install exim4-daemon-heavy"
-        yield fault(f"Exim asks for no verdict, so its mail is not scanned. {remedy}, and reload Exim.")
+        file = Path(run(exim, "-bP", "configure_file").stdout.strip())
+        text = f"Exim asks for no verdict. {remedy}, and reload Exim."
+        yield bypassed(home, listen, file.stat().st_ctime, text)
 
 
 def _asks(client: str, servers: list[Address], listen: tuple[str, ...]) -> Finding:

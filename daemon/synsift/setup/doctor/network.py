@@ -90,6 +90,14 @@ def is_among(target: Address, listen: Iterable[str]) -> bool:
     return False
 
 
+def is_deserted(address: Address) -> bool:
+    try:
+        _connected(address).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError | FileNotFoundError)
+    return False
+
+
 def own_address_towards(address: Address) -> str:
     """Where a connection from this machine to a listener of its own comes from."""
     if address.host.startswith("127.") or address.host in ("0.0.0.0", "localhost"):
@@ -122,7 +130,10 @@ def _judges(service: str, text: str, settings: Settings, ask: Callable[[Address]
         reply = ask(address)
     except (OSError, SynsiftError) as error:
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")
-        return fault(f"{service} on {text} does not answer ({cause}). Restart the daemon, and read its log.")
+        return fault(
+            f"{service} on {text} does not answer ({cause}). Unless `synsift status` shows it rebuilding an "
+            "outdated model, read the daemon's log and restart it."
+        )
     reason = re.search(r"(?i)(?:reason=|SYNSIFT_)(\w+)", reply)
     if not reason or reason[1].lower() in ("error", "timeout"):
         return fault(f"{service} on {text} gives no verdict: {reply.strip()[:200]}. The log says why.")

@@ -12,11 +12,11 @@ import pwd
 import re
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from synsift.admin.status import last_scanned
+from synsift.common.errors import SynsiftError
 from synsift.common.wording import ago, counted
 from synsift.server.access import allowed_clients
 from synsift.server.greeting import offer_envelope
@@ -24,13 +24,16 @@ from synsift.server.state import daemon_state
 from synsift.settings import Home, Settings
 from synsift.settings.addresses import Address, parse_address
 from synsift.setup.doctor.access import as_user, can
+from synsift.setup.doctor.clients import bypassed
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
-from synsift.setup.doctor.network import PATIENCE_SECONDS, is_among, own_address_towards
+from synsift.setup.doctor.network import PATIENCE_SECONDS, is_among, is_deserted, own_address_towards
 from synsift.setup.doctor.postfix_config import Postfix, Service, read_postfix
 from synsift.setup.doctor.programs import installed, run
 
 _FILTERS = ("content_filter", "smtpd_proxy_filter")
 _TRANSPORTS = ("virtual_transport", "mailbox_transport", "local_transport", "relay_transport")
+# A cause of deferral that lies on this machine. Not all of them tell a port.
+_NEARBY = re.compile(r"[^\[]*\[(?:127\.[\d.]+|::1|[\w.-]*/[^\]]*)\]|mail transport unavailable")
 _STUCK_SECONDS = 600
 _MOST_QUEUED = 20_000
 
@@ -57,15 +60,20 @@ class Route(NamedTuple):
 
 
 def routes(home: Home, settings: Settings) -> Iterator[Finding]:
-    if not (postfix := _postfix_for(settings)):
+    if not (settings.mail_addresses and (postfix := read_postfix())):
         return
     every = list(_routes(postfix))
+    if not (settings.proxy.listen or settings.milter.listen):
+        yield from _dead_ends(route for route in every if "spamass" in route.value)
+        return
     back = _return_service(postfix, settings)
     ours = [route for route in every if route.target_in(settings) and not (back and route.server == back)]
     if not ours:
-        yield from _unused(home, settings, postfix, every)
+        yield _unused(home, settings, postfix, every)
+        yield from _dead_ends(route for route in every if not route.target_in(settings))
         return
-    findings = [*_gaps(postfix, ours, back), *_running(postfix, ours)]
+    findings = [*_dead_ends(r for r in every if r.parameter in _FILTERS and not r.target_in(settings))]
+    findings += [*_gaps(postfix, ours, back), *_running(postfix, ours)]
     for route in ours:
         findings += _hop(postfix, route, settings)
     if back and daemon_state(home):
@@ -101,19 +109,11 @@ def loops(home: Home, settings: Settings) -> Iterator[Finding]:
 
 
 def queue(home: Home, settings: Settings) -> Iterator[Finding]:
-    if not (settings.proxy.listen and (postfix := read_postfix())):
+    if not ((settings.proxy.listen or settings.milter.listen) and read_postfix()):
         return
-    ours = [route for route in _routes(postfix) if route.target_in(settings)]
-    if all(route.parameter in ("smtpd_proxy_filter", "smtpd_milters") for route in ours):
-        return
-    # The cause names the filter's address, or quotes the filter, or says that its transport is missing.
-    listen = map(parse_address, settings.proxy.listen)
-    marks = [re.escape(Path(each.path).name) if each.path else rf":{each.port}\b" for each in listen]
-    marks += [r"(?:host|with|to) (?:127\.[\d.]+|::1|localhost)\[", "mail transport unavailable"]
-    is_ours = re.compile("|".join(marks)).search
     deferred, slow = [], 0
     for message in _queued():
-        if message.state == "deferred" and (cause := next(filter(is_ours, message.causes), "")):
+        if message.state == "deferred" and (cause := next(filter(_NEARBY.match, message.causes), "")):
             deferred.append((message.arrived, cause))
         elif message.state in ("incoming", "active"):
             slow += time.time() - message.arrived > _STUCK_SECONDS and not message.causes
@@ -121,7 +121,7 @@ def queue(home: Home, settings: Settings) -> Iterator[Finding]:
         # One mailbox over its quota is also deferred through an LMTP proxy.
         cause = max(deferred, key=lambda each: (_is_sitewide(each[1]), each[0]))[1]
         yield (fault if _is_sitewide(cause) else warning)(
-            f"Postfix holds {counted(len(deferred), 'message')} for the filter, the oldest from "
+            f"Postfix holds {counted(len(deferred), 'message')} for a local program, the oldest from "
             f"{ago(min(deferred)[0])}: {cause[:200]}. Once that is mended, run `postqueue -f`; "
             "if the filter's address has changed, `postsuper -r ALL`."
         )
@@ -154,10 +154,8 @@ def _queued() -> Iterator[_Queued]:
         for entry in map(json.loads, itertools.islice(listing.stdout, _MOST_QUEUED)):
             causes = [each["delay_reason"] for each in entry["recipients"] if "delay_reason" in each]
             yield _Queued(entry["queue_name"], entry["arrival_time"], causes)
-
-
-def _postfix_for(settings: Settings) -> Postfix | None:
-    return read_postfix() if settings.proxy.listen or settings.milter.listen else None
+        if not listing.stdout.read(1) and listing.wait():
+            raise SynsiftError("`postqueue -j` cannot list Postfix's queue. Is Postfix running?")
 
 
 def _routes(postfix: Postfix) -> Iterator[Route]:
@@ -178,20 +176,22 @@ def _return_service(postfix: Postfix, settings: Settings) -> Service | None:
     return next((server for server in postfix.servers if server.address.port == relay.port), None)
 
 
-def _unused(home: Home, settings: Settings, postfix: Postfix, every: list[Route]) -> Iterator[Finding]:
+def _unused(home: Home, settings: Settings, postfix: Postfix, every: list[Route]) -> Finding:
     listen = (*settings.proxy.listen, *settings.milter.listen)
     text = f"Postfix sends no mail to {' or '.join(listen)}"
     if every:
         text += f", but has {'; '.join(dict.fromkeys(map(str, every)))}"
-    if any(each.path and "/" in each.path for route in every for each in route.targets):
+    if any(route.server and route.server.is_chrooted and "unix:/" in route.value for route in every):
         text += f" (a chrooted service finds only sockets under {postfix.main['queue_directory']})"
     text += f". `synsift init postfix{'-milter' * bool(settings.milter.listen)}` shows the lines."
-    # Mail may come from another machine, by a transport map or through another filter.
-    is_remote = not all(each.path or each.is_loopback for each in map(parse_address, listen))
-    if is_remote or (last_scanned(home) or 0) > postfix.changed:
-        yield warning(f"{text} If the mail comes another way, all is well.")
-    else:
-        yield fault(text)
+    return bypassed(home, listen, postfix.changed, text)
+
+
+def _dead_ends(routes: Iterable[Route]) -> Iterator[Finding]:
+    targets = {target: route for route in routes for target in route.targets}
+    for target, route in targets.items():
+        if (target.path or target.is_loopback) and is_deserted(target):
+            yield fault(f"Postfix has {route}, but nothing listens on {target}. Start that, or change it.")
 
 
 def _gaps(postfix: Postfix, ours: list[Route], back: Service | None) -> Iterator[Finding]:
