@@ -10,7 +10,7 @@ from synsift.evaluation.reports.summary import Table
 from synsift.evaluation.results import FeatureReport, FeatureRow
 
 BANDS = {"r": "high", "m": "middle", "lr": "low", "ir": "lowest"}
-LABELS = {"RL": "relevant", "MD": "moderate", "LRL": "less relevant", "IRL": "irrelevant"}
+LABELS = {"RL": "relevant", "MD": "moderate", "LRL": "slight", "IRL": "irrelevant"}
 EVERY = "All features"
 KINDS = {
     "Words and concepts": ("words", "concepts"),

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, sparse, special
+from scipy import sparse, special
 
 from synsift.methods.arithmetic import ratio
+from synsift.methods.ifs.descent import Vector, least_nonnegative
 from synsift.methods.ifs.kernels import Floats
 from synsift.methods.ifs.matcher import Patterns, degrees
 from synsift.methods.stages.blocks import row_blocks
@@ -14,7 +15,6 @@ from synsift.methods.stages.classes import ClassTotals
 
 # How strongly learned weights are held back, against the summed log loss of all documents.
 _RIDGE = 0.3
-_STEPS = 60
 
 
 def learn_patterns(X: Any, y: Any, weights: str = "uniform") -> Patterns:
@@ -69,18 +69,17 @@ def _separating_weights(
     # scipy multiplies by vectors one at a time faster than by a few at once.
     transposed = rises.T
 
-    def with_first(others: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+    def with_first(others: list[Vector]) -> Vector:
         return np.array([-sum(others), *others])
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
+    def loss(point: Vector) -> tuple[float, Vector]:
+        weights = point.astype(np.float64)
         logits = with_first([rises @ (slope * weights).astype(np.float32) for slope in slopes[1:]])
         logs = special.log_softmax(logits + (biases @ weights)[:, None], axis=0)
         errors = np.exp(logs) - truth
         pulls = with_first([transposed @ error.astype(np.float32) for error in errors[1:]])
         gradient = np.einsum("ij,ij->j", pulls, slopes) + errors.sum(axis=1) @ biases
-        return -logs[truth].sum() + _RIDGE * weights @ weights / 2, gradient + _RIDGE * weights
+        value = -logs[truth].sum() + _RIDGE * (weights @ weights) / 2
+        return value, (gradient + _RIDGE * weights).astype(np.float32)
 
-    found, _, _ = optimize.fmin_l_bfgs_b(
-        loss, np.zeros(len(absent)), bounds=[(0, None)] * len(absent), maxiter=_STEPS
-    )
-    return np.asarray(found * unit)
+    return np.asarray(least_nonnegative(loss, len(absent)) * unit)
