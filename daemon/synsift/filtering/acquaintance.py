@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from synsift.filtering.rules import OVERWHELMING_POINTS, Case, Ruling
+from synsift.filtering.rules import OVERWHELMING_POINTS, SILENT, Case, Ruling
 from synsift.mail.letters import replied_to
 from synsift.mail.verdict import Reason
 from synsift.store.correspondents import Correspondents
@@ -29,9 +29,9 @@ class Acquaintance:
 
     def __call__(self, case: Case) -> Ruling:
         if case.by_model.label not in ("unsure", "spam") or not (self._correspondents or self._histories):
-            return Ruling()
+            return SILENT
         if not (author := case.proof.author):
-            return Ruling()
+            return SILENT
         history = self._histories.of(author)
         # A sender who has been taught as spam is known again once the user writes to them again.
         answered = [
@@ -60,7 +60,7 @@ class Acquaintance:
             verdict = replace(case.by_model, label="spam", score=case.scale.threshold, reason="sender")
             fact = f"all mail taught from its sender was spam, last in lesson {history.lesson}"
             return Ruling(verdict, f"The model is unsure of it, and {fact}.")
-        return Ruling()
+        return SILENT
 
 
 def _spared(case: Case, reason: Reason, fact: str, needs_proof: bool = False) -> Ruling:

@@ -67,7 +67,7 @@ class Ruling(NamedTuple):
 
 
 Rule = Callable[[Case], Ruling]
-_SILENT = Ruling()
+SILENT = Ruling()
 _MILDEST_FIRST = ("ham", "unscanned", "unsure", "spam")
 
 
@@ -82,7 +82,7 @@ def harshness(verdict: Verdict) -> tuple[int, bool, float]:
 
 def gtube(case: Case) -> Ruling:
     if GTUBE not in case.message.text:
-        return _SILENT
+        return SILENT
     verdict = Verdict("spam", GTUBE_POINTS, case.scale.threshold, "gtube", case.by_model.model)
     return Ruling(verdict, "It holds the GTUBE test string, which is always spam.")
 
@@ -101,14 +101,14 @@ def personal(people: People, case: Case) -> Ruling:
         _precedent(taste, case, "personal", alias) for taste, alias in people.readers_of(case.recipient)
     ]
     wanted = (ruling for ruling in rulings if ruling.verdict and ruling.verdict.label == "ham")
-    return next(wanted, rulings[0] if rulings and all(ruling.verdict for ruling in rulings) else _SILENT)
+    return next(wanted, rulings[0] if rulings and all(ruling.verdict for ruling in rulings) else SILENT)
 
 
 def corrected(corrections: Corrections, case: Case) -> Ruling:
     if case.by_model.reason == "untrained":  # the first lessons corrected nothing
-        return _SILENT
+        return SILENT
     if not (match := corrections.overruling(case.message, case.by_model.label)):
-        return _SILENT
+        return SILENT
     note = f"It is a copy or near copy of a message taught as {match.label} in lesson {match.lesson}."
     return Ruling(case.overruled(match.label, "correction"), note)
 
@@ -122,13 +122,13 @@ def reported(people: People, case: Case) -> Ruling:
     """The limit to what one user can do to others through the model."""
     verdict = case.by_model
     if verdict.label != "spam" or not (people.reported or people.doubted):
-        return _SILENT
+        return SILENT
     # Spam gets onto wanted lists too, so a report of another author's post shelters less.
     lifts = {case.authorship.list_id: OVERWHELMING_POINTS, case.authorship.series: LONE_POINTS}
     lift = max(points if source in people.doubted else 0 for source, points in lifts.items())
     if verdict.score >= case.scale.threshold + lift:
         if not lift and people.reported.isdisjoint(lifts):
-            return _SILENT
+            return SILENT
         note = "A user has reported earlier mail from its sender or list."
         return Ruling(replace(verdict, reason="reported"), note)
     note = "Its score may rest on one user's report of its sender or list, which cannot junk another's mail."
@@ -146,7 +146,7 @@ def scored(case: Case) -> Ruling:
 
 def _precedent(taste: Precedents | None, case: Case, reason: Reason, alias: int = 0) -> Ruling:
     if not taste:
-        return _SILENT
+        return SILENT
     is_own = reason == "personal"
     if found := taste.copy_of(case.message):
         what, is_forgeable = "a copy of it", False
@@ -155,10 +155,10 @@ def _precedent(taste: Precedents | None, case: Case, reason: Reason, alias: int 
     elif is_own and (found := taste.from_list(case.authorship)):
         what, is_forgeable = "mail from its list", True
     else:
-        return _SILENT
+        return SILENT
     # What seems an alias may be a colleague's mailbox, from which some mail reaches the teacher.
     if found.label == "spam" and alias not in (0, found.via):
-        return _SILENT
+        return SILENT
     who = "The recipient" if is_own else "A user, with whom others or the administrator agree,"
     fact = f"{who} taught {what} as {found.label} in lesson {found.lesson}"
     if is_forgeable and _seems_forged(case, found):

@@ -46,8 +46,12 @@ class Connection(SMTP):
     command_size_limit = MAX_COMMAND
     command_size_limits = collections.defaultdict(lambda: MAX_COMMAND)  # noqa: RUF012
 
-    def __init__(self, context: WorkerContext, load_balancers: Clients, **options: Any) -> None:
-        super().__init__(None, enable_SMTPUTF8=True, **options)
+    def __init__(self, context: WorkerContext, load_balancers: Clients, pattern: SMTP) -> None:
+        """The options are copied from `pattern`, since aiosmtpd would inspect each connection for hooks."""
+        vars(self).update(vars(pattern))
+        reader = asyncio.StreamReader(self.line_length_limit, self.loop)
+        asyncio.StreamReaderProtocol.__init__(self, reader, self._cb_client_connected, self.loop)
+        self._smtp_methods = {}  # none of its own commands, such as AUTH
         self.context = context
         self.client = ""
         self.silent: float | None = None
@@ -56,10 +60,6 @@ class Connection(SMTP):
         self._timeout_handle = _INERT
         self._serving: asyncio.Task[None] | None = None
         self._replies = 0
-
-    def __dir__(self) -> list[str]:
-        """Hides aiosmtpd's own commands, such as AUTH, and saves the 85 µs of inspecting each connection."""
-        return []
 
     def accept(self, commands: Mapping[str, Callable[[str | None], Awaitable[None]]]) -> None:
         self._smtp_methods.update(commands)

@@ -11,6 +11,8 @@ import logging
 import re
 import time
 
+from aiosmtpd.smtp import SMTP
+
 from synsift.mail.envelope import Envelope
 from synsift.proxy.connection import Connection
 from synsift.proxy.envelopes import address_in, attributes_in, envelope_of
@@ -47,12 +49,14 @@ class Proxy:
         self.settings = context.settings.proxy
         self.pool = Pool(self.settings)
         self.load_balancers = Clients(self.settings.load_balancers)
-        self.options = {
-            "hostname": self.pool.hostname,
-            "ident": "LMTP Synsift" if self.pool.is_lmtp else "ESMTP Synsift",
-            "tls_context": server_tls_context(self.settings),
-            "loop": asyncio.get_running_loop(),
-        }
+        self.pattern = SMTP(
+            None,
+            enable_SMTPUTF8=True,
+            hostname=self.pool.hostname,
+            ident="LMTP Synsift" if self.pool.is_lmtp else "ESMTP Synsift",
+            tls_context=server_tls_context(self.settings),
+            loop=asyncio.get_running_loop(),
+        )
 
     def __call__(self) -> "Session":
         return Session(self)
@@ -70,7 +74,7 @@ class Session(Connection):
         self._helo = self._protocol = ""
         self._has_delivered = self._is_utf8 = False
         self._forget_message()
-        super().__init__(proxy.context, proxy.load_balancers, **proxy.options)
+        super().__init__(proxy.context, proxy.load_balancers, proxy.pattern)
         self.accept(
             {"LHLO": self.smtp_EHLO} if self._is_lmtp else {"EHLO": self.smtp_EHLO, "HELO": self.smtp_HELO}
         )

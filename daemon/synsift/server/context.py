@@ -84,7 +84,8 @@ class WorkerContext:
         self, spool: Spool, envelope: Envelope, explained: bool = False, spare_seconds: float = 0
     ) -> Awaitable[Scan]:
         """Raises `Failed` if the message must be deferred."""
-        return self.scanner.scan(spool, envelope, len(self.connections), explained, spare_seconds)
+        busy = sum(not connection.silent for connection in self.connections)  # heard since the last tick
+        return self.scanner.scan(spool, envelope, busy, explained, spare_seconds)
 
     def tick(self, seconds: float) -> None:
         for connection in list(self.connections):

@@ -35,7 +35,7 @@ MAX_IN_WORKER = 64 * 1024
 # After this much CPU time for one message, as with a heavy pipeline, all go to the scanners for a while.
 _SLOW_SECONDS = 0.05
 _SHUN_SECONDS = 10
-_GATHER_SECONDS = 0.003
+_GATHER_SECONDS = 0.01
 _BUSY = 3  # clients
 _BATCH = 16
 _MODEL_POLL_SECONDS = 0.25
@@ -69,7 +69,7 @@ class Scanner:
         explained: bool = False,
         spare_seconds: float = 0,
     ) -> Scan:
-        """`clients` is how many this worker has, the message's own among them.
+        """`clients` is how many are busy in this worker, the message's own among them.
 
         Raises `Failed` if the message cannot be judged in time, which `spare_seconds` prolongs.
         """

@@ -17,6 +17,7 @@ KEY_BITS = WIDTH.bit_length()
 KEY_MASK = 2**KEY_BITS - 1
 MOST_ROWS = 2 ** (32 - KEY_BITS) - 1
 """A row or a count shares 32 bits with a key, so this is also the highest count that is kept."""
+_ROW_CODES = np.arange(MOST_ROWS + 1, dtype=np.uint32) << KEY_BITS
 
 
 @dataclass(frozen=True)
@@ -80,4 +81,4 @@ class Counts:
 
 
 def row_codes(rows: int) -> NDArray[np.uint32]:
-    return np.arange(0, rows << KEY_BITS, 1 << KEY_BITS, dtype=np.uint32)
+    return _ROW_CODES[:rows]

@@ -33,6 +33,10 @@ BATCH = 64
 # A window of text holds four letters of ASCII, three of a two-byte script, or two of Chinese.
 _TEXT_WINDOW_BY_LEAD_BYTE = hashing.LOW_BYTES[np.repeat([4, 0, 6], [0x80, 0x40, 0x40])]
 
+# Named, since an inner function's annotations are worked out each time that it is defined.
+_Places = NDArray[np.intp]
+_Keys = NDArray[np.int64]
+
 
 class Extractor:
     def __init__(
@@ -102,13 +106,11 @@ class Extractor:
         breaks = words.starts.searchsorted(layout.edges[layout.edges_of(view)])
         text = slice(breaks[0], breaks[-1])
         breaks -= breaks[0]
-        words = hashing.Words._make(array[text] for array in words)
+        words = hashing.Words(words.starts[text], words.ends[text], words.hashes[text])
         translator = translator_of(self._languages) if self._languages else self._translator
         foreign = translator and translator.read(layout.buffer, words, breaks, table)
 
-        def occurrences(
-            firsts: NDArray[np.intp], lasts: NDArray[np.intp], keys: NDArray[np.int64]
-        ) -> Occurrences:
+        def occurrences(firsts: _Places, lasts: _Places, keys: _Keys) -> Occurrences:
             edges = firsts.searchsorted(breaks)
             rows = row_codes(layout.rows).repeat(edges[1:] - edges[:-1])
             return Occurrences(

@@ -18,6 +18,7 @@ SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 _CHAIN = np.uint64(0xC2B2AE3D27D4EB4F)
 _HALF = np.uint64(32)
+_LITTLE_ENDIAN = np.dtype("<u8")
 LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64)
 
 
@@ -49,7 +50,7 @@ def split(buffer: bytes) -> Words:
 
 def windows(buffer: bytes) -> Hashes:
     """The eight bytes from each position on, as numbers, without a copy."""
-    return np.ndarray((len(buffer) - 7,), "<u8", buffer, strides=(1,))
+    return np.ndarray((len(buffer) - 7,), _LITTLE_ENDIAN, buffer, 0, (1,))
 
 
 def mix(values: Hashes) -> Hashes:

@@ -5,6 +5,7 @@ of the address, domain and subject, each spread over three columns because a cou
 """
 
 import zlib
+from array import array
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -21,28 +22,26 @@ Hashed = Literal["address", "domain", "subject"]
 COLUMN_OF_FACT = {name: column for column, name in enumerate(FACTS)}
 IS_HTML = len(FACTS)
 _HASHED: tuple[Hashed, ...] = ("address", "domain", "subject")
-_SHIFTS = np.array([0, 10, 20])
+_SHIFTS = (0, 10, 20)
+_PLACE_VALUES = 1 << np.array(_SHIFTS)
 TABLE_WIDTH = IS_HTML + 1 + len(_HASHED) * len(_SHIFTS)
 
 _NOT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha())
 
 
 def table_of(messages: Sequence[Message]) -> Table:
-    table = np.zeros((len(messages), TABLE_WIDTH), np.uint16)
-    cells: list[int] = []
-    hashes: list[int] = []
-    for first, message in zip(range(0, table.size, TABLE_WIDTH), messages, strict=True):
-        identity = identify(message)
-        cells += [first + COLUMN_OF_FACT[fact] for fact in identity.facts]
-        if identity.facts and "type:text/html" in message.traits:
-            cells.append(first + IS_HTML)
+    """Filled in Python, since most tables have one row, for which numpy's calls would cost more."""
+    cells = array("H")
+    for message in messages:
+        identity, row = identify(message), [0] * (IS_HTML + 1)
+        for fact in identity.facts:
+            row[COLUMN_OF_FACT[fact]] = 1
+        row[IS_HTML] = bool(identity.facts) and "type:text/html" in message.traits
         # A campaign varies the numbers in its subject.
         subject = message.subject.encode(errors="replace").lower().translate(None, _NOT_LETTERS)
-        hashes += map(zlib.crc32, (identity.address.encode(), identity.own_domain.encode(), subject))
-    table.put(cells, 1)
-    digits = np.array(hashes, np.int64)[:, None] >> _SHIFTS & 1023
-    table[:, IS_HTML + 1 :] = digits.reshape(-1, len(_HASHED) * len(_SHIFTS))
-    return table
+        hashes = map(zlib.crc32, (identity.address.encode(), identity.own_domain.encode(), subject))
+        cells.fromlist(row + [hashed >> shift & 1023 for hashed in hashes for shift in _SHIFTS])
+    return np.ndarray((len(messages), TABLE_WIDTH), np.uint16, cells)
 
 
 def table_in(X: Any) -> Table:
@@ -53,4 +52,4 @@ def table_in(X: Any) -> Table:
 def hashes_in(table: Table, name: Hashed) -> NDArray[np.int64]:
     """0 where there is nothing to hash."""
     first = IS_HTML + 1 + _HASHED.index(name) * len(_SHIFTS)
-    return np.asarray(table[:, first : first + len(_SHIFTS)] @ (1 << _SHIFTS))
+    return np.asarray(table[:, first : first + len(_SHIFTS)] @ _PLACE_VALUES)

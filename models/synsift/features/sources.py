@@ -5,10 +5,7 @@ from functools import cached_property
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from synsift.common.patterns import regex
-from synsift.features import hashing
 from synsift.features.hashing import PADDING
 from synsift.mail import Message
 
@@ -36,9 +33,10 @@ _SHAPES = bytes.maketrans(
 )
 _OTHER_PUNCTUATION = regex(r"[\x80-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]")
 
-# In "13 Jan 2026 10:30:00" (RFC 5322 3.3): the eight bytes from the space before the year, and all of it.
-_YEAR_AND_HOUR = np.frombuffer(b" 0000 00", "<u8")[0]
-_DATE_AROUND_YEAR = np.arange(-6, 14)
+# In "13 Jan 2026 10:30:00" (RFC 5322 3.3): what starts at the space before the year, and all of it.
+_YEAR_AND_HOUR = b" 0000 00"
+_BEFORE_YEAR, _AFTER_YEAR = 6, 14
+_NO_DATE = b" " * (_BEFORE_YEAR + _AFTER_YEAR)
 
 # Padding on both sides of each part keeps a window of eight bytes from seeing two messages.
 _OPENING = PADDING + b"\n"
@@ -140,7 +138,7 @@ def shortened_headers(block: bytes) -> bytes:
 
 def _without_dates(strip: Strip) -> Strip:
     """People teach with years of ham and last month's spam. Dates would teach that new mail is spam."""
-    years = (hashing.windows(strip.buffer) == _YEAR_AND_HOUR).nonzero()[0]
-    undated = np.frombuffer(strip.buffer, np.uint8).copy()
-    undated[years[:, None] + _DATE_AROUND_YEAR] = ord(" ")
-    return Strip(undated.tobytes(), strip.lengths)
+    undated, at = bytearray(strip.buffer), 0
+    while (at := strip.buffer.find(_YEAR_AND_HOUR, at + 1)) > 0:
+        undated[at - _BEFORE_YEAR : at + _AFTER_YEAR] = _NO_DATE
+    return Strip(bytes(undated), strip.lengths)

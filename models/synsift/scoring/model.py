@@ -150,14 +150,15 @@ class Model:
         """
         calibration = self.info.calibration
         suspicion = how / calibration.unit + standing.margins
-        if not self._is_sided or suspicion.max() <= 0:
+        if not self._is_sided or max(suspicion.tolist()) <= 0:
             return
         maturity = self.info.ham / (self.info.ham + _HAM_TO_HALF_KNOW_ROUTES)
         shares = maturity * np.minimum(suspicion / _FULL_SUSPICION, 1)
         at_worst = says + how + shares * (_MOST_A_PASSAGE_SAYS * calibration.unit - says)
-        before, after = calibration.points(np.array([says + how, at_worst]), standing)
-        for at in np.flatnonzero((shares > 0) & (before < SPAM_POINTS) & (after >= SPAM_POINTS)).tolist():
-            yield at, float(shares[at])
+        before, after = calibration.points(np.array([says + how, at_worst]), standing).tolist()
+        for at, share in enumerate(shares.tolist()):
+            if share > 0 and before[at] < SPAM_POINTS <= after[at]:
+                yield at, share
 
     def _sides(self, batch: Sequence[Message]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The margins of the content and of the headers. A head that cannot part them gives the first all."""

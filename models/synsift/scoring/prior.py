@@ -6,16 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features.facts import FACTS
-from synsift.features.identity_table import COLUMN_OF_FACT, IS_HTML, Table, hashes_in
+from synsift.features.identity_table import COLUMN_OF_FACT, IS_HTML, TABLE_WIDTH, Table, hashes_in
 
 _WEIGHTS = np.array([fact.weight for fact in FACTS.values()])
-_BLAME = np.maximum(_WEIGHTS, 0)
 # Spammers own domains too, and honest senders blunder: the bounds are about a quarter of a margin.
 _MOST_CREDIT, _MOST_BLAME = -4.0, 3.0
 _MARGIN_A_WEIGHT = 0.07
 _COHERENT_FROM = -1.5
-_NAME_IS_SOUND = [COLUMN_OF_FACT[fact] for fact in ("name-in-domain", "name-none", "proved")]
-_VOUCHES = [COLUMN_OF_FACT[fact] for fact in ("name-in-domain", "text-names-domain", "links-own", "proved")]
+_NAME_IS_SOUND = ("name-in-domain", "name-none", "proved")
+_VOUCHES = ("name-in-domain", "text-names-domain", "links-own", "proved")
+# All that is summed over a row, so that one product gives it. Each call to numpy costs more than its work.
+_SUMMED = np.zeros((4, TABLE_WIDTH))
+_SUMMED[:, : len(FACTS)] = [
+    _WEIGHTS,
+    np.maximum(_WEIGHTS, 0),
+    [fact in _NAME_IS_SOUND for fact in FACTS],
+    [fact in _VOUCHES for fact in FACTS],
+]
 _MOST_BLAME_OF_PLAUSIBLE = 2.0
 _MOST_LEEWAY = 20.0
 _SENDERS_TO_HALVE_LEEWAY = 3
@@ -51,10 +58,11 @@ class Prior(NamedTuple):
 
     @classmethod
     def taught(cls, table: Table, is_spam: NDArray[Any]) -> Self:
-        sums, domains, senders = _sums(table), hashes_in(table, "domain"), _senders(table)
+        sums, is_coherent, _ = _summed(table)
+        domains, senders = hashes_in(table, "domain"), _senders(table)
         is_ham = ~np.asarray(is_spam, bool)
         distrusted = ~is_ham & (sums < 0) & (domains > 0) & ~np.isin(domains, domains[is_ham])
-        examples = is_ham & _is_coherent(table, sums)
+        examples = is_ham & is_coherent
         kinds = (table[:, IS_HTML] == 0, table[:, IS_HTML] == 1, True)
         known = np.array([len(np.unique(domains[examples & kind])) for kind in kinds])
         of_spam = np.count_nonzero((sums <= -1) & ~is_ham) / max(1, len(sums[~is_ham]))
@@ -68,11 +76,10 @@ class Prior(NamedTuple):
 
     def standing(self, table: Table) -> Standing:
         trust = self.trust * ~self.distrusts(table)
-        sums = _sums(table)
-        is_coherent = _is_coherent(table, sums)
+        sums, is_coherent, is_plausible = _summed(table)
         leeway = np.maximum(
             self.leeway_of_kind.take(table[:, IS_HTML]) * is_coherent,
-            self.leeway_of_kind[-1] * _is_plausible(table),
+            self.leeway_of_kind[-1] * is_plausible,
         )
         return Standing(
             _MARGIN_A_WEIGHT * np.minimum(np.maximum(sums, _MOST_CREDIT * trust), _MOST_BLAME),
@@ -89,19 +96,17 @@ def margin_of_fact(name: str) -> float:
     return _MARGIN_A_WEIGHT * FACTS[name].weight
 
 
-def _sums(table: Table) -> NDArray[np.float64]:
-    return np.asarray(table[:, : len(FACTS)] @ _WEIGHTS)
+def _summed(table: Table) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_]]:
+    """The weight of each row, whether it is coherent, and whether it is plausible.
 
-
-def _is_coherent(table: Table, sums: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return np.logical_and(sums <= _COHERENT_FROM, table.take(_NAME_IS_SOUND, axis=1).any(axis=1))
-
-
-def _is_plausible(table: Table) -> NDArray[np.bool_]:
-    """Something ties it to a domain of its own, and little speaks against it."""
-    blame = table[:, : len(FACTS)] @ _BLAME
-    is_tied = table.take(_VOUCHES, axis=1).any(axis=1)
-    return np.asarray(is_tied & (blame <= _MOST_BLAME_OF_PLAUSIBLE))
+    It is plausible if something ties it to a domain of its own, and little speaks against it.
+    """
+    sums, blame, sound_names, ties = _SUMMED.dot(table.T)
+    return (
+        sums,
+        np.logical_and(sums <= _COHERENT_FROM, sound_names),
+        np.logical_and(blame <= _MOST_BLAME_OF_PLAUSIBLE, ties),
+    )
 
 
 def _senders(table: Table) -> NDArray[np.int64]:

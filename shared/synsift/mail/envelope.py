@@ -45,7 +45,8 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 def recorded_envelope(raw: bytes) -> Envelope:
     """What delivery noted at the very top of a message, above the Received line that a sender cannot pass."""
-    lines = _delivery_lines(raw)
+    if not (lines := _delivery_lines(raw)):
+        return Envelope()
     senders = (address for name, address in lines if name in _SENDER_LINES)
     named = [(name, address) for name, address in lines if address and name not in _SENDER_LINES]
     # Exim and spamass-milter show a scanner everyone whom the one copy will serve.

@@ -14,7 +14,7 @@ import msgspec
 
 from synsift.common.patterns import regex
 from synsift.mail.message import Message
-from synsift.mail.route import client_in, entry, writer_of
+from synsift.mail.route import Received
 from synsift.mail.warnings import without_warning
 
 EDGE_CHARACTERS: Final = 1200
@@ -57,12 +57,12 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
         if subject != message.subject:
             line = subject.encode() + b"\n"
             headers = _SUBJECT_LINE.sub(lambda found: found[1] + line if subject else b"", headers, 1)
-        message = self.without_banners(message)
-        text, traits = message.text, message.traits
+        bare = self.without_banners(message).copy()
+        bare.headers, bare.subject = headers, subject
         if self.no_headers:  # a forward still names the author, but has the forwarder's MIME structure
-            text = f"{message.sender}\n{text}"
-            traits = [trait for trait in traits if not trait.startswith("type:")]
-        return dataclasses.replace(message, headers=headers, subject=subject, text=text, traits=traits)
+            bare.text = f"{bare.sender}\n{bare.text}"
+            bare.traits = [trait for trait in bare.traits if not trait.startswith("type:")]
+        return bare
 
     def without_banners(self, message: Message) -> Message:
         if (text := self._text(message.text)) == message.text:
@@ -103,12 +103,12 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
         is_inside = True  # the lines down to the first outside client are the site's, even on a new server
         while (start := lower.find(b"\nreceived:", at)) >= 0:
             end = block.index(b"\n", start)
-            value = block[start + len(b"received:") : end]
-            site = writer_of(value)
+            received = Received(block[start + len(b"received:") : end])
+            site = received.site
             if site and site not in self.relays and (not is_inside or site in self.mailboxes):
                 break
-            is_inside = is_inside and entry([value])[0] == "local"
-            client = client_in(value) or client
+            arrival, client_line = received.origin()
+            is_inside, client = is_inside and arrival == "local", client_line or client
             kept.append(block[at:start])
             at = end + 1
         return b"".join([client, *kept, block[at:]])

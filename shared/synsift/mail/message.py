@@ -5,9 +5,9 @@ bounded by the limits of the modules that it calls. However a message is encoded
 is the same: neither charsets nor transfer encodings are evidence.
 """
 
-import functools
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
 
 from synsift.mail.authentication import Result, without_claims
@@ -43,6 +43,10 @@ class Message:
     hidden_links: list[str] = field(default_factory=list)  # those that seem hidden, and are not in `links`
     verified: list[Result] = field(default_factory=list)  # what the site's own server found
 
+    def copy(self) -> "Message":
+        """A shallow one, in a tenth of the time of `dataclasses.replace`."""
+        return Message(*_values_of(self))
+
     @classmethod
     def from_text(cls, text: str) -> "Message":
         traits: list[str] = []
@@ -51,13 +55,16 @@ class Message:
         return cls(text=text, links=tidy_links(links_in(text)), traits=traits, hidden=joined_ends(hidden))
 
 
+_values_of = attrgetter(*Message.__match_args__)
+
+
 def parse(raw: bytes, arriving: bool = False) -> Message:
     """Read a message. `arriving` says that it has not passed this filter, so any mark of ours is forged."""
     traits: list[str] = []
     splitter = Splitter(traits)
     root = splitter.message(raw, arriving)
     reader = _Headers(root, traits)
-    body = Body(splitter, traits, lambda: reader.usual_charset)
+    body = Body(splitter, traits, reader.usual_charset)
     shown = body.read(root)
     text = shown.text
     if shown.has_picture and len(text.split(None, _FEW_WORDS)) <= _FEW_WORDS:
@@ -82,7 +89,7 @@ def parse(raw: bytes, arriving: bool = False) -> Message:
         links,
         list(dict.fromkeys(traits))[:_MAX_TRAITS],
         hidden,
-        _tidy_anchors(shown.anchors),
+        _tidy_anchors(shown.anchors) if shown.anchors else [],
         body.files,
         hidden_links,
         verified,
@@ -96,12 +103,13 @@ class _Headers:
         self._root = root
         self._traits = traits
         self._headers: dict[bytes, str] = {}
+        self._charset: bytes | None = None
 
     def header(self, value: bytes) -> str:
         if value.isascii() and b"=?" not in value and (text := value.decode()).isprintable():
             return text[:_MAX_HEADER_CHARACTERS]
         if value not in self._headers:
-            text = header_text(value[: 8 * _MAX_HEADER_CHARACTERS], self.usual_charset)
+            text = header_text(value[: 8 * _MAX_HEADER_CHARACTERS], self.usual_charset())
             self._headers[value] = " ".join(undisguised(text, self._traits).split())[:_MAX_HEADER_CHARACTERS]
         return self._headers[value]
 
@@ -117,9 +125,13 @@ class _Headers:
         name, _, value = line.partition(b":")
         return b"%s: %s" % (name, self.header(value.strip()).encode())
 
-    @functools.cached_property
     def usual_charset(self) -> bytes:
         """The charset for 8-bit text that names none: one that the message names elsewhere."""
+        if self._charset is None:
+            self._charset = self._named_charset()
+        return self._charset
+
+    def _named_charset(self) -> bytes:
         part = self._root
         while not part.charset and part.children:
             part = part.children[0]

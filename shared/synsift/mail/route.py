@@ -4,7 +4,6 @@ Servers add their lines on top, so they can be believed from the top down to the
 outside client. Whatever stands below that one, the sender may have written.
 """
 
-import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -27,14 +26,46 @@ _ADDRESS = regex(
 _PRIVATE = regex(rb"(?:127|10|192\.168|169\.254|172\.(?:1[6-9]|2\d|3[01]))\.|::1$|f(?:[cd]..|e80):")
 _LOOKED_UP = regex(rb"\s*+from\s++\S++\s++\((?:\S+@)?([\w.-]++) \[[^\]]++\]\)")
 _FIRST_NAME = regex(rb"\s*+from\s++(\S++)")
+_BY = regex(rb"\sby\s++[^\s(]")
 _HELO = regex(rb"[( ]helo[= ]([^\s()]++)")  # Exim and qmail put the looked-up name first
 _LOGGED_IN = regex(rb"(?:utf8|e)?smtps?a|asmtp|mapi")  # RFC 3848, Exim and Exchange
 _WITHIN_SITE = regex(rb"(?:utf8)?lmtps?a?|imap\w*|pop\w*")
 
 
+class Received:
+    """The value of one such field."""
+
+    __slots__ = ("_protocol", "_value", "site")
+
+    def __init__(self, value: bytes) -> None:
+        self._value = value = value[:_MAX_LINE].lower()
+        found = _CLAUSES.match(_COMMENT.sub(b" ", value))
+        self._protocol = (found and found[2]) or b""
+        self.site = site_of(found[1].decode("latin-1")) if found else ""
+        """Of the server that wrote it."""
+
+    def origin(self) -> tuple[Arrival, bytes]:
+        """How the message came to that server, and the `client_line` if the client has a public address."""
+        value = self._value
+        client = _BY.split(value, 1)[0] if _FIRST_NAME.match(value) else b""
+        # A client chooses its greeting, which may be a private address. The true one stands beside it.
+        addresses = _ADDRESS.findall(client)
+        line = b""
+        if public := [address for address in addresses if not _PRIVATE.match(address)]:
+            helo = _HELO.search(client) or _FIRST_NAME.match(client)
+            line = client_line(helo[1].decode(errors="replace") if helo else "", public[-1].decode())
+        if _LOGGED_IN.fullmatch(self._protocol):
+            return "submitted", line
+        if not client or (addresses and not public) or _WITHIN_SITE.fullmatch(self._protocol):
+            return "local", line
+        name = _LOOKED_UP.match(value)
+        is_neighbour = name is not None and self.site != "" and site_of(name[1].decode()) == self.site
+        is_loopback = not addresses and value.split()[1:2] == [b"localhost"]
+        return "local" if is_neighbour or is_loopback else "outside", line
+
+
 def writer_of(received: bytes) -> str:
-    """The site of the server that wrote this value of a Received field."""
-    return _clauses(received)[0]
+    return Received(received).site
 
 
 def client_line(helo: str, address: str) -> bytes:
@@ -45,43 +76,9 @@ def client_line(helo: str, address: str) -> bytes:
     return f"Received: from {helo or 'unknown'} [{address}]\n".lower().capitalize().encode(errors="replace")
 
 
-def client_in(received: bytes) -> bytes:
-    """The `client_line` for this value of a Received field. Empty if its client has no public address."""
-    client = _client(received[:_MAX_LINE].lower())
-    if not (public := [address for address in _ADDRESS.findall(client) if not _PRIVATE.match(address)]):
-        return b""
-    helo = _HELO.search(client) or _FIRST_NAME.match(client)
-    return client_line(helo[1].decode(errors="replace") if helo else "", public[-1].decode())
-
-
 def entry(received: Iterable[bytes]) -> tuple[Arrival, bytes]:
     """How a message with these Received values came in, and the one that says so."""
     for value in received:
-        if (arrival := _arrival(value[:_MAX_LINE].lower())) != "local":
+        if (arrival := Received(value).origin()[0]) != "local":
             return arrival, value
     return "local", b""
-
-
-def _client(value: bytes) -> bytes:
-    return re.split(rb"\sby\s++[^\s(]", value, maxsplit=1)[0] if _FIRST_NAME.match(value) else b""
-
-
-def _clauses(received: bytes) -> tuple[str, bytes]:
-    found = _CLAUSES.match(_COMMENT.sub(b" ", received[:_MAX_LINE].lower()))
-    return (site_of(found[1].decode("latin-1")), found[2] or b"") if found else ("", b"")
-
-
-def _arrival(value: bytes) -> Arrival:
-    site, protocol = _clauses(value)
-    if _LOGGED_IN.fullmatch(protocol):
-        return "submitted"
-    if _WITHIN_SITE.fullmatch(protocol) or not (client := _client(value)):
-        return "local"
-    # A client chooses its greeting, which may be a private address. The true one stands beside it.
-    addresses = _ADDRESS.findall(client)
-    if addresses and all(map(_PRIVATE.match, addresses)):
-        return "local"
-    name = _LOOKED_UP.match(value)
-    is_neighbour = name is not None and site != "" and site_of(name[1].decode()) == site
-    is_loopback = not addresses and value.split()[1:2] == [b"localhost"]
-    return "local" if is_neighbour or is_loopback else "outside"
