@@ -136,7 +136,7 @@ def test_a_unix_socket_health_and_the_doctor_without_a_proxy(serve, tmp_path):
     assert probe_milter(daemon.state.milter[0], SPAM).added["X-Spam-Flag"] == "YES"
     with urllib.request.urlopen(f"http://{daemon.state.metrics[0]}/health") as reply:
         assert json.load(reply).items() >= {"healthy": True, "workers": 1, "next_hop": None}.items()
-    assert "The milter answers" in next(ports(daemon.home, SETTINGS)).text
+    assert "judges mail" in next(ports(daemon.home, SETTINGS)).text
 
 
 def test_strangers_and_other_protocols_are_dropped_and_a_slow_upload_is_not(serve):

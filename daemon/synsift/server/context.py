@@ -76,6 +76,11 @@ class WorkerContext:
     def leave(self, connection: Connection) -> None:
         self.connections.remove(connection)
         self._counters.add("connections", -1)
+        self.scanner.note_clients(self._busy())
+
+    def _busy(self) -> int:
+        """How many clients wait for us, or have spoken since the last tick."""
+        return sum(not connection.silent for connection in self.connections)
 
     def spool(self) -> Spool:
         return Spool(self._spool_folder, self.settings.proxy.max_size)
@@ -84,8 +89,7 @@ class WorkerContext:
         self, spool: Spool, envelope: Envelope, explained: bool = False, spare_seconds: float = 0
     ) -> Awaitable[Scan]:
         """Raises `Failed` if the message must be deferred."""
-        busy = sum(not connection.silent for connection in self.connections)  # heard since the last tick
-        return self.scanner.scan(spool, envelope, busy, explained, spare_seconds)
+        return self.scanner.scan(spool, envelope, self._busy(), explained, spare_seconds)
 
     def tick(self, seconds: float) -> None:
         for connection in list(self.connections):

@@ -36,7 +36,6 @@ MAX_IN_WORKER = 64 * 1024
 _SLOW_SECONDS = 0.05
 _SHUN_SECONDS = 10
 _GATHER_SECONDS = 0.01
-_BUSY = 3  # clients
 _BATCH = 16
 _MODEL_POLL_SECONDS = 0.25
 # A scanner that dies once may have been killed for the memory that others took.
@@ -114,10 +113,15 @@ class Scanner:
                 raise ConnectionError("the scanner gave no answer")
         return msgspec.msgpack.decode(answer, type=bool)
 
+    def note_clients(self, clients: int) -> None:
+        """When one has left, so that no message waits for it."""
+        if self._ready and len(self._ready) >= clients:
+            self._judge_ready()
+
     def _batched(self, mail: tuple[bytes, Envelope], clients: int) -> asyncio.Future[Scan | None]:
         waiter = self._loop.create_future()
         self._ready[waiter] = mail
-        if clients < _BUSY or len(self._ready) >= min(clients, _BATCH):
+        if len(self._ready) >= min(clients, _BATCH):
             self._judge_ready()
         elif not self._gathering:
             self._gathering = self._loop.call_later(_GATHER_SECONDS, self._judge_ready)

@@ -52,4 +52,4 @@ def table_in(X: Any) -> Table:
 def hashes_in(table: Table, name: Hashed) -> NDArray[np.int64]:
     """0 where there is nothing to hash."""
     first = IS_HTML + 1 + _HASHED.index(name) * len(_SHIFTS)
-    return np.asarray(table[:, first : first + len(_SHIFTS)] @ _PLACE_VALUES)
+    return np.asarray(table[:, first : first + len(_SHIFTS)].dot(_PLACE_VALUES))

@@ -33,7 +33,7 @@ class Scaling(NamedTuple):
 
     def apply(self, rows: Rows) -> None:
         blocks = self.block_of_column.take(rows.columns)
-        opens_run = np.ones(len(blocks) + 1, bool)
+        opens_run = np.empty(len(blocks) + 1, bool)
         np.not_equal(blocks[1:], blocks[:-1], out=opens_run[1:-1])
         opens_run[rows.indptr] = True
         edges = opens_run.nonzero()[0]
