@@ -1,5 +1,6 @@
 """A local Postfix's configuration, as each of its services sees it."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,7 +74,10 @@ class Postfix:
 
 def read_postfix() -> Postfix | None:
     """None where Postfix is absent or not set up. $MAIL_CONFIG names another instance."""
-    if not installed("postconf") or "main.cf: No such file" in run("postconf", "-h", "mail_owner").stderr:
+    if not installed("postconf"):
+        return None
+    folder = os.environ.get("MAIL_CONFIG") or run("postconf", "-dh", "config_directory").stdout.strip()
+    if not Path(folder, "main.cf").exists():
         return None
     main = _values("-x")
     # Of two lines for one service, the last counts.
