@@ -1,5 +1,6 @@
 """LMTP, Unix sockets, IPv6, STARTTLS and the PROXY protocol."""
 
+import smtplib
 import socket
 import ssl
 import stat
@@ -11,11 +12,13 @@ import trustme
 
 from support.smtp import HANG_UP, MESSAGE, Client, NextHop, send, wait_until, without_ours
 from synsift.admin.history import Query, search_history
+from synsift.admin.site import Site
+from synsift.admin.status import read_status
 from synsift.mail.headers import GTUBE, header_values
 from synsift.server.failures import Failure
 from synsift.server.greeting import probe_next_hop, send_test_message
 from synsift.settings import load_settings
-from synsift.settings.addresses import Address
+from synsift.settings.addresses import Address, parse_address
 
 THREE = [b"one@example.org", b"two@example.org", b"three@example.org"]
 
@@ -55,6 +58,15 @@ def test_lmtp_repeats_a_reply_of_our_own_for_each_recipient(serve):
         assert (
             lmtp_replies(client, b"\r\n%s\r\n" % GTUBE.encode()) == [Failure.REJECTED_AS_SPAM.smtp_reply] * 3
         )
+
+
+@pytest.mark.parametrize("step", ["MAIL", "RCPT", "DATA", "dot"])
+def test_the_status_tells_of_mail_that_the_next_hop_defers(serve, hop, step):
+    daemon, hop.script[step] = serve(protocol="lmtp"), f"452 4.2.2 No room at {step}".encode()
+    with smtplib.LMTP(*parse_address(daemon.address)[:2]) as client, pytest.raises(smtplib.SMTPException):
+        client.sendmail("ann@example.org", ["bob@example.org"], b"Subject: Hello\r\n\r\nHello\r\n")
+    site = Site(daemon.home.path)
+    wait_until(lambda: (found := site.call(read_status, False).deferral) and step in found.text)
 
 
 def test_refused_mail_does_not_look_delivered(serve, hop, run):

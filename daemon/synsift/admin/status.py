@@ -24,7 +24,7 @@ from synsift.readiness import missing_for_training
 from synsift.retrainer import imap_watches
 from synsift.scoring.info import SPAM_POINTS
 from synsift.server.greeting import NextHopProbe, probe_next_hop
-from synsift.server.state import DaemonState, daemon_state
+from synsift.server.state import DEFERRAL, DaemonState, daemon_state
 from synsift.server.state import LoggedError as LoggedError
 from synsift.settings import Home, Settings
 from synsift.store.database import StoreError
@@ -33,6 +33,8 @@ from synsift.store.messages import open_store
 from synsift.store.versions import Rebuild, Step, Version, Versions
 
 PROBE_SECONDS = 2
+# Postfix tries again after 4,000 seconds at most, so a deferral that is older has passed.
+DEFERRAL_SECONDS = 4500
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,14 @@ class Status:
     last_rebuild: Rebuild | None
     watched: list[Root]
     problems: list[Problem]
+
+    @property
+    def deferral(self) -> LoggedError | None:
+        """When the next hop last deferred mail, and its reply, if that may still be going on."""
+        for error in reversed(self.daemon.errors if self.daemon else ()):
+            if error.text.startswith(DEFERRAL) and error.time > time.time() - DEFERRAL_SECONDS:
+                return LoggedError(error.time, error.text.removeprefix(DEFERRAL))
+        return None
 
 
 @call("reads")

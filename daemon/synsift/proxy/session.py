@@ -26,6 +26,7 @@ from synsift.server.failures import Failed, Failure
 from synsift.server.policy import refusal
 from synsift.server.scanner_process import Scan
 from synsift.server.spool import Spool
+from synsift.server.state import DEFERRAL
 from synsift.server.tagging import tagged
 from synsift.server.tls import server_tls_context
 
@@ -153,6 +154,7 @@ class Session(Connection):
         elif arg:
             await self.push(b"501 5.5.4 DATA takes no parameter")
         elif not (reply := await self._relay.command(DATA)).startswith(b"354"):
+            _note_deferral(reply)
             await self.push(reply)
         else:
             await self.push(reply)
@@ -206,8 +208,9 @@ class Session(Connection):
             replies, failed = await self._relay.deliver(
                 itertools.chain([trace + next(content)], content), count
             )
-            if replies and not (last := max(replies).decode(errors="replace")).startswith("2"):
+            if replies and (last := max(replies).decode(errors="replace")).startswith("5"):
                 log.warning("The next hop did not take a message: %s", last.strip())
+            _note_deferral(*replies)
         if failed:
             replies += [self._noted(failed)] * (count - len(replies))
         origin = {"client": self.client} | {
@@ -236,6 +239,7 @@ class Session(Connection):
             reply = b"501 5.5.4 Syntax error in parameters"
         else:
             reply = await self._relay.command(f"{verb} {arg}\r\n".encode(errors="surrogateescape"))
+            _note_deferral(reply)
         await self.push(reply)
         return reply.startswith(b"2")
 
@@ -249,6 +253,13 @@ class Session(Connection):
     def _noted(self, failed: Failed) -> bytes:
         self.context.note_failure(failed, self.client)
         return failed.failure.smtp_reply
+
+
+def _note_deferral(*replies: bytes) -> None:
+    for reply in replies:
+        if reply.startswith(b"4"):
+            return log.warning("%s%s", DEFERRAL, reply.decode(errors="replace").strip())
+    return None
 
 
 @functools.lru_cache(8)

@@ -22,6 +22,8 @@ from synsift.store.locks import create_private
 
 MAX_OWN_LOG = 10 * MEGABYTE
 OWN_LOG = "daemon.log"
+DEFERRAL = "The next hop deferred a message: "
+"""How that complaint starts. Such mail is not in the history, since it comes again."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from synsift.admin.interface import request
 from synsift.admin.setup import Finding, examine, lingering_faults
 from synsift.common.text import printable
 from synsift.common.wording import counted
+from synsift.gui import wording
 from synsift.gui.backend import CallError
 from synsift.gui.commands import without_commands
 from synsift.gui.condition import condition
@@ -73,6 +74,14 @@ class Attention(Pane):
         if status and status.refused:
             causes.append(
                 ("undelivered", f"The next hop refused {counted(status.refused, 'message')} in 24 hours.")
+            )
+        if deferral := status and status.deferral:
+            when = wording.moment(deferral.time)
+            causes.append(
+                (
+                    "deferred",
+                    f"The next hop deferred mail, last at {when}, so it waits at its sender: {deferral.text}",
+                )
             )
         causes += [(one.kind, without_commands(one.cause)) for one in problems if one.kind not in needless]
         told = {"settings", *(["next hop"] if now == "unreachable" else [])}
