@@ -1,3 +1,6 @@
+import dataclasses
+import time
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -12,11 +15,13 @@ from PySide6.QtWidgets import (
 )
 
 from support.gui import CONTROL, choose, click, opened, press, settle, type_into, wait
+from synsift.admin.setup import Finding
 from synsift.common.errors import InputError
 from synsift.gui.backend import CallError
 from synsift.gui.pages.model.groups import Groups
 from synsift.gui.theme import COLORS, color, theme
 from synsift.gui.window import SCREENS, SETUP
+from synsift.server.state import DEFERRAL, DaemonState, LoggedError
 from synsift.settings import load_settings
 from synsift.settings.catalogue import catalogue
 
@@ -161,6 +166,25 @@ def test_the_overviews_rates_follow_the_threshold(window):
 )
 def test_an_error_names_fields_and_no_options(said, shown):
     assert CallError.of(InputError(said)).text == shown
+
+
+def test_findings_name_screens_and_keep_the_mail_servers_commands(window):
+    attention = window.go_to("overview").attention
+    said = {
+        "It speaks LMTP. Run `synsift settings proxy.protocol=lmtp`.": "It speaks LMTP. Set proxy.protocol to lmtp.",
+        "It is not asked. `synsift init postfix` shows the lines.": "It is not asked. Set-up shows the lines.",
+        "It loops. Run `postconf -e a=b`. Or see `synsift doctor`.": "It loops. Run `postconf -e a=b`.",
+    }
+    attention.findings = [("Postfix", Finding("fault", text)) for text in said]
+    status = window.session.status
+    errors = (LoggedError(time.time(), f"{DEFERRAL}452 No room"),)
+    daemon = DaemonState(1, 0, (), "", "smtp", (), (), (), errors)
+    window.session.status = dataclasses.replace(status, daemon=daemon)
+    attention.update_lines()
+    shown = {label.text() for label in attention.findChildren(QLabel)}
+    window.session.status, attention.findings = status, []
+    assert shown >= set(said.values())
+    assert any("deferred mail" in text and text.endswith("452 No room") for text in shown)
 
 
 def test_a_file_broken_meanwhile_is_named_and_left_alone(window):

@@ -11,11 +11,20 @@ FIELDS = {
     "encoding": "Encoding",
 }
 _FIELD = re.compile(rf"(?<![\w-])--({'|'.join(FIELDS)})(?:=(.+?)(?=\.?$)| ((?:utf|cp)[\w-]+))?")
+# The commands that a screen stands in for.
+_SCREENS = {
+    r"`synsift init [\w-]+`": "Set-up",
+    r"`synsift history`": "History",
+    r"when `synsift train` runs": "when you rebuild the model",
+    r"Run `synsift settings ([\w.]+)=([^` ]+)`": r"Set \1 to \2",
+}
 _COMMAND = re.compile(r"`synsift |(?<!\S)--[a-z]")
 
 
 def without_commands(text: str) -> str:
-    """An option becomes its field, and advice that needs a terminal goes. The first sentence stays."""
+    """An option becomes its field and a command its screen. Other advice for the command line goes."""
+    for command, screen in _SCREENS.items():
+        text = re.sub(command, screen, text)
     text = _FIELD.sub(_field, text).replace("--protocol kfold", "folds, under “How to test”")
     cause, *advice = re.split(r"(?<=\.) (?=[A-Z`])", text)
     return " ".join([cause, *filter(None, map(_usable_part, advice))])

@@ -52,14 +52,15 @@ class Attention(Pane):
         self._shown, session = found, self.session
         rebuilding = "Rebuild now", partial(rebuild, session)
         remedies: dict[str, tuple[str, Callable[[], object]]] = {
-            "untrained": ("Teach it", lambda: session.go_to("teach")),
-            "held": ("End the rollback", partial(switch, session, "release")),
             "refused": ("Check the labels", lambda: session.go_to("history", "doubtful")),
             "folder": ("Watched folders", lambda: session.go_to("teach", "folders")),
             "review": ("Review them", lambda: session.go_to("people", "waiting")),
             "undelivered": ("Show them", lambda: session.go_to("history", "refused")),
-            **dict.fromkeys(("model", "due", "failed"), rebuilding),
         }
+        if not session.read_only:
+            remedies |= dict.fromkeys(("model", "due", "failed"), rebuilding)
+            remedies["untrained"] = "Teach it", lambda: session.go_to("teach")
+            remedies["held"] = "End the rollback", partial(switch, session, "release")
         clear(self._lines)
         for kind, finding in found:
             self._lines.addWidget(_line(finding, *([button(*remedies[kind])] if kind in remedies else [])))
@@ -83,7 +84,7 @@ class Attention(Pane):
                     f"The next hop deferred mail, last at {when}, so it waits at its sender: {deferral.text}",
                 )
             )
-        causes += [(one.kind, without_commands(one.cause)) for one in problems if one.kind not in needless]
+        causes += [(one.kind, one.cause) for one in problems if one.kind not in needless]
         told = {"settings", *(["next hop"] if now == "unreachable" else [])}
         paths = [one.path for one in problems if one.path]
         findings = [
@@ -146,7 +147,7 @@ class Checkup(Sheet):
 
 
 def _line(finding: Finding, *actions: QWidget) -> QWidget:
-    text = label(printable(finding.text), wrap=True)
-    text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)  # for a command in it
+    text = label(printable(without_commands(finding.text)), wrap=True)
+    text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)  # for a mail server's command
     text.setAccessibleDescription(finding.state)
     return panel(row(Glyph(*SIGNS[finding.state], 1.7), (text, 1), *actions, gap=GAP))
