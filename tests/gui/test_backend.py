@@ -2,6 +2,8 @@ import contextlib
 import os
 import subprocess
 import sys
+import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -35,8 +37,20 @@ def test_the_newest_call_of_a_topic_takes_the_place_of_one_that_waits(backend):
 def test_closing_lets_the_writes_finish_in_order(backend, home):
     for changes in ({"history.days": 3, "esdrs.md": 2}, {"history.days": 4}):
         backend.call(request(change_settings, changes))
-    backend.close()
+    backend.close().join()
     assert saved_values(home).items() >= {"history.days": 4, "esdrs.md": 2}.items()
+
+
+def test_closing_does_not_wait_for_a_server_that_is_silent(qapp):
+    answers, made = threading.Event(), []
+    backend = Backend(SimpleNamespace(run=lambda work, _: made.append(answers.wait(60) and work.arguments)))
+    for days in (3, 4):
+        backend.call(request(change_settings, {"history.days": days}))
+    finishing = backend.close()
+    assert finishing.is_alive() and not made
+    answers.set()
+    finishing.join()
+    assert [one["changes"]["history.days"] for one in made] == [3, 4]
 
 
 def test_the_desk_side_imports_nothing_that_only_unix_has():

@@ -246,3 +246,18 @@ def test_the_review_queue_empties_key_by_key(window, page):
     wait(lambda: page.buttons["ham"].isVisible())
     click(page.buttons["ham"])
     wait(lambda: stored_counts(window.home) == (ham + 1, spam + 1) and page.holders["unsure"].is_empty)
+
+
+def test_the_review_queue_starts_with_the_newest_and_counts_new_copies(window, page, monkeypatch):
+    monkeypatch.setattr("synsift.gui.pages.history.page.JUDGED_FIRST", 1)
+    session, table, sizes = window.session, page.tables["unsure"], []
+    session.save({"verdict.threshold": 900, "verdict.unsure": 0}, lambda: None)
+    window.go_to("history", "all")
+    record(window.home, [sample("spam", 950), sample("spam", 951)], "unsure", 4.0)
+    settle(window)
+    table.source.modelReset.connect(lambda: sizes.append(len(table.source.rows)))
+    window.go_to("history", "unsure")
+    wait(lambda: cells(table, "Copies") == ["1", "1"])
+    assert sizes[0] == 1
+    record(window.home, [sample("spam", 951)], "unsure", 4.0)
+    wait(lambda: cells(table, "Copies") == ["2", "1"])

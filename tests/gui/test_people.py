@@ -31,6 +31,9 @@ def test_the_report_counts_reported_errors_and_leads_to_the_mail(window):
     assert (cells(recipients, "Recipient"), cells(recipients, "Misses")) == ([CARELESS, CAREFUL], ["20", "1"])
     assert page.rates["spam_missed"].remark.text().startswith("21 of 21")
     assert sum(map(int, cells(page.tables["Senders"], "Messages"))) == 21
+    page.period.changed.emit()
+    assert page.scanned.value.text() == "–"
+    settle(window)
     recipients.pick(1)
     recipients.activated.emit(recipients.currentIndex())
     wait(lambda: window.pages["history"].count.text() == "1 message")

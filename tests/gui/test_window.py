@@ -152,7 +152,7 @@ def test_the_overviews_rates_follow_the_threshold(window):
 @pytest.mark.parametrize(
     ("said", "shown"),
     [
-        ("No entry 4. `synsift history` lists them.", "No entry 4."),
+        ("No entry 4. `synsift history` lists them.", "No entry 4. History lists them."),
         (
             "It has 5. Choose two with --class, or name the spam with --spam-label.",
             "It has 5. Name the spam with “Spam labels”.",
@@ -171,8 +171,8 @@ def test_an_error_names_fields_and_no_options(said, shown):
 def test_findings_name_screens_and_keep_the_mail_servers_commands(window):
     attention = window.go_to("overview").attention
     said = {
-        "It speaks LMTP. Run `synsift settings proxy.protocol=lmtp`.": "It speaks LMTP. Set proxy.protocol to lmtp.",
-        "It is not asked. `synsift init postfix` shows the lines.": "It is not asked. Set-up shows the lines.",
+        "LMTP. Run `synsift settings proxy.protocol=lmtp`.": "LMTP. Set proxy.protocol to lmtp.",
+        "Unasked. `synsift init postfix` shows the lines.": "Unasked. Set-up shows the lines.",
         "It loops. Run `postconf -e a=b`. Or see `synsift doctor`.": "It loops. Run `postconf -e a=b`.",
     }
     attention.findings = [("Postfix", Finding("fault", text)) for text in said]

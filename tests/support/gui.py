@@ -56,7 +56,7 @@ def opened(home, memory=None, overrides=None):
         yield window
     finally:
         window.hide()
-        window.session.close()
+        window.session.close().join()
         admin.close()
         window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -46,12 +46,14 @@ class Suspect:
 
 
 @call("reads")
-def unsure_mail(home: Home, settings: Settings, limit: int = 20) -> list[Unsure]:
+def unsure_mail(
+    home: Home, settings: Settings, limit: int = 20, considered: int = CONSIDERED
+) -> list[Unsure]:
     """Unlabelled mail that the filter still cannot decide: most copies first, then nearest the threshold."""
     judge, seen = Judge(home, settings), Corrections()
     queue: list[Unsure] = []
     with open_history(home.path) as history, open_store(home.path) as store:
-        for scan in history.search(Query(verdicts=("unsure", "unscanned")), CONSIDERED):
+        for scan in history.search(Query(verdicts=("unsure", "unscanned")), considered):
             if store.labelling(scan.identity) or (raw := history.raw(scan.id)) is None:
                 continue
             verdict, message = judge.judge([raw])[0]

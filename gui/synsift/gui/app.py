@@ -61,16 +61,15 @@ class Desk:
         self.window.connecting.connect(lambda: self.dialog or self.ask())
         if old and self._admin:
             old.hide()
-            old.session.close()
+            close_aside(self._admin, old.session.close())
             old.deleteLater()
-            close_aside(self._admin)
         self._admin = admin
 
     def close(self) -> None:
         if self.dialog:
             self.dialog.reject()
         if self.window and self._admin:
-            self.window.session.close()
+            self.window.session.close().join()
             self._admin.close()
 
 

@@ -68,6 +68,7 @@ class Backend(QObject):
         self.queues: dict[object, deque[_Call]] = {}
         """The first call of each is under way."""
         self._is_closed = False
+        self._finishing: threading.Thread | None = None
         self._posted.connect(self._act, Qt.ConnectionType.QueuedConnection)
 
     def call(
@@ -99,16 +100,26 @@ class Backend(QObject):
         if line := self.queues.get(queue):
             line[0].cancelled = True
 
-    def close(self) -> None:
-        """The writes already asked for are made first. Nothing is answered any more."""
+    def close(self) -> threading.Thread:
+        """Nothing is answered any more. The thread that is returned makes the writes already asked for."""
+
+        def finish() -> None:
+            for call in writes:
+                (thread := call.thread or self._thread_for(WRITES, call)).join(CLOSE_SECONDS)
+                if thread.is_alive():  # The next must not overtake it.
+                    return
+
+        if self._finishing:
+            return self._finishing
         self._is_closed = True
         self.connection.close()
         writes = self.queues.pop(WRITES, deque())
         for queue in self.queues:
             self.cancel(queue)
         self.queues.clear()
-        for call in writes:
-            (call.thread or self._thread_for(WRITES, call)).join(CLOSE_SECONDS)
+        self._finishing = threading.Thread(target=finish)
+        self._finishing.start()
+        return self._finishing
 
     def _start(self, name: object) -> None:
         call = self.queues[name][0]

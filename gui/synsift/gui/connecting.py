@@ -133,6 +133,12 @@ class ConnectDialog(QDialog):
         self._memory.sync()
 
 
-def close_aside(admin: Remote) -> None:
+def close_aside(admin: Remote, after: threading.Thread | None = None) -> None:
     """Closing can take seconds. The program does not end before it has."""
-    threading.Thread(target=admin.close).start()
+
+    def close() -> None:
+        if after:
+            after.join()
+        admin.close()
+
+    threading.Thread(target=close).start()

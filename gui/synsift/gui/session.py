@@ -1,6 +1,7 @@
 """What all screens share: the home's settings and state, the backend, and the means to tell the user."""
 
 import dataclasses
+import threading
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar
@@ -64,10 +65,10 @@ class Session(QObject):
         self._timer.start()
         self.look()
 
-    def close(self) -> None:
-        """The daemon, and an automatic rebuild that is under way, go on."""
+    def close(self) -> threading.Thread:
+        """As `Backend.close`. The daemon, and an automatic rebuild that is under way, go on."""
         self._timer.stop()
-        self.backend.close()
+        return self.backend.close()
 
     def look(self) -> None:
         if LOOKING not in self.backend.queues:

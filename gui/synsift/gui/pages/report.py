@@ -43,12 +43,21 @@ class ReportPage(Page):
         self.setFocusProxy(self.period)
         for name in LISTS.keys() - {"Weeks"}:
             self.tables[name].activated.connect(lambda _, name=name: self._show_mail(name))
+        self.period.changed.connect(self._clear)
         self.follow(self.period.changed, session.labels_changed)
 
     def refresh(self) -> None:
         since, call = self.period.since or 0.0, self.session.call
         call(request(brief_report, since, MOST_LISTED), self._show, self._unread, topic=self)
         call(request(top_senders, since, MOST_LISTED), self._show_senders, self._unread, topic=self.period)
+
+    def _clear(self) -> None:
+        """One period's figures must not stand under another's name."""
+        for tile in (self.scanned, *self.rates.values()):
+            tile.set("–")
+        self.warning.hide()
+        for holder in self.holders.values():
+            holder.explain("", "Loading…")
 
     def _show(self, report: LiveReport) -> None:
         since = f"since {wording.moment(report.oldest)}" if report.oldest else ""

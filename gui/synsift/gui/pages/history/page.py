@@ -32,6 +32,8 @@ from synsift.gui.widgets.tables import Column, Table
 
 MOST_AT_ONCE = 1000
 REVIEWED = 200
+# Unsure mail is judged anew, which takes a while. So many are shown ahead of the rest.
+JUDGED_FIRST = 30
 TITLES: dict[Label, str] = {"ham": "Not spam", "spam": "Spam"}
 KEYS: dict[Label, str] = {"ham": "H", "spam": "S"}
 LISTS = {"all": "All mail", "unsure": "To review", "doubtful": "Doubtful labels"}
@@ -125,11 +127,13 @@ class HistoryPage(Page):
             self.rows.reread()
         else:
             work: Request[list[Any]] = request(review.suspect_labels, REVIEWED)
+            show = partial(self._show_queue, name, self._corrections_made)
             if name == "unsure":
                 work = request(review.unsure_mail, REVIEWED)
-            session.call(
-                work, partial(self._show_queue, name, self._corrections_made), self._unread, topic=self
-            )
+                if self.holders[name].is_empty:
+                    glimpse = request(review.unsure_mail, REVIEWED, JUDGED_FIRST)
+                    session.call(glimpse, lambda items: items and show(items), self._unread, topic=self)
+            session.call(work, show, self._unread, topic=self)
         self._open(again=True)
 
     def correct(self, label: Label) -> None:
@@ -274,7 +278,7 @@ class HistoryPage(Page):
         if corrections_made != self._corrections_made:
             return  # It would bring back what has just been labelled. A newer list follows.
         table, before = self.tables[name], self.tables[name].current()
-        if sorted(map(_name, items)) != sorted(map(_name, table.source.rows)):
+        if sorted(items, key=_name) != sorted(table.source.rows, key=_name):
             table.show_rows(items)
             table.pick_first(lambda item: before and _name(item) == _name(before))
         empty = {
