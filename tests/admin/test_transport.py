@@ -55,7 +55,7 @@ from synsift.progress import Cancelled
 from synsift.settings import Home
 from synsift.settings.editing import save_settings
 from synsift.settings.loading import saved_values
-from synsift.store.locks import locked
+from synsift.store.locks import is_locked, locked
 from synsift.store.versions import Versions
 
 
@@ -237,6 +237,24 @@ def test_a_call_that_waits_holds_up_no_other_and_can_be_cancelled(far, home):
         stop.set()
         with pytest.raises(Cancelled):
             rebuild.result(60)
+
+
+@pytest.mark.parametrize("is_signalled", [False, True])
+def test_a_change_outlasts_its_caller_but_not_a_signal(trained, tmp_path, is_signalled):
+    home = Home.open(shutil.copytree(trained.path, tmp_path / "home", symlinks=True))
+    versions = Versions(home.models)
+    with connected(home) as admin, ThreadPoolExecutor() as pool:
+        server = admin.link.process
+        with locked(versions.rebuild_lock):
+            pool.submit(admin.call, training.train)
+            wait_until(lambda: is_locked(versions.train_lock))
+            if is_signalled:
+                server.terminate()
+                server.wait(60)
+            else:
+                server.stdin.close()
+        server.wait(60)
+    assert versions.active_number() == (1 if is_signalled else 2)
 
 
 def test_a_worker_that_ignores_a_cancel_is_ended(home, tmp_path):

@@ -33,7 +33,8 @@ from synsift.progress import Cancelled
 REPORT_SECONDS = 0.1
 CANCEL_SECONDS = 4
 # A change whose caller has vanished gets this long to finish and leave its receipt, before it is cancelled.
-GRACE_SECONDS = 10
+# Sent again after that, it takes the first part for known, and its undo leaves that part.
+GRACE_SECONDS = 300
 # A worker that has loaded libraries or a data set is kept for the next call, and then gives its memory back.
 SPARE_SECONDS = 120
 
@@ -103,6 +104,7 @@ class _Server:
         self._masked = Masking(site) if hello.read_only else lambda packed: packed
 
     def serve(self) -> None:
+        deadline = 0.0  # A signal leaves no time.
         try:
             for frame in self._channel.frames(wire.ToServer):
                 if isinstance(frame, wire.Ask):
@@ -114,8 +116,8 @@ class _Server:
                         self._end(job, error)
                 elif isinstance(frame, wire.Cancel) and (receipt := self._receipts.pop(frame.number, None)):
                     receipt.discard()
-        finally:
             deadline = time.monotonic() + GRACE_SECONDS
+        finally:
             for job in (jobs := list(self._jobs.values())):
                 if job.thread and not job.cancelled and self._gets_receipt(job.ask.name):
                     job.thread.join(max(0, deadline - time.monotonic()))
