@@ -77,6 +77,33 @@ def test_no_domain_but_its_own_agrees_with_a_name(host):
     assert "name-in-domain" not in identify(mail(f"Lantern Shop <news@{host}>")).facts
 
 
+@pytest.mark.parametrize(
+    ("sender", "body"),
+    [
+        ("Möllner GmbH <info@moellner.de>", ""),
+        ("Jo Q Marlow <jo@jomarlow.com>", ""),
+        ("Jo Marlow <jo@jmarlow.com>", ""),
+        ("Marlow's Bakery <jo@marlowbakery.com>", ""),
+        ("Lantern <news@e-lantern.com>", "https://lantern.com/"),
+        ("Jo &lt;jo@lantern.com&gt;", ""),
+        ("=?utf-8?q?We_=3C3_Lanterns?= <news@lantern.com>", ""),
+        ('"wei.li" <wei.li@lantern.com>', ""),
+        ('"wei.li@lantern.com" <wli@lantern.com>', ""),
+        ("Jo <jo@knightsbridge.com>", ""),
+        ("Cron <root@box.localdomain>", ""),
+        ("Backup <root@nas.lan>", "http://192.168.1.20/status"),
+    ],
+)
+def test_honest_senders_get_no_serious_blame(sender, body):
+    facts = identify(mail(sender, body)).facts.keys() - {"name-unbacked"}
+    assert [fact for fact in facts if FACTS[fact].weight > 0.5] == []
+
+
+@pytest.mark.parametrize("sender", ["o'neil@lantern.com", "Jo <o'neil@lantern.com>", "'o'neil@lantern.com'"])
+def test_an_apostrophe_belongs_to_the_mailbox(sender):
+    assert identify(mail(sender)).address == "o'neil@lantern.com"
+
+
 def test_the_same_label_under_another_suffix_is_its_own_only_for_a_proved_sender():
     body = "https://lanternshop.top/"
     assert "links-elsewhere" in identify(mail(body=body)).facts

@@ -13,6 +13,9 @@ from synsift.mail.sites import suffixes
 
 _LONGEST_HOST = 253
 _NUMERIC = regex(r"[\d.]+|0x[\da-fx.]+|\[.*")
+_PRIVATE_NUMBER = regex(r"(?:10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.")
+# What a site's own machines go by: the names of RFC 2606, and of RFC 6762 with its appendix G.
+_LOCAL_SUFFIX = regex(r".+\.(?:example|test|local|localdomain|internal|intranet|private|corp|home|lan)")
 _NOT_ALPHANUMERIC = regex(r"[\W_]+")
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
 _CONFUSABLE = str.maketrans("01i35", "olles")
@@ -27,6 +30,7 @@ class Domain(NamedTuple):
     exists: bool = True
     """Whether it ends in a public suffix."""
     is_number: bool = False
+    """Whether it is an address on the Internet, rather than a name or an address within a site."""
 
     @property
     def is_free(self) -> bool:
@@ -38,16 +42,15 @@ class Domain(NamedTuple):
 def domain_of(host: str) -> Domain:
     host = host[-_LONGEST_HOST:].lower().rstrip(".")
     if _NUMERIC.fullmatch(host):
-        return Domain(host, "", exists=False, is_number=True)
+        return Domain(host, "", exists=False, is_number=not _PRIVATE_NUMBER.match(host))
     if "xn--" in host:
         with contextlib.suppress(UnicodeError):
             host = host.encode().decode("idna")
     # A service that hands out names below its own is a suffix itself, and sends mail as one.
     name = suffixes().privatesuffix(host) or ("." in host and suffixes().publicsuffix(host))
     if not name:
-        # The names that RFC 2606 and RFC 6762 reserve are what a site's own machines go by.
         name = ".".join(host.split(".")[-2:])
-        return Domain(name, squashed(name.partition(".")[0]), name.endswith((".example", ".test", ".local")))
+        return Domain(name, squashed(name.partition(".")[0]), bool(_LOCAL_SUFFIX.fullmatch(name)))
     return Domain(name, squashed(name.partition(".")[0]))
 
 
@@ -71,10 +74,15 @@ def passes_for(one: str, other: str) -> bool:
     if one == other or len(one) < _SHORTEST_TO_MISSPELL:
         return one == other
     at = next((at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None)
-    if at is None:  # a plural, not a disguise
+    if at is None or other[1:] == one:  # a plural or an initial, not a disguise
         return False
     swapped = one[at : at + 2] == other[at : at + 2][::-1] and one[at + 2 :] == other[at + 2 :]
     return swapped or other[at + 1 :] == one[at + (len(one) == len(other)) :]
+
+
+def passes_for_name(label: str, name: str) -> bool:
+    """Domains drop a name's initials and endings, and spell out its umlauts, so the length must be kept."""
+    return passes_for(label, name) and len(_skeleton(label)) == len(_skeleton(name))
 
 
 def _skeleton(label: str) -> str:

@@ -3,14 +3,15 @@
 import functools
 
 from synsift.common.patterns import regex
-from synsift.features.domains import domain_of, passes_for, squashed, unaccented
+from synsift.features.domains import domain_of, passes_for_name, squashed, unaccented
 
 _MOST_NAME_WORDS = 12
 _QUOTED = regex(r'"(?:[^"\\]|\\.)*+"|\([^()]*+\)')
-ADDRESS = regex(r"(?<![^\s<>,;:\"'(])([^\s<>,;:@\"'(]++)@([^\s<>,;:@\"'()?]*+)")
-WRITTEN_HOST = regex(r"(?i)(?<![\w.-])(?:[a-z\d-]++\.)+[a-z]{2,}+")
+ADDRESS = regex(r"(?<![^\s<>,;:\"(])'?+([^\s<>,;:@\"(]++)@([^\s<>,;:@\"'()?]*+)")
+WRITTEN_HOST = regex(r"(?i)(?<![\w.-])(?:[a-z\d-]++\.)+[a-z]{2,}+(?![\w.-]*+@)")
 _WORD = regex(r"[^\W_]+")
 _SERIAL_NUMBER = regex(r"(?:\D*+\d){4}")
+_ONE_SOUND = regex(r"sch|[cgpst]h|ck|ng|tz")
 _UNPRONOUNCEABLE = regex(r"[b-df-hj-np-tv-xz]{6}|\d[a-z]+\d")
 
 
@@ -47,7 +48,7 @@ class Sender:
     def _check_address(self) -> None:
         if not self.domain.exists:
             self.facts["from-nowhere"] = ""
-        elif self.has_own_domain and _UNPRONOUNCEABLE.search(self.domain.label):
+        elif self.has_own_domain and _UNPRONOUNCEABLE.search(_ONE_SOUND.sub("k", self.domain.label)):
             self.facts["domain-random"] = ""
         if _SERIAL_NUMBER.match(self.mailbox):
             self.facts["mailbox-numbered"] = ""
@@ -64,13 +65,14 @@ class Sender:
             self.facts["name-in-mailbox"] = ""
         elif self._joined.isascii():  # a name in another script cannot be compared
             self.facts["name-unrelated"] = ""
+        if self.name.lower() == self.mailbox:  # as in wei.li, where the surname is a country's domain too
+            return
         for claimed in map(domain_of, WRITTEN_HOST.findall(self.name)):
             if claimed.exists and len(claimed.label) > 2 and claimed.label != label:
                 self.facts["name-claims-domain"] = claimed.name
 
     def _is_imitated_by(self, label: str) -> bool:
-        """An initial before a surname is no disguise."""
-        return any(passes_for(label, word) and label[1:] != word for word in (*self._words, self._joined))
+        return any(passes_for_name(label, word) for word in (*self._words, self._joined))
 
 
 sender_of = functools.lru_cache(maxsize=2**12)(Sender)
@@ -78,6 +80,8 @@ sender_of = functools.lru_cache(maxsize=2**12)(Sender)
 
 def _author(field: str) -> tuple[str, str, str, bool]:
     """The name, mailbox and host, and whether From is one mailbox (RFC 5322 3.4)."""
+    if "<" not in field:  # web archives escape the brackets
+        field = field.replace("&lt;", "<").replace("&gt;", ">")
     bare = _QUOTED.sub(" ", field) if '"' in field or "(" in field else field
     # The address in angle brackets is the one that replies go to, whatever the name holds.
     before, bracket, within = bare.rpartition("<")
@@ -85,5 +89,7 @@ def _author(field: str) -> tuple[str, str, str, bool]:
     mailbox, host = (found[1].lower(), found[2].lower()) if found else ("", "")
     name = field.rpartition("<")[0] if bracket else field.replace(found[0], "") if found else field
     name = name.strip(" \"'()")
-    is_one = "," not in within and "<" not in before and not before.rstrip(" _").endswith(",")
+    is_one = (
+        "," not in within and not ("<" in before and "@" in before) and not before.rstrip(" _").endswith(",")
+    )
     return "" if name.lower() == f"{mailbox}@{host}" else name, mailbox, host, is_one
