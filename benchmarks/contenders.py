@@ -21,6 +21,7 @@ import psutil
 import uvloop
 from loopback import SYNSIFT, Receiver, port_of, send, serving, usage, wire_form
 
+from synsift.milter.client import probe_milter
 from synsift.settings import Home
 
 CLIENTS = 8
@@ -29,7 +30,6 @@ CORES = os.cpu_count()
 RSPAMD_OFF = """arc asn bimi dcc dkim dkim_signing dmarc emails fuzzy_check greylist hfilter history_redis mid
 mime_types multimap mx_check neural phishing ratelimit rbl replies reputation rspamd_update spf surbl
 url_redirector whitelist"""
-RSPAMD_COMPILES_FOR_SECONDS = 45
 
 
 def output_of(*command, given=None):
@@ -76,6 +76,14 @@ class Servers(contextlib.ExitStack):
         cpu = sum(sum(member.cpu_times()[:4]) for member in family)
         return cpu, sum(member.memory_full_info().pss for member in family) / 2**20
 
+    def wait_for_rest(self):
+        """Returns the CPU seconds so far."""
+        before = -1
+        while (cpu := self.usage()[0]) > before + 0.2:
+            before = cpu
+            time.sleep(10)
+        return cpu
+
     @staticmethod
     def _end(process):
         for member in (*process.children(recursive=True), process):
@@ -106,7 +114,7 @@ def synsift(corpus, files, folder):
         return output_of(*SYNSIFT, *arguments, f"--home={folder}")
 
     mail = [f"--{label}={corpus / 'train' / label}" for label in ("ham", "spam")]
-    figures = {"train_seconds": timed(lambda: run("train", *mail))[1]}
+    figures = {"train_cpu_seconds": timed(lambda: run("train", *mail))[2]}
     lines, speed = best_of_three(lambda: run("classify", "--json", str(corpus / "test")), len(files))
     scores = {line["source"]: line["score"] for line in map(json.loads, lines.splitlines())}
     figures |= speed | uvloop.run(_through_daemon(Home.open(folder), files))
@@ -114,9 +122,9 @@ def synsift(corpus, files, folder):
 
 
 async def _through_daemon(home, files):
-    """SMTP in, scoring, history and SMTP out, with a connection for each message; then the spamd protocol."""
+    """SMTP in, scoring, history and SMTP out, then spamd and the milter. Each message has a connection."""
     receiver, waiting = await Receiver().start(), enumerate([wire_form(file.read_bytes()) for file in files])
-    with serving(home, receiver, spamd_listen="127.0.0.1:0") as state:
+    with serving(home, receiver, spamd_listen="127.0.0.1:0", milter_listen="127.0.0.1:0") as state:
 
         async def client():
             for number, wire in waiting:
@@ -133,6 +141,10 @@ async def _through_daemon(home, files):
         if len(receiver.received) != len(files):
             raise RuntimeError("Not every message came through")
         spamd = scan(lambda raw: spamd_score(port_of(state.spamd[0]), raw), files, measure)[1]
+        answers, milter = scan(lambda raw: probe_milter(state.milter[0], raw, 60), files, measure)
+        if not all(answer.added for answer in answers):
+            raise RuntimeError("The milter did not tag every message")
+        spamd["milter_cpu_ms"] = milter["server_cpu_ms"]
     receiver.stop()
     return spamd | {"proxy_cpu_ms": 1000 * (cpu - before) / len(files), "memory_mb": round(memory)}
 
@@ -147,7 +159,7 @@ def bogofilter(corpus, files, folder):
         for option, label in (("-n", "ham"), ("-s", "spam")):
             run(option, sorted((corpus / "train" / label).iterdir()))
 
-    figures = {"train_seconds": timed(train)[1]}
+    figures = {"train_cpu_seconds": timed(train)[2]}
     lines, speed = best_of_three(lambda: run("-TT", files), len(files))
     scores = dict(line.rsplit(None, 1) for line in lines.splitlines())
     no_opinion = 0.52
@@ -186,8 +198,9 @@ def rspamd(corpus, files, folder):
         servers.start(6379, "redis-server", "--bind", "127.0.0.1", "--save", "", "--dir", str(folder))
         places = [f"--var={name}={folder}" for name in ("LOCAL_CONFDIR", "DBDIR", "RUNDIR", "LOGDIR")]
         servers.start(11334, "rspamd", "--no-fork", "--insecure", *places)
-        time.sleep(RSPAMD_COMPILES_FOR_SECONDS)
-        figures = {"train_seconds": timed(train)[1]}
+        before = servers.wait_for_rest()  # it compiles its rules first
+        train()
+        figures = {"train_cpu_seconds": servers.usage()[0] - before}
         scores, cost = scan(lambda raw: ask("11333/checkv2", raw).get("score", 0.0), files, servers.usage)
     return scores, 6.0, figures | cost
 
@@ -204,7 +217,7 @@ def spamassassin(corpus, files, folder):
         for label in ("ham", "spam"):
             output_of("sa-learn", *options, f"--{label}", str(corpus / "train" / label))
 
-    figures = {"train_seconds": timed(train)[1]}
+    figures = {"train_cpu_seconds": timed(train)[2]}
     for path in (folder, *folder.iterdir()):  # spamd scans as the user nobody
         shutil.chown(path, "nobody")
     with Servers() as servers:

@@ -23,10 +23,12 @@ from synsift.training.figures import missed_at_ham_rate, roc_error
 # Our figure, the peer, and its figure.
 RATIOS = {
     "proxy CPU / rspamd's scan": ("proxy_cpu_ms", "rspamd", "server_cpu_ms"),
+    "milter CPU / rspamd's scan": ("milter_cpu_ms", "rspamd", "server_cpu_ms"),
     "spamd CPU / rspamd's scan": ("server_cpu_ms", "rspamd", "server_cpu_ms"),
     "memory / rspamd's": ("memory_mb", "rspamd", "memory_mb"),
-    "training time / rspamd's": ("train_seconds", "rspamd", "train_seconds"),
+    "training CPU / rspamd's": ("train_cpu_seconds", "rspamd", "train_cpu_seconds"),
     "classify rate / bogofilter's": ("batch_per_second", "bogofilter", "batch_per_second"),
+    "classify CPU / bogofilter's": ("batch_cpu_ms", "bogofilter", "batch_cpu_ms"),
     "1-ROCA / bogofilter's": ("1-roca%", "bogofilter", "1-roca%"),
 }
 

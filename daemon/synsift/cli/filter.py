@@ -88,7 +88,7 @@ def _run(
     defer: bool = False,
 ) -> NoReturn:
     """It ends without clearing Python's memory, which would take a sixth of the time."""
-    gc.freeze()  # else the child's collector copies every page
+    gc.set_threshold(500_000)  # above what the imports make, so that an ordinary message needs no collection
     try:
         with os.fdopen(0, "rb", closefd=False) as source, os.fdopen(1, "wb", closefd=False) as sink:
             filtered = filter_message(source, sink, open_home, upgrade, recipient, assignments)

@@ -27,7 +27,7 @@ from synsift.settings import PipelineSettings
 FEATURE_VERSION = 2
 """Raise it with any change, here or in `synsift.mail`, to the keys that a message gives."""
 
-BATCH = 64
+BATCH = 128
 """Enough messages to spread numpy's cost a call, and few enough to stay in the processor's cache."""
 
 # A window of text holds four letters of ASCII, three of a two-byte script, or two of Chinese.

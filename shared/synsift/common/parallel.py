@@ -20,6 +20,7 @@ _Result = TypeVar("_Result")
 TASKS_WORTH_WORKERS = 4
 _MOST_WORKERS = 8
 _TASKS_AHEAD = 4
+_KEPT_BYTES = 12_000_000
 
 _inherited: Callable[[Any], Any]
 
@@ -58,6 +59,9 @@ def parallel_map(
 def _start_worker(function: Callable[[Any], Any]) -> None:
     global _inherited
     _inherited = function
+    # Once glibc has freed a block this large, it keeps as much for reuse. Else it returns each batch's
+    # arrays to the kernel, and the page faults are a twentieth of the work.
+    bytes(_KEPT_BYTES)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
