@@ -33,7 +33,7 @@ MOVES = 10
 
 
 def fill(account, mail, count):
-    for label, folder in (("ham", account.maildir), ("spam", account.maildir / ".Nope")):
+    for label, folder in (("ham", account.maildir), ("spam", account.maildir / ".Junk")):
         maildir(folder)
         for number, raw in enumerate(repeated(mail[label], count // 2)):
             (folder / "cur" / f"{1_700_000_000 + number}.M{number}.{label}:2,S").write_bytes(raw)
@@ -45,7 +45,7 @@ def time_imports(server, mail, count):
     fill(account := Account(server), mail, count)
     sources = {
         "IMAP": (account.url("INBOX"), account.url("Junk")),
-        "disk": (account.maildir, account.maildir / ".Nope"),
+        "disk": (account.maildir, account.maildir / ".Junk"),
     }
     for command in ("train", "learn"):
         for name, (ham, spam) in sources.items():
