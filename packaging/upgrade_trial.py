@@ -147,7 +147,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if not Path("/run/systemd/container").exists():
+    if sys.argv[0] != "/mnt/trial.py":
         sys.exit(__doc__)
     os.environ["DEBIAN_FRONTEND"] = "noninteractive"
     try:

@@ -135,7 +135,7 @@ def test_a_milter_on_a_socket(site_of):
     site.postconf("-e", f"smtpd_milters=unix:{socket}")
     with serving(site.home):
         told = findings(site.home)["Postfix"]
-        assert "milter.socket_group" in told and "451 4.7.1" in told
+        assert "milter.socket_group" in told and "takes no mail" in told
         save_settings(site.home, {"milter.socket_group": "postfix"})
         wait_until(lambda: findings(site.home) == {})
         assert "chrooted" in site.faults("-F", "*/inet/chroot=y")
