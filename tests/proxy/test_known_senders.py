@@ -30,7 +30,7 @@ def test_small_and_large_mail_is_proved_with_one_look_up(serve, hop):
         for raw in (
             spam_from("example.com"),
             spam_from("example.com", PADDING),
-            spam_from("example.com") + SPAM,
+            spam_from("example.com") + b"casino jackpot\r\n",
         ):
             send(daemon.address, raw)
     assert verdicts(hop) == [b"ham; reason=allowed"] * 2 + [b"spam; reason=model"]
@@ -58,7 +58,8 @@ def test_a_silent_name_server_holds_up_neither_the_worker_nor_the_scanners(serve
 
 
 def test_outgoing_mail_spares_the_answer_and_a_users_block_refuses_nothing(shared_daemon, hop, tmp_path):
-    home = Home.open(shutil.copytree(shared_daemon.home.path, tmp_path / "home", symlinks=True))
+    no_sockets = shutil.ignore_patterns("run")
+    home = Home.open(shutil.copytree(shared_daemon.home.path, tmp_path / "home", True, no_sockets))
     stamp = (
         b"Received: from pc (unknown [192.0.2.1])\r\n\tby mx.example.net (Postfix) with ESMTPSA id 1; Mon\r\n"
     )
