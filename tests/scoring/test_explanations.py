@@ -113,3 +113,10 @@ def test_the_figures_shown_add_up_and_none_is_a_negative_zero():
         for line in lines[1:]:
             assert line.kind == "reason" or unexplained == 0
             unexplained += line.hundredths * {"part": 1, "reason": -1}.get(line.kind, 0)
+
+
+def test_a_sentence_is_shown_before_a_stronger_header():
+    header = Evidence("headers", "From header", (), 2.0, "who", "From: a@far.net")
+    fact = Evidence("identity", "Replies go elsewhere.", (), 1.0, "who")
+    lines = Account(3, [header, fact]).lines(Verdict("spam", 6, 5, "model"), 6)
+    assert [line.evidence for line in lines if line.kind == "reason"] == [fact, header]

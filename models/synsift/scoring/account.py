@@ -57,11 +57,14 @@ class Account(NamedTuple):
 
 
 def _reasons(evidence: Sequence[Evidence], total: int, top: int) -> list[Line]:
+    """Sentences come before quoted headers, which gather many features' points and tell a reader least."""
     shown = [item for item in evidence[: top + (len(evidence) == top + 1)] if abs(item.points) >= 0.01]
     rest = evidence[len(shown) :]
     *figures, of_rest = _apportioned([*(one.points for one in shown), sum(one.points for one in rest)], total)
     lines = [Line("reason", item.label, figure, item) for item, figure in zip(shown, figures, strict=True)]
-    lines.sort(key=lambda line: -abs(line.hundredths))
+    lines.sort(
+        key=lambda line: (bool(line.evidence and line.evidence.view == "headers"), -abs(line.hundredths))
+    )
     return [*lines, Line("reason", counted(len(rest), "weaker reason"), of_rest)] if of_rest else lines
 
 

@@ -15,6 +15,7 @@ _TOLD_BY_HEADER = {
     **dict.fromkeys(("Message-Id", "X-Mailer", "User-Agent"), "Mail program"),
     **dict.fromkeys(("In-Reply-To", "References"), "Sent as a reply"),
     **dict.fromkeys(("List-Id", "List-Post", "List-Unsubscribe"), "Mailing list"),
+    "Date": "Form of the date",
     "Received": "Route",
 }
 
