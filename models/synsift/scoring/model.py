@@ -25,7 +25,7 @@ from synsift.scoring.file import Arrays, outdated, read_model_file
 from synsift.scoring.heads import Head, SidedHead, load_head, route_shares
 from synsift.scoring.info import SPAM_POINTS, ModelInfo
 from synsift.scoring.prior import Prior, Standing
-from synsift.scoring.readings import hides_much, passages, unhidden
+from synsift.scoring.readings import hides_much, passages, passes_on, unhidden
 from synsift.scoring.rows import Rows, Scaling
 from synsift.settings.weighting import Frequency
 
@@ -121,6 +121,10 @@ class Model:
         standing = self._prior.standing(self._extractor.identities(batch))
         says, how = self._sides(batch)
         of_route = route_shares(how, standing.suspect_route_share if self._is_sided else 1.0)
+        for at, (content, route) in enumerate(zip(says.tolist(), how.tolist(), strict=True)):
+            # A good route in full may make up for spam that its sender only shows, as in "Is this real?"
+            if route < 0 < content and passes_on(batch[at]):
+                of_route[at] = min(of_route[at] - content / route, 1)
         how *= of_route
         readings = list(batch)
         if hiding := [at for at, message in enumerate(batch) if hides_much(message)]:

@@ -1,15 +1,18 @@
-"""Other ways to read a message, which may count against it and never for it."""
+"""Other ways to read a message, which may count against it and never for it, and whose words they are."""
 
 from dataclasses import replace
 
 from synsift.common.patterns import regex
 from synsift.mail import Message
+from synsift.mail.tags import FORWARD
 
 _PASSAGE_CHARACTERS = 600
 _STRIDE = 250
 _SHORTEST_PASSAGE = 100
 _LONGEST_PREVIEW = 300
 _QUOTED_LINE = regex(r"(?m)^>.*\n?")
+# A forward names its author in a line like a header, in the forwarder's language.
+_AUTHOR_LINE = regex(r"(?m)^[>* ]{0,9}+\w[\w *]{1,20}[:：].{0,200}@")
 
 
 def hides_much(message: Message) -> bool:
@@ -21,6 +24,16 @@ def unhidden(message: Message) -> Message:
     """As if the text that seems hidden were shown. The longer text opens it."""
     texts = sorted((message.text, message.hidden), key=len, reverse=True)
     return replace(message, text="\n".join(texts), links=message.links + message.hidden_links)
+
+
+def passes_on(message: Message) -> bool:
+    """Whether it openly carries someone else's message: attached, forwarded inline, or mostly quoted."""
+    text = message.text
+    return (
+        "type:message/rfc822" in message.traits
+        or bool(FORWARD.match(message.subject) and _AUTHOR_LINE.search(text))
+        or 2 * len(_QUOTED_LINE.sub("", text)) < len(text)
+    )
 
 
 def passages(message: Message) -> list[Message]:

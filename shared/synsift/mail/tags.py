@@ -25,6 +25,11 @@ _BARE = rf"(?:(?:{_REMARK}) )?(?:spam|junk|спам)(?:[ -](?:{_REMARK}))?[ \d.?
 _TAGS = regex(rf"(?i)(?:(?:{_BRACKETED}|{_STARRED}|{_BARE})(?: ?:| - )?\s*+)+")
 _LAST_TAG = regex(rf"(?i)\s*+(?:{_BRACKETED}|{_STARRED})\Z")
 _ANY_VERDICT = regex(_VERDICT)
+FORWARD = regex(
+    r"(?i)\s*+(?:\[[^\]]{1,30}\]\s*+)??\[?(?:fwd?|wg|tr|rv|enc|i|vs|vb|vl|pd|fs|doorst|[iİ]lt|továbbítás"
+    r"|πρθ|пересл|转发|轉寄|転送|전달)\s?[:：]\s*+"
+)
+"""What mail programs put before the subject of a message that is forwarded. It is no tag, and stays."""
 
 
 def untagged(subject: bytes) -> bytes:

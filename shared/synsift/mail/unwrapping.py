@@ -23,15 +23,12 @@ from synsift.mail.mailboxes import RawMessage
 from synsift.mail.mime import Part, Splitter
 from synsift.mail.route import Arrival, entry
 from synsift.mail.sites import site_of
+from synsift.mail.tags import FORWARD
 
 _MAX_LAYERS = 6
 _MAX_COVER_BYTES = 64 * 1024
 _SHORT_NOTE = 600
 
-_FORWARD = re.compile(
-    r"(?i)\s*+(?:\[[^\]]{1,30}\]\s*+)??\[?(?:fwd?|wg|tr|rv|enc|i|vs|vb|vl|pd|fs|doorst|[iİ]lt|továbbítás"
-    r"|πρθ|пересл|转发|轉寄|転送|전달)\s?[:：]\s*+"
-)
 _PREFIX = re.compile(r"\s*+([^\W\d_]{1,15})\.?\s?[:：]\s*+")
 _REPLY = frozenset(
     ("re", "aw", "sv", "r", "res", "antw", "odp", "ynt", "ref", "rif", "отв", "回复", "答复", "回覆")
@@ -176,7 +173,7 @@ def _wrapped(outer: _Mail) -> list[bytes]:
         return []
     if outer.arrival == "outside" and _shares_border(outer, inner):
         return [_under_mark(outer, inner)]
-    is_forward = bool(_FORWARD.match(subject)) and subject != inner_subject
+    is_forward = bool(FORWARD.match(subject)) and subject != inner_subject
     stands_in = (
         outer.author == inner.author
         and (is_declared or inner_subject.lstrip("-: ") in subject)
@@ -252,7 +249,7 @@ def _reported(outer: _Mail) -> list[bytes]:
 def _quoted(outer: _Mail) -> Quoted | None:
     """Only a reply quotes for another reason. Users and their programs give a forward any other subject."""
     subject = outer.field(b"subject")
-    if prefix := _FORWARD.match(subject):
+    if prefix := FORWARD.match(subject):
         return quoted_message(outer.leaves, subject[prefix.end() :], outer.name, is_announced=True)
     if outer.arrival == "outside":  # spam pads itself with stolen correspondence
         return None
