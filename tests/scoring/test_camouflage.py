@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from synsift.features import Extractor
-from synsift.mail import parse
+from synsift.mail import Message, parse
 from synsift.scoring import Model
 from synsift.settings import PipelineSettings, settings_from
 from synsift.training import train_model
@@ -69,6 +69,25 @@ def test_ham_that_holds_spam_passes(model, case):
     assert model.points([CASES[case]])[0] < 3
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"traits": [*SPAM.traits, "type:message/rfc822"]},
+        {"subject": "WG: Hello", "text": f"Von: a@far.net\n{SPAM.text}"},
+        {"text": f"Is this real?\n> {SPAM.text}"},
+    ],
+)
+def test_a_good_route_counts_in_full_for_spam_that_is_only_passed_on(model, changes):
+    forward = replace(CASES["good route"], **changes)
+    own, named, passed_on = model.points(
+        [CASES["good route"], replace(CASES["good route"], subject="Fwd: Hello"), forward]
+    )
+    assert passed_on < 5 <= min(own, named)
+    evidence = model.explain(forward)
+    assert not any("alone" in item.name for item in evidence)
+    assert model.points([replace(SPAM, **changes)])[0] >= 5
+
+
 def test_a_merely_unfamiliar_passage_does_not_undo_the_rest(model):
     by_odd_route = replace(HAM, headers=SPAM.headers, text=f"{FILLER}\n{'gravel turbine ' * 60}")
     assert not any("worst passage" in item.name for item in model.explain(by_odd_route))
@@ -90,6 +109,16 @@ def test_the_three_parts_add_up_and_a_batch_changes_nothing(model):
         assert {item.part for item in evidence} >= {"says", "how"}
         assert not any("alone" in item.name for item in evidence)
         assert start + sum(item.points for item in evidence) == pytest.approx(points, abs=1e-3)
+
+
+@pytest.mark.parametrize("preset", ["esdrs", "ifs"])
+def test_no_evidence_is_not_spam_though_the_taught_spam_had_little(tmp_path, preset):
+    settings = settings_from({"preset": preset}).pipeline
+    wordless = [Message(text=f"zq{n}x") for n in range(20)]
+    counts = Extractor(settings).count([*TAUGHT[:40], *TAUGHT[-20:], *wordless]).matrix()
+    train_model(counts, np.arange(80) >= 40, settings).save(tmp_path / "model")
+    model = Model.load(tmp_path / "model")
+    assert model.start < 5 <= model.points([SPAM])[0]
 
 
 @pytest.mark.parametrize("kind", ["linear_svm", "logistic", "knn"])

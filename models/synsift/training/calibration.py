@@ -17,11 +17,16 @@ _TYPICAL = np.linspace(0.3, 0.7, 21)
 
 
 def calibrate(
-    margins: NDArray[np.float64], standing: Standing, is_spam: NDArray[Any], settings: PipelineSettings
+    margins: NDArray[np.float64],
+    standing: Standing,
+    is_spam: NDArray[Any],
+    settings: PipelineSettings,
+    blank: float = -np.inf,
 ) -> Calibration:
     """Calibrate on margins that each come from a model that did not see the message.
 
-    Typical ham gets 0 points, and the threshold 5.
+    Typical ham gets 0 points, and the threshold 5. Doubt delivers, so the threshold lies above `blank`, the
+    margin of a message with no evidence.
     """
     is_spam = np.asarray(is_spam, bool)
     apart = max(float(np.median(margins[is_spam]) - np.median(margins[~is_spam])), 0) or 1
@@ -30,7 +35,8 @@ def calibrate(
     unit = min(apart, 1) if is_svm else apart / 2
     scores = margins + unit * standing.margins
     ham, spam = np.sort(scores[~is_spam]), scores[is_spam]
-    threshold = max(_in_the_gap(ham, spam, is_svm), _above_the_tail(ham, spam)) + 1e-4 * (np.ptp(scores) or 1)
+    threshold = max(_in_the_gap(ham, spam, is_svm), _above_the_tail(ham, spam), blank)
+    threshold += 1e-4 * (np.ptp(scores) or 1)
     return Calibration(float(threshold), float(SPAM_POINTS / (threshold - np.median(ham))), unit)
 
 

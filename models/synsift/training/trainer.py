@@ -93,7 +93,9 @@ def train_model(
     finally:
         pool.shutdown(cancel_futures=True)
     margins, *standing = results[:, counted]
-    calibration = calibrate(margins, Standing(*standing), is_spam[counted], settings)
+    prior, nothing = prior_of(counted), type(X)((1, X.shape[1]), dtype=X.dtype)
+    blank = float(_margins(fitted, nothing, prior.standing(table_in(nothing)))[0])
+    calibration = calibrate(margins, Standing(*standing), is_spam[counted], settings, blank)
     points = calibration.points(results[0], Standing(*results[1:]))
     figures = {
         "roc_error": roc_error(is_spam, points),
@@ -101,7 +103,7 @@ def train_model(
         "spam_missed": float(np.mean(points[is_spam] < SPAM_POINTS)),
     }
     info = ModelInfo(settings, time.time(), ham, spam, *feature_counts(fitted), calibration, figures, marks)
-    return Trained(fitted, prior_of(counted), info, points)
+    return Trained(fitted, prior, info, points)
 
 
 def _margins(fitted: Pipeline, X: Any, standing: Standing) -> NDArray[np.float64]:
