@@ -2,13 +2,14 @@
 
 import io
 import json
+import os
 
 import pytest
 
 from support.retraining import running
 from support.site import maildir
 from support.teaching import mail, put, sample, samples, stored_counts, wait_until
-from synsift.learning.folders import reconcile
+from synsift.learning.folders import reconcile, watched_roots
 from synsift.learning.site_import import fair_share
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity
@@ -83,6 +84,48 @@ def test_aliases_spam_traps_and_a_users_other_files_are_no_users(root):
     mbox(root / "bob" / "saved", samples("ham", 2))
     (root / "alias").symlink_to(root / "zoe")
     assert [one.owner for one in find_mailboxes(str(root), pytest.fail)] == ["zoe@localhost"]
+
+
+def test_an_alias_is_no_user_where_the_root_is_a_link(root, tmp_path):
+    maildir(root / "zoe")
+    (root / "alias").symlink_to(root / "zoe")
+    (tmp_path / "linked").symlink_to(root)
+    assert [one.owner for one in find_mailboxes(f"{tmp_path}/linked", pytest.fail)] == ["zoe@localhost"]
+
+
+@pytest.mark.parametrize("watches", [False, True])
+def test_no_link_leads_out_of_a_mailbox(home, root, tmp_path, run, watches):
+    fill(ann := root / "ann" / "Maildir", samples("ham", 2))
+    fill(bob := root / "bob" / "Maildir", [sample("ham", 10)])
+    [secret] = fill(tmp_path / "private", [sample("ham", 20)])
+    for name, target in {".Junk": ann, ".Lists": tmp_path / "private", "cur/1.mx:2,S": secret}.items():
+        (bob / name).symlink_to(target)
+    if watches:
+        reconcile(home, load_settings(home, {"watch.sites": [str(root)]}))
+    else:
+        run(home, "train", "--site", root)
+    assert stored_counts(home) == (3, 0)
+    assert lessons(home, sample("ham", 0)) == [("ham", "ann@localhost")]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_user_may_link_only_to_a_mailbox_of_their_own(home, root, tmp_path):
+    [mine], _ = (fill(tmp_path / name, [sample("ham", n)]) for n, name in enumerate(("mine", "private")))
+    (link := root / "bob" / "Maildir").parent.mkdir(parents=True)
+    link.symlink_to(tmp_path / "mine")
+    for path in (link, tmp_path / "mine", mine):
+        os.lchown(path, 4000, 4000)
+    settings = load_settings(home, {"watch.sites": [str(root)]})
+    roots = watched_roots(home, settings)
+    assert len(reconcile(home, settings).taught) == 1
+
+    link.unlink()
+    link.symlink_to(tmp_path / "private")
+    os.lchown(link, 4000, 4000)
+    assert not reconcile(home, settings, roots).taught
+    refused = []
+    assert not find_mailboxes(str(root), lambda path, why: refused.append(path))
+    assert refused == [str(link)]
 
 
 def test_each_user_is_the_teacher_of_their_own_mail(home, root, run):

@@ -247,7 +247,7 @@ def past_verdicts(home: Home) -> Iterator[Callable[[bytes, bytes], str | None]]:
 
 
 def _mailbox(root: Root, account: Account) -> Mailbox:
-    return Mailbox(root.path, root.label, account, holds_picked=root.is_own)
+    return Mailbox(root.path, root.label, account, holds_picked=root.is_own, is_users=bool(root.site))
 
 
 def _mail_files(root: Root, covered: Iterable[str], account: Account) -> list[str]:

@@ -151,7 +151,7 @@ class SiteImport:
             for box in self._mailboxes[user.owner]
             for path in ([box.path] if label == "ham" else box.junk)
         ]
-        boxes = [Mailbox(path, label, self._account) for path in paths]
+        boxes = [Mailbox(path, label, self._account, is_users=True) for path in paths]
         files = sorted(_dated_files(boxes), key=lambda one: one[:2], reverse=True)
         if label == "ham":
             for _, file, box in [one for one in files if one[2].why_not_file(one[1]) == "sent"][

@@ -15,7 +15,7 @@ import msgspec
 from synsift.mail.filing import Label, Place, Reason, is_trashed, why_not_folder, why_not_message
 from synsift.mail.imap.urls import is_imap
 from synsift.mail.letters import Letter, filed_letter
-from synsift.mail.mailboxes import Entry, RawMessage, entries_in, list_files
+from synsift.mail.mailboxes import Entry, RawMessage, entries_in, is_led_astray, list_files
 from synsift.mail.roles import Role, role_of
 
 if TYPE_CHECKING:
@@ -136,6 +136,7 @@ class Mailbox:
 
     If it `is_picked`, a message in a file of its own is taken whatever its marks: a person chose it.
     With `holds_picked`, that goes for each such file in the folder that is not in Trash.
+    If it `is_users`, found under a site's root, no link leads out of it.
     """
 
     def __init__(
@@ -146,9 +147,10 @@ class Mailbox:
         others: Iterable[str | Path] = (),
         is_picked: bool = False,
         holds_picked: bool = False,
+        is_users: bool = False,
     ) -> None:
         self._path, self._label, self._account = path, label, account
-        self._is_picked, self._holds_picked = is_picked, holds_picked
+        self._is_picked, self._holds_picked, self._is_users = is_picked, holds_picked, is_users
         self._folders: dict[str, Reason | None] = {}
         self.letters: list[Letter] = []
         """What has been read in its Sent folders, if it was given as ham."""
@@ -159,7 +161,9 @@ class Mailbox:
         self._is_other = label == "ham" and top in resolved and role_of([top.name]) == "junk"
 
     def files(self) -> list[str]:
-        return list_files([self._path], self._account.note_unreadable, self._account.hidden.append)
+        return list_files(
+            [self._path], self._account.note_unreadable, self._account.hidden.append, not self._is_users
+        )
 
     def why_not_file(self, file: str) -> Reason | None:
         """What is known without opening it."""
@@ -191,7 +195,7 @@ class Mailbox:
         return bool(reason)
 
     def messages(self, file: str) -> Iterator[RawMessage]:
-        if self.skips(file):
+        if self.skips(file) or (self._is_users and is_led_astray(self._path, file)):
             return
         below, whole_file = self._below(file), self.why_not_file(file)
         trouble: Callable[[str, str], None] = (

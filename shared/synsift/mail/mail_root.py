@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synsift.mail.addresses import mailbox_of
-from synsift.mail.mailboxes import OnUnreadable, is_mail_file_name
+from synsift.mail.mailboxes import OnUnreadable, is_led_astray, is_mail_file_name
 from synsift.mail.roles import role_of, standard_role
 
 _MAILBOX = re.compile(r"\.?maildir|mail|[ms]dbox|mbox", re.IGNORECASE)
@@ -38,7 +38,10 @@ def find_mailboxes(pattern: str, on_unreadable: OnUnreadable) -> list[UserMailbo
     search = _Search(on_unreadable)
     paths = [path for top in tops for path in search.under(Path(top), top == pattern, _DEEPEST)]
     found: dict[str, UserMailbox] = {}
-    for path in sorted(paths, key=lambda path: os.path.realpath(path) != str(path)):
+    for path in sorted(paths, key=lambda path: sum(map(os.path.islink, (path, *path.parents)))):
+        if is_led_astray(str(path), str(path)):
+            on_unreadable(str(path), "a user's link leads there, and it is not that user's")
+            continue
         owner = _owner(path)
         # The inbox of a user called spam or quarantine is no wanted mail.
         if owner and role_of([owner.partition("@")[0].replace(".", " ")]) != "junk":
@@ -78,6 +81,8 @@ class _Search:
             return
         files, folders = _Search(lambda *_: None)._children(folder)  # Reading it will name the trouble.
         for one in (*(file for file in files if is_mail_file_name(file.name)), *folders):
+            if os.path.islink(one):  # noqa: PTH114 (never raises)
+                continue
             role = role_of([one.name])
             is_hidden = one.name.startswith(".") and not _is_folder(one / "cur")
             if role == "junk" and not is_hidden:

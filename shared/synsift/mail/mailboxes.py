@@ -4,9 +4,11 @@ Nothing here changes a user's files. An mbox is read a piece at a time, whatever
 """
 
 import codecs
+import contextlib
 import functools
 import itertools
 import os
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -104,6 +106,7 @@ def list_files(
     paths: Iterable[str | Path],
     on_unreadable: OnUnreadable | None = None,
     on_hidden: Callable[[str], None] | None = None,
+    follows_links: bool = True,
 ) -> list[str]:
     """The files that may hold mail, each spelt as the path that led to it.
 
@@ -115,7 +118,7 @@ def list_files(
         if path == STANDARD_INPUT:
             files.append(path)
         elif Path(path).is_dir():
-            files.extend(_files_under(path, set(), on_unreadable, on_hidden))
+            files.extend(_files_under(path, set(), on_unreadable, on_hidden, follows_links))
         elif Path(path).exists():
             files.append(path)
         else:
@@ -163,7 +166,11 @@ def _report(source: str, why: str, on_unreadable: OnUnreadable | None) -> None:
 
 
 def _files_under(
-    folder: str, seen: set[str], on_unreadable: OnUnreadable | None, on_hidden: Callable[[str], None] | None
+    folder: str,
+    seen: set[str],
+    on_unreadable: OnUnreadable | None,
+    on_hidden: Callable[[str], None] | None,
+    follows_links: bool,
 ) -> Iterator[str]:
     real = os.path.realpath(folder)
     if real.endswith("/dbox-Mails"):  # in an mdbox it holds indexes alone, and would seem empty
@@ -174,7 +181,7 @@ def _files_under(
     seen.add(real)
     try:
         with os.scandir(folder) as listing:
-            entries = {entry.name: entry for entry in listing}
+            entries = {entry.name: entry for entry in listing if follows_links or not entry.is_symlink()}
     except OSError as error:
         _report(folder, error.strerror or str(error), on_unreadable)
         return
@@ -187,9 +194,24 @@ def _files_under(
         elif not entry.is_dir() or name == "__MACOSX" or (in_maildir and name == "tmp"):  # half-written mail
             continue
         elif not name.startswith(".") or (on_hidden and is_maildir(entry.path)):
-            yield from _files_under(entry.path, seen, on_unreadable, on_hidden)
+            yield from _files_under(entry.path, seen, on_unreadable, on_hidden, follows_links)
         elif on_hidden:
             on_hidden(entry.path)
+
+
+def is_led_astray(mailbox: str, file: str) -> bool:
+    """Whether the way to a user's file has a link inside the mailbox, or one that its owner did not make.
+
+    A site's mail is read with more rights than its users have, and any of them can make a link.
+    """
+    with contextlib.suppress(OSError):  # Reading it will name the trouble.
+        for step in (Path(file), *Path(file).parents):
+            if stat.S_ISLNK((link := step.lstat()).st_mode) and (
+                len(str(step)) > len(mailbox)
+                or link.st_uid not in (0, os.geteuid(), Path(file).stat().st_uid)
+            ):
+                return True
+    return False
 
 
 def is_maildir(folder: str) -> bool:

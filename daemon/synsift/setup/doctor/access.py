@@ -92,7 +92,7 @@ def _folders(home: Home, roots: list[Root]) -> Iterator[Finding]:
     owner = owner_name(home)
     for root in roots:
         with as_owner(home):
-            files, barred = _files_in(root.path)
+            files, barred = _files_in(root)
         if _is_missing(root.path):
             yield fault(f"{root.path} does not exist. Create it, or take it out of watch.{root.label}.")
         elif _is_missing(_as_the_daemon_sees(home, root.path)):
@@ -212,10 +212,10 @@ def _is_missing(path: str) -> bool:
     return False
 
 
-def _files_in(root: str) -> tuple[list[str], list[str]]:
+def _files_in(root: Root) -> tuple[list[str], list[str]]:
     """The mail files, and the files and folders that cannot be read."""
-    if not can(root, os.R_OK):
-        return [], [root]
+    if not can(root.path, os.R_OK):
+        return [], [root.path]
     barred: list[str] = []
-    files = list_files([root], lambda source, why: barred.append(source), on_hidden=lambda _: None)
+    files = list_files([root.path], lambda source, why: barred.append(source), lambda _: None, not root.site)
     return files, barred + [file for file in files if not can(file, os.R_OK)]
