@@ -96,7 +96,7 @@ class Planning(Pane):
         self.protocol.chosen.connect(self.refresh)
         fields = (
             ("&Test share", self.test_share, (None, "split", "time", "curve")),
-            ("&Folds", self.folds, (None, "kfold")),
+            ("&Folds", self.folds, ("kfold",)),
             ("Taught", self.taught, ("replay",)),
             ("Delay", self.delay, ("replay",)),
         )

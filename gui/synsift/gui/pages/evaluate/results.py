@@ -87,7 +87,7 @@ COLUMNS: list[Column[SavedRun]] = [
     _figure(">1−ROCA%", 5.4, lambda f: f.roc_error_percent, ".4f"),
     _figure(">Accuracy", 5, lambda f: f.accuracy, ".2%"),
     _figure(">Kappa", 4.2, lambda f: f.kappa, ".4f", optional=1),
-    _figure(">Features", 5, lambda f: f.features_after, ","),
+    _figure(">Features", 5, lambda f: f.features_after, ",", optional=1),
     _figure(">Train s", 4, lambda f: f.train_seconds, ".1f", optional=2),
     Column("Searched", lambda item: summary.searched(item.run), 13, muted=True, optional=1),
     Column("Against the best", _standing, 9.4, pill=_tone),
