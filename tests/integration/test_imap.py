@@ -24,7 +24,7 @@ from synsift.learning.folders import read_every_root
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity
 from synsift.mail.imap import connection, mailbox
-from synsift.mail.imap.logins import Logins
+from synsift.mail.imap.logins import LoginError, Logins
 from synsift.mail.intake import Reading
 from synsift.mail.verdict import Verdict
 from synsift.retrainer.imap_watches import troubles
@@ -211,10 +211,17 @@ def test_a_password_comes_from_a_command_and_only_a_private_file(account, home, 
     file.chmod(0o640)
     assert "chmod 600" in run(home, "learn", "--ham", account.url(), status=1)
     file.unlink()
-    assert "no password for" in run(home, "learn", "--ham", account.url(), status=1)
+    said = run(home, "learn", "--ham", account.url(), status=1)
+    assert all(part in said for part in (str(file), "600", f'["{account.user}@localhost"]', "password = '"))
     account.server.admit(home, account, "not-the-one")
     said = run(home, "learn", "--ham", account.url(), status=1)
     assert "refused the password" in said and "not-the-one" not in said
+
+
+def test_no_letter_of_a_password_that_cannot_be_sent_is_shown(account, home, monkeypatch):
+    monkeypatch.setattr(IMAPClient, "has_capability", lambda self, name: False)
+    with pytest.raises(LoginError, match=r"^localhost takes only a name and a password in ASCII\.$"):
+        reading(home, "ham", account.url())
 
 
 def test_a_typed_password_is_not_shown_or_kept(account, home):

@@ -272,9 +272,11 @@ class Connection:
         password = self._logins.password(url.account)
         if not password.isprintable():
             raise LoginError(f"The password of {url.account} holds a control character.")
+        has_plain = client.has_capability("AUTH=PLAIN")
+        if not (has_plain or (url.user + password).isascii()):  # The library's error would quote the letter.
+            raise LoginError(f"{url.host} takes only a name and a password in ASCII.")
         try:
-            # LOGIN carries only ASCII.
-            (client.plain_login if client.has_capability("AUTH=PLAIN") else client.login)(url.user, password)
+            (client.plain_login if has_plain else client.login)(url.user, password)
         except exceptions.LoginError as error:
             said = "no reason that can be shown" if password and password in str(error) else _words(error)
             if isinstance(error.__context__, _DROPPED) or "[UNAVAILABLE]" in said:  # RFC 5530, 3
