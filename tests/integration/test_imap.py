@@ -295,6 +295,15 @@ def test_a_watch_fetches_only_what_is_new_and_teaches_nothing_twice(account, hom
     assert lesson_count(home) == lessons and label_of(home, sample("ham", 0)) == "spam"
 
 
+def test_a_renumbering_hides_no_new_message_of_a_known_size_and_time(account, home):
+    when, raws = datetime.datetime(2026, 5, 1), [mail(word, number=1) for word in ("pills", "loans")]
+    settings = save_settings(home, {"watch.spam": [account.url("Nope")]})
+    for raw in raws:
+        account.put("Nope", [raw], when=when)
+        account.renumber("Nope")
+        assert len(read_every_root(home, settings).taught) == 1
+
+
 def test_train_can_go_on_watching_what_it_was_given(account, home, run):
     account.put("INBOX", samples("ham", 2))
     account.put("Nope", samples("spam", 1))

@@ -6,6 +6,7 @@ read again, and teach nothing twice. No lock is held while the server is waited 
 
 import contextlib
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import groupby
@@ -140,7 +141,7 @@ class Follower:
                 self._fetched[path] = raw
                 # A server keeps a message's time when it is moved, which may have been much later.
                 arrived = time.time() if self._has_just_come(source, listed.uid) else listed.received
-                stamp = f"{listed.size} {listed.received:.0f}"
+                stamp = f"{listed.size} {zlib.crc32(raw or b'')}"
                 files.append(
                     File(arrived, self._root, path, stamp, (source, stamp) in self._before_renumbering)
                 )
