@@ -312,9 +312,10 @@ def test_train_can_go_on_watching_what_it_was_given(account, home, run):
         "holds 1 message in 1 folder"
         in [one.text for one in watched_sites_and_accounts(home, load_settings(home))][-1]
     )
-    run(home, "train")
     account.move("INBOX", "Nope")
     assert "Watched folders: 1 relabelled" in run(home, "train")
+    assert not read_every_root(home, load_settings(home)).account.folders
+    assert stored_counts(home) == (1, 2)
 
 
 def test_status_tells_of_a_refused_password_until_it_is_mended(server, home, run):

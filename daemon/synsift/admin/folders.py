@@ -1,16 +1,17 @@
 """The watched folders. Their paths are the home's machine's."""
 
+import contextlib
 from collections.abc import Sequence
 
 from synsift.admin.interface import call
 from synsift.admin.settings import Saved, change_settings
 from synsift.admin.undoing import Done, lessons_of
-from synsift.common.errors import SettingsError
+from synsift.common.errors import InputError, SettingsError
 from synsift.learning.folders import Root, full_path, read_every_root, watched_roots
 from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.imap.urls import is_imap
 from synsift.settings import Home, Settings, load_settings
-from synsift.store.lessons import Label
+from synsift.store.lessons import LABELS, Label
 
 
 @call("reads")
@@ -41,13 +42,24 @@ def keep_watching(
     passwords: Passwords = None,
 ) -> Done[Saved]:
     """Watch what was given to `train`, and keep the passwords that it was given."""
-    watch, given = load_settings(home).watch, {"ham": ham, "spam": spam, "sites": sites}
+    settings, given = load_settings(home), {"ham": ham, "spam": spam, "sites": sites}
     changes = {
-        f"watch.{key}": list(dict.fromkeys([*getattr(watch, key), *paths]))
+        f"watch.{key}": list(dict.fromkeys([*getattr(settings.watch, key), *paths]))
         for key, paths in given.items()
         if paths
     }
     Logins(home.path, passwords).keep_given()
+    for label in LABELS:
+        for url in filter(is_imap, given[label]):
+            from synsift.learning.imap_folders import Follower
+
+            root = Root(full_path(home, url), label, False)
+            # The daemon says so if the server stays away.
+            with (
+                contextlib.suppress(InputError),
+                contextlib.closing(Follower(home, settings, root)) as follower,
+            ):
+                follower.note_start()
     return change_settings(home, changes)
 
 

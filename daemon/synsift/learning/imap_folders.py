@@ -15,7 +15,7 @@ from synsift.common.errors import InputError
 from synsift.common.wording import counted
 from synsift.learning.folders import File, Pass, Root, open_reader, this_pass
 from synsift.mail.batching import BATCH_MESSAGES
-from synsift.mail.imap.connection import Refused, Renumbered, State
+from synsift.mail.imap.connection import Listed, Refused, Renumbered, State
 from synsift.mail.imap.folders import Chosen
 from synsift.mail.imap.logins import Logins
 from synsift.mail.imap.mailbox import ImapMailbox, runs
@@ -43,6 +43,7 @@ class Follower:
         self._unreadable: set[str] = set()
         self._before_renumbering: set[tuple[str, str]] = set()
         self._fetched: dict[str, bytes | None] = {}
+        self._starts: dict[str, str] = {}
 
     def close(self) -> None:
         self._mailbox.connection.close()
@@ -74,6 +75,15 @@ class Follower:
                         seen.drop(root.path, root.label, gone)
                         seen.note_look(root.path, root.label, newest_lesson)
             self._finished = self._states
+
+    def note_start(self) -> None:
+        """Note where each folder ends now, until the first look, which must tell what was moved meanwhile."""
+        self._list_folders()
+        root = self._root
+        with open_store(self._home.path, create=True) as store, store.writing():
+            for source, state in self._states.items():
+                start = f"{state.validity} {state.next_uid} {time.time()}"
+                SeenFiles(store, self._home.path).stamp(root.path, root.label, source, start, [])
 
     def wait(self, seconds: float, is_over: Callable[[], bool]) -> None:
         """For a change in the folder that mail is moved into and out of. A connection can watch only one."""
@@ -110,6 +120,7 @@ class Follower:
             stamps = SeenFiles(store, self._home.path).stamps(self._root.path, self._root.label)
         known: dict[str, set[str]] = defaultdict(set)
         self._before_renumbering.clear()
+        self._starts = {source: stamps[source] for source in self._folders if source in stamps}
         for path in filter(stamps.get, stamps):
             known[source := folder_of(path)].add(path)
             if (state := self._states.get(source)) and f";UIDVALIDITY={state.validity}/" not in path:
@@ -139,8 +150,7 @@ class Follower:
             files = []
             for listed, path, raw in mailbox.fetch(chosen, state, run):
                 self._fetched[path] = raw
-                # A server keeps a message's time when it is moved, which may have been much later.
-                arrived = time.time() if self._has_just_come(source, listed.uid) else listed.received
+                arrived = self._arrival(source, listed)
                 stamp = f"{listed.size} {zlib.crc32(raw or b'')}"
                 files.append(
                     File(arrived, self._root, path, stamp, (source, stamp) in self._before_renumbering)
@@ -148,6 +158,14 @@ class Follower:
             with open_reader(self._home, self._settings, found) as reader:
                 reader.read_all(files, {self._root: self}, picked)
             self._fetched.clear()
+
+    def _arrival(self, source: str, listed: Listed) -> float:
+        """A server keeps a message's time when it is moved, which may have been much later."""
+        if self._has_just_come(source, listed.uid):
+            return time.time()
+        validity, next_uid, started = map(float, self._starts.get(source, "0 0 0").split())
+        is_later = validity == self._states[source].validity and 0 < next_uid <= listed.uid
+        return max(listed.received, started) if is_later else listed.received
 
     def _has_just_come(self, source: str, uid: int) -> bool:
         first = self._first.get(source)
