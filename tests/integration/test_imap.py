@@ -30,7 +30,7 @@ from synsift.mail.verdict import Verdict
 from synsift.retrainer.imap_watches import troubles
 from synsift.settings import load_settings
 from synsift.settings.editing import save_settings
-from synsift.setup.doctor.access import watched_sites_and_accounts
+from synsift.setup.doctor.access import watched_sites_and_accounts, watches_in_force
 from synsift.store.messages import open_store
 
 
@@ -327,6 +327,7 @@ def test_status_tells_of_a_refused_password_until_it_is_mended(server, home, run
         wait_until(lambda: troubles(home))
         said = run(home, "status")
         assert "teaches nothing. localhost refused the password" in said and "mistyped" not in said
+        assert "refused the password" in next(watches_in_force(home, load_settings(home))).text
         (home.path / "imap.toml").unlink()
         server.admit(home, account)
         wait_until(lambda: stored_counts(home) == (1, 0) and not troubles(home), 20)

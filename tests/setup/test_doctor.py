@@ -60,6 +60,7 @@ def test_a_monitor_is_told_each_state(home, tmp_path):
 
     assert check("--set=proxy.listen=") == (1, "WARNING")  # untrained
     assert check("--set=proxy.listen=", "--set=watch.ham=/no|such\nfolder") == (2, "CRITICAL")
+    assert check("--set=proxy.listen=", f"--set=watch.sites={tmp_path}/unmounted") == (2, "CRITICAL")
     assert check("--set=proxy.listen=127.0.0.1:0", f"--set=proxy.relay=unix:{tmp_path}/s") == (2, "CRITICAL")
     for words in (["--nonsense"], ["--json"], ["--set=proxy.rely=1"], ["--set"], ["extra"]):
         assert check(*words) == (3, "UNKNOWN")

@@ -18,6 +18,7 @@ from synsift.learning.imap_folders import describe
 from synsift.learning.trigger import retrainer_runs
 from synsift.mail.imap.urls import is_imap
 from synsift.mail.mailboxes import list_files
+from synsift.retrainer.imap_watches import troubles
 from synsift.server.state import daemon_state
 from synsift.settings import Home, Settings
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
@@ -80,10 +81,17 @@ def watched_folders(home: Home, settings: Settings) -> Iterator[Finding]:
     yield from _folders(home, [root for root in roots if not (root.site or is_imap(root.path))])
 
 
+def watches_in_force(home: Home, settings: Settings) -> Iterator[Finding]:
+    """Quick enough for a monitor. The daemon may fail at an account to which the doctor can log in."""
+    yield from (_watched_site(home, site) for site in settings.watch.sites)
+    for url, why in troubles(home).items() if daemon_state(home) else ():
+        if any(root.path == url for root in watched_roots(home, settings)):
+            yield fault(f"The daemon learns nothing from {url}. {why}")
+
+
 def watched_sites_and_accounts(home: Home, settings: Settings) -> Iterator[Finding]:
     """This lists every user's mail, and logs in to each account."""
     roots = watched_roots(home, settings)
-    yield from (_watched_site(home, site) for site in settings.watch.sites)
     yield from _folders(home, [root for root in roots if root.site])
     yield from (_watched_account(home, root) for root in roots if is_imap(root.path))
 

@@ -27,6 +27,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("files", access.written_files),
     ("folders", access.watcher),
     ("folders", access.watched_folders),
+    ("folders", access.watches_in_force),
     ("folders", access.watched_sites_and_accounts),
     ("model", learning.model),
     ("lists", learning.lists),
