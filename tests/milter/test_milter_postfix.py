@@ -212,7 +212,11 @@ def test_the_sites_own_mail_passes_untouched_and_only_a_login_teaches(site, shar
     passed = [
         *site.receive(),
         site.deliver(SPAM, "ADDR=10.0.0.1", recipients=[b"near@example.org"]),
-        site.deliver(SPAM, f"{STRANGER} LOGIN=sam@example.org", recipients=[b"pen@example.org"]),
+        site.deliver(
+            b"X-Spam-Flag: YES\r\n" + SPAM,
+            f"{STRANGER} LOGIN=sam@example.org",
+            recipients=[b"pen@example.org"],
+        ),
     ]
     assert [b"X-S" in delivered for delivered in passed] == [False] * 3
     known = Correspondents(shared_daemon.home.models)

@@ -9,7 +9,7 @@ import re
 from typing import NamedTuple
 
 from synsift.mail.envelope import Envelope
-from synsift.mail.headers import Edit, Remove, count_verdicts, header_edits
+from synsift.mail.headers import Edit, Remove, count_verdicts, header_edits, verdict_removals
 from synsift.mail.verdict import Verdict
 from synsift.server.failures import Failed, Failure
 from synsift.server.spool import Spool
@@ -60,10 +60,11 @@ class Arrival:
             self.failed = Failed(Failure.HEADER_TOO_LARGE)
 
     def edits(self, verdict: Verdict | None, subject_tag: str) -> list[Edit]:
-        """Without a verdict only the border goes."""
+        """Own mail without a login keeps any verdict, since it may be ours, on mail that is passed on."""
+        block = b"\n".join(self.fields)
         if verdict is None:
-            return [Remove(BORDER.lower())]
-        return header_edits(b"\n".join(self.fields), verdict, subject_tag)
+            return verdict_removals(block) if self.envelope.user else [Remove(BORDER.lower())]
+        return header_edits(block, verdict, subject_tag)
 
 
 def received_field(client: Client, server: bytes) -> bytes:

@@ -71,11 +71,11 @@ def header_edits(block: bytes, verdict: Verdict, subject_tag: str = "") -> list[
     """What puts our verdict in place of any in a header block. `subject_tag` is for spam alone."""
     first, *rest = _verdict_fields(verdict)
     if not (subject_tag and verdict.label == "spam"):
-        return [*_removals(block), first, *rest]
+        return [*verdict_removals(block), first, *rest]
     text, subject = _header_text(subject_tag), _SUBJECT.search(b"\n" + block)
     saved = Add(b"X-Spam-Prev-Subject", subject[1].removesuffix(b"\r") if subject else NO_SUBJECT)
     return [
-        *_removals(block),
+        *verdict_removals(block),
         first,
         saved,
         *rest,
@@ -104,7 +104,7 @@ def tag(raw: bytes, verdict: Verdict, subject_tag: str = "") -> bytes:
 
 def without_verdicts(raw: bytes) -> bytes:
     """An arriving message without the verdict headers that it came with, and so without forged marks."""
-    return _spliced(raw, _removals)
+    return _spliced(raw, verdict_removals)
 
 
 def count_verdicts(block: bytes) -> int:
@@ -145,7 +145,7 @@ def _verdict_fields(verdict: Verdict) -> list[Add]:
     ]
 
 
-def _removals(block: bytes) -> list[Edit]:
+def verdict_removals(block: bytes) -> list[Edit]:
     return [Remove(name) for name in dict.fromkeys(map(bytes.lower, _VERDICT_NAME.findall(b"\n" + block)))]
 
 
