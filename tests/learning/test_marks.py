@@ -9,7 +9,6 @@ from synsift.filtering.judge import Judge
 from synsift.learning import build
 from synsift.mail import parse
 from synsift.mail.identity import identity
-from synsift.mail.route import client_line
 from synsift.mail.survey import survey
 from synsift.settings import Home, load_settings
 from synsift.store.messages import open_store
@@ -147,7 +146,7 @@ def test_a_new_server_speaks_for_neither_class_and_a_milter_scores_the_same(home
     copies = [
         b"X-Zork-Node: seven\n" + received(raw, "in.new.example"),
         received(raw, "mx.old.example"),
-        client_line("mta1.example.net", "203.0.113.1") + raw,
+        b"Received: from mta1.example.net [203.0.113.1]\n" + raw,
     ]
     assert len(set(Judge(home, load_settings(home)).model.points(list(map(parse, copies))))) == 1
 
@@ -158,7 +157,7 @@ def test_a_new_servers_line_is_no_evidence_from_the_first_lesson():
     )
     below = received(sample("ham", 1), "out.example.net", 2)
     read = marks.without(parse(received(below, "in.new.example")))
-    assert read.headers == client_line("mta1.example.net", "203.0.113.1") + parse(below).headers
+    assert read.headers == b"Received: from mta1.example.net [203.0.113.1]\n" + parse(below).headers
 
 
 def test_headers_are_not_compared_if_one_class_lost_them():

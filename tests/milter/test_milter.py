@@ -13,7 +13,7 @@ from support.serving import SPAM, Daemon
 from support.smtp import MESSAGE, connect, wait_until
 from synsift.common.errors import SynsiftError
 from synsift.mail import parse
-from synsift.mail.route import Received, client_line
+from synsift.mail.route import Received
 from synsift.mail.verdict import Verdict
 from synsift.milter import protocol
 from synsift.milter.arrival import Client, received_field
@@ -81,7 +81,7 @@ def test_only_the_true_border_vouches_for_what_stands_above_it(secret, counts):
 def test_the_true_address_is_read_whatever_the_greeting(address):
     client = Client(*protocol.client_in(b"[x]\x006\x00\x19%s\0" % address), b"a ([10.0.0.1])\n\xff")
     value = received_field(client, b"mx").partition(b":")[2].replace(b"\n", b"")
-    assert Received(value).origin()[1] == client_line("a??[10.0.0.1]???", "2001:db8::9")
+    assert Received(value).origin()[1] == b"Received: from a??[10.0.0.1]??? [2001:db8::9]\n"
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
     links: tuple[str, ...] = ()
     """Those that come with a banner, behind its words."""
     relays: tuple[str, ...] = ()
-    """The domains of the site's own servers, whose Received lines give way to a `client_line`."""
+    """The domains of the site's own servers, whose Received lines give way to one that names the client."""
     mailboxes: tuple[str, ...] = ()
     """Other sites that received a steady part of the mail, such as a second account's. They are no marks."""
     no_headers: bool = False

@@ -45,7 +45,10 @@ class Received:
         """Of the server that wrote it."""
 
     def origin(self) -> tuple[Arrival, bytes]:
-        """How the message came to that server, and the `client_line` if the client has a public address."""
+        """How the message came to that server, and a line that names the client, if its address is public.
+
+        That is all the evidence in the site's own lines, and the same whichever server or milter wrote them.
+        """
         value = self._value
         client = _BY.split(value, 1)[0] if _FIRST_NAME.match(value) else b""
         # A client chooses its greeting, which may be a private address. The true one stands beside it.
@@ -53,7 +56,7 @@ class Received:
         line = b""
         if public := [address for address in addresses if not _PRIVATE.match(address)]:
             helo = _HELO.search(client) or _FIRST_NAME.match(client)
-            line = client_line(helo[1].decode(errors="replace") if helo else "", public[-1].decode())
+            line = b"Received: from %s [%s]\n" % (helo[1] if helo else b"unknown", public[-1])
         if _LOGGED_IN.fullmatch(self._protocol):
             return "submitted", line
         if not client or (addresses and not public) or _WITHIN_SITE.fullmatch(self._protocol):
@@ -66,14 +69,6 @@ class Received:
 
 def writer_of(received: bytes) -> str:
     return Received(received).site
-
-
-def client_line(helo: str, address: str) -> bytes:
-    """All that is evidence in the site's own Received lines: who brought the message.
-
-    A milter is called before they are written. With this line on top, a message scores as its stored copy.
-    """
-    return f"Received: from {helo or 'unknown'} [{address}]\n".lower().capitalize().encode(errors="replace")
 
 
 def entry(received: Iterable[bytes]) -> tuple[Arrival, bytes]:
