@@ -142,6 +142,8 @@ def test_a_milter_on_a_socket(site_of):
         assert "sends no mail" in site.faults("-e", "receive_override_options=no_milters")
         assert "no message" in site.faults("-e", f"smtpd_proxy_filter={site.mailbox.address}")
         assert not site.faults("-e", "smtpd_milters=unix:synsift/milter")
+        with site.changed("-M", "smtpd/pass=smtpd pass - - n - - smtpd"):
+            assert "passes unscanned" in site.faults("-e", "milter_macro_daemon_name=ORIGINATING")
         site.postconf("-e", f"smtpd_milters=unix:first unix:{socket} unix:last")
         told = findings(site.home, "warning")["Postfix"]
         assert "not last" in told and "milter.border" in told

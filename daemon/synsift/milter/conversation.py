@@ -21,7 +21,7 @@ from synsift.settings import Settings
 
 GO_ON = protocol.packet(protocol.GO_ON)
 # What master.cf's own examples call the submission services.
-_SUBMISSION = b"ORIGINATING"
+SUBMISSION = b"ORIGINATING"
 _MACRO_STAGES = (b"C", b"M", b"E")
 _WITHOUT_MEANING = (protocol.DATA, protocol.HEADERS_END, protocol.UNKNOWN)
 
@@ -125,7 +125,7 @@ class Conversation:
         is_own = (
             bool(login)
             or client.is_sendmail_command
-            or self._macro(b"C", b"daemon_name") == _SUBMISSION
+            or self._macro(b"C", b"daemon_name") == SUBMISSION
             or self._own_networks.has(envelope.client)
         )
         self.arrival = Arrival(envelope, is_own, self._new_spool())

@@ -18,6 +18,7 @@ from typing import Literal, NamedTuple
 
 from synsift.common.errors import SynsiftError
 from synsift.common.wording import ago, counted
+from synsift.milter.conversation import SUBMISSION
 from synsift.server.access import allowed_clients
 from synsift.server.greeting import offer_envelope
 from synsift.server.state import daemon_state
@@ -286,6 +287,12 @@ def _milter(postfix: Postfix, route: Route, target: Address, settings: Settings)
     assert route.server
     if postfix.value(route.server, "smtpd_proxy_filter"):
         yield fault("With smtpd_proxy_filter, Postfix shows a milter no message. Take one of them out.")
+    is_own = postfix.value(route.server, "milter_macro_daemon_name") == SUBMISSION.decode()
+    if is_own and route.server.takes_strangers_mail:
+        yield fault(
+            f"Postfix's service {route.server.name} has milter_macro_daemon_name=ORIGINATING, so strangers' "
+            "mail passes unscanned as your own. Set that only on the submission lines of master.cf."
+        )
     if target != route.targets[-1]:
         yield warning("Synsift is not last in smtpd_milters, so it misses what the later ones find.")
     restrictions, border = postfix.value(route.server, "smtpd_data_restrictions"), settings.milter.border
