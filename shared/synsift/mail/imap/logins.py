@@ -45,8 +45,8 @@ class Logins:
             entry = self._entries().get(account.lower(), _Entry())
             if not (entry.password or entry.password_command):
                 raise LoginError(
-                    f"There is no password for {account}. Without a terminal it comes from {self.file}, which "
-                    f'needs mode 600 and two lines: ["{account}"], and then '
+                    f"There is no password for {account}. Without a terminal it comes from {self.file}, "
+                    f'which needs mode 600 and two lines: ["{account}"], and then '
                     "password = '...' or password_command = '...'.",
                     is_missing=True,
                 )
