@@ -86,6 +86,12 @@ def test_aliases_spam_traps_and_a_users_other_files_are_no_users(root):
     assert [one.owner for one in find_mailboxes(str(root), pytest.fail)] == ["zoe@localhost"]
 
 
+def test_a_pattern_of_maildirs_lets_no_user_pose_as_another(root):
+    maildir(root / "ann" / "Maildir")
+    maildir(root / "bob" / "Maildir" / "example.org" / "ann")
+    assert [one.owner for one in find_mailboxes(f"{root}/*/Maildir", pytest.fail)] == ["ann@localhost"]
+
+
 def test_an_alias_is_no_user_where_the_root_is_a_link(root, tmp_path):
     maildir(root / "zoe")
     (root / "alias").symlink_to(root / "zoe")

@@ -36,7 +36,9 @@ def find_mailboxes(pattern: str, on_unreadable: OnUnreadable) -> list[UserMailbo
     """`pattern` is a full path, perhaps with wildcards. An alias that links to a mailbox is not a user."""
     tops = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern))  # noqa: PTH207 (it is absolute)
     search = _Search(on_unreadable)
-    paths = [path for top in tops for path in search.under(Path(top), top == pattern, _DEEPEST)]
+    # What a user keeps in /home/*/Maildir is theirs, even if it is laid out as other people's mailboxes.
+    depth = 0 if tops != [pattern] and pattern.lower().endswith(("/maildir", "/.maildir")) else _DEEPEST
+    paths = [path for top in tops for path in search.under(Path(top), top == pattern, depth)]
     found: dict[str, UserMailbox] = {}
     for path in sorted(paths, key=lambda path: sum(map(os.path.islink, (path, *path.parents)))):
         if is_led_astray(str(path), str(path)):
