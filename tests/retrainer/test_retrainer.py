@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 from watchdog import events
@@ -18,7 +19,7 @@ from support.teaching import put, sample, stored_counts, teach, verdict_on, wait
 from synsift.learning.folders import Root
 from synsift.learning.trigger import retrainer_runs
 from synsift.retrainer import rebuilds, watching
-from synsift.retrainer.schedule import Schedule
+from synsift.retrainer.schedule import Schedule, patience_for
 from synsift.settings import load_settings
 from synsift.settings.retrain import RetrainSettings
 from synsift.store.history import open_history
@@ -126,6 +127,33 @@ def test_rebuilds_are_debounced_but_not_for_ever_and_then_rest():
     assert [schedule.ready(now, "b", settings) for now in (110, 123, 124)] == [False, False, True]
     schedule.finished(125, 0, settings)
     assert [now for now in range(200, 212, 2) if schedule.ready(now, now, settings)] == [210]
+
+
+@pytest.mark.parametrize(
+    ("stored", "changes", "wait"),
+    [(80, 1, 4), (900, 1, 4), (50_000, 1, 300), (10**6, 20, 300), (50_000, 500, 4)],
+)
+def test_only_a_few_lessons_in_a_large_store_wait_long(stored, changes, wait):
+    settings, schedule, patience = RetrainSettings(), Schedule(), patience_for(changes, stored)
+    schedule.finished(0, 4, settings, cpu_seconds=4 if stored < 1000 else 6)
+    assert next(now for now in range(999) if schedule.ready(now, "a", settings, False, patience)) == wait
+    assert schedule.ready(4, "a", settings, True, patience)
+
+
+def test_forgetting_does_not_wait_as_a_lesson_does(trained, monkeypatch):
+    started = []
+    monkeypatch.setattr(rebuilds, "start_rebuild", lambda *_: started.append(1))
+    monkeypatch.setattr(rebuilds, "patience_for", lambda *_: 50)
+    settings = load_settings(trained, {"retrain.quiet_seconds": 0})
+    with contextlib.closing(rebuilds.Rebuilds(trained, settings)) as rebuilding:
+        rebuilding.tend()  # to check the active model
+        rebuilding._schedule.finished(time.monotonic(), 0, settings.retrain, cpu_seconds=100)
+        teach(trained, "ham", [sample("ham", 100)])
+        rebuilding.tend()
+        assert len(started) == 1
+        teach(trained, "forget", [sample("ham", 1)])
+        rebuilding.tend()
+        assert len(started) == 2
 
 
 def test_a_rebuild_that_keeps_failing_is_tried_less_and_less_often():

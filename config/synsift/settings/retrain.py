@@ -21,7 +21,12 @@ class RetrainSettings(Section, frozen=True):
     ] = 120
     rest_factor: Annotated[
         float,
-        Meta(description="After a rebuild, rest for this many times as long as it took.", ge=0, le=1000),
+        Meta(
+            description="After a rebuild, rest for this many times as long as it took. In a large store, a "
+            "few new labels wait up to 50 times longer.",
+            ge=0,
+            le=1000,
+        ),
     ] = 1
     keep_models: Annotated[
         int,

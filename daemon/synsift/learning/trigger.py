@@ -18,6 +18,7 @@ from synsift.store.messages import open_store
 from synsift.store.versions import Versions
 
 RETRY_SECONDS = 15
+NEW_LABELS = "the labelled messages have changed"
 
 
 def pipeline_values(settings: Settings) -> dict[str, Any]:
@@ -31,10 +32,9 @@ def why_due(home: Home, settings: Settings) -> str:
     last = versions.last_rebuild()
     with open_store(home.path) as store:
         revision = store.revision().latest
-    if revision != (last.revision if last else 0):
-        return "the labelled messages have changed"
+    relabelled = NEW_LABELS if revision != (last.revision if last else 0) else ""
     if last is None or last.outcome == "untrained":
-        return ""
+        return relabelled
     if last.pipeline != pipeline_values(settings):
         return "the pipeline's settings have changed"
     if last.languages != LanguageFiles(home.path).checksums():
@@ -43,7 +43,7 @@ def why_due(home: Home, settings: Settings) -> str:
         return "the active model is gone"
     if last.outcome == "failed" and abs(time.time() - last.finished) > RETRY_SECONDS:
         return f"the last one failed ({last.reason.removesuffix('.')})"
-    return ""
+    return relabelled
 
 
 def retrainer_lock(home: Home) -> Path:

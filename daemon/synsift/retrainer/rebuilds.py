@@ -8,8 +8,8 @@ import subprocess
 import time
 
 from synsift.common.files import stamp
-from synsift.learning.trigger import pipeline_values, start_rebuild, why_due, why_failed
-from synsift.retrainer.schedule import Schedule
+from synsift.learning.trigger import NEW_LABELS, pipeline_values, start_rebuild, why_due, why_failed
+from synsift.retrainer.schedule import Schedule, patience_for
 from synsift.settings import Home, Settings
 from synsift.store.languages import LanguageFiles
 from synsift.store.locks import is_locked
@@ -29,7 +29,7 @@ class Rebuilds:
         self._schedule = Schedule()
         self._child: subprocess.Popen[bytes] | None = None
         self._complaints = os.memfd_create("rebuild")  # unlike a pipe it never fills, and it needs no disk
-        self._started = 0.0
+        self._started = self._spent = 0.0
         self._revision = 0
         self._before: Rebuild | None = None
         self._checked: object = None
@@ -39,18 +39,29 @@ class Rebuilds:
             if self._child.poll() is None:
                 return
             status, self._child, now = self._child.returncode, None, time.monotonic()
-            self._schedule.finished(now, now - self._started, self._settings.retrain, failed=status != 0)
+            self._schedule.finished(
+                now,
+                now - self._started,
+                self._settings.retrain,
+                status != 0,
+                _spent_by_children() - self._spent,
+            )
             self._report(status, now - self._started)
         if is_locked(self._versions.rebuild_lock):
             return
         home, settings, active = self._home, self._settings, stamp(self._versions.active_link)
         reason = why_due(home, settings) if settings.retrain.enabled and not self._versions.pinned else ""
+        patience = 0.0
         if reason:
             with open_store(home.path) as store:
-                self._revision = store.revision().latest
+                (self._revision, forgot), stored = store.revision(), sum(store.counts().values())
+            last = self._versions.last_rebuild()
+            # Only a new model is rid of what was forgotten.
+            if reason == NEW_LABELS and last and forgot <= last.revision:
+                patience = patience_for(self._revision - last.revision, stored)
         is_unchecked = active not in (self._checked, None)
         if self._schedule.ready(
-            time.monotonic(), self._revision if reason else None, settings.retrain, is_unchecked
+            time.monotonic(), self._revision if reason else None, settings.retrain, is_unchecked, patience
         ):
             if reason:
                 log.info("Rebuilding the model, because %s", reason)
@@ -59,6 +70,7 @@ class Rebuilds:
                 self._versions.last_rebuild(),
                 active,
             )
+            self._spent = _spent_by_children()
             os.ftruncate(self._complaints, 0)
             os.lseek(self._complaints, 0, os.SEEK_SET)
             self._child = start_rebuild(home, settings, self._complaints)
@@ -97,3 +109,8 @@ class Rebuilds:
 
     def _last_complaints(self) -> bytes:
         return os.pread(self._complaints, 1000, max(0, os.fstat(self._complaints).st_size - 1000))
+
+
+def _spent_by_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
