@@ -123,8 +123,9 @@ def _counted(asked: _Asked) -> _Counted:
     from synsift.learning.dataset import load_dataset
     from synsift.methods.stages import document_counts
 
-    data = load_dataset(asked.home, asked.pipeline, asked.progress, SYNSETS)
-    return _Counted(data.matrix, data.is_spam, int((document_counts(data.matrix) > 0).sum()))
+    data = load_dataset(asked.home, asked.pipeline, asked.progress)
+    concepts = data.counts.matrix(SYNSETS)
+    return _Counted(concepts, data.is_spam, int((document_counts(concepts) > 0).sum()))
 
 
 def _rank(group: "Group", words: str, senses: set[int]) -> int | None:

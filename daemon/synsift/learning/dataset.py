@@ -1,6 +1,7 @@
 """The stored messages as a matrix of counted features, for training and for evaluation."""
 
 import contextlib
+import functools
 import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.common.errors import SynsiftError
-from synsift.features import WIDTH, Counts, Extractor
-from synsift.learning.featuriser import CHUNK, featurise
+from synsift.features import Counts, Extractor
+from synsift.features.shelved import ShelvedCounts
+from synsift.learning.featuriser import featurise
 from synsift.lexicon.languages import Language, Languages
 from synsift.mail import parse
 from synsift.mail.marks import NO_MARKS, Marks
@@ -30,17 +32,23 @@ from synsift.store.versions import Versions
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+BLOCK_ROWS = 2048
+
 
 @dataclass(frozen=True)
 class Dataset:
-    """Row `i` of `matrix` is `messages[i]`. The order is that of their identities."""
+    """Row `i` is `messages[i]`. The order is that of their identities."""
 
     revision: Revision
     messages: list[Stored]
-    matrix: "csr_array"
+    counts: ShelvedCounts
     marks: Marks
     """What the messages were read without."""
     languages: Languages
+
+    @functools.cached_property
+    def matrix(self) -> "csr_array":
+        return self.counts.matrix()
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
@@ -57,18 +65,17 @@ def load_dataset(
     home: Home,
     pipeline: PipelineSettings,
     progress: Progress = silent,
-    width: int = WIDTH,
     only: Mapping[bytes, Label] | None = None,
 ) -> Dataset:
-    """Every stored message, with features from the cache where it has them: the first `width` columns.
+    """Every stored message, with features from the cache where it has them.
 
     With `only`, just those messages, under those labels.
     """
     try:
-        return _load(home, pipeline, progress, width, only)
+        return _load(home, pipeline, progress, only)
     except DamagedError:
         (home.path / feature_cache.FILE_NAME).unlink(missing_ok=True)
-        return _load(home, pipeline, progress, width, only)
+        return _load(home, pipeline, progress, only)
 
 
 def languages_of(home: Home) -> Languages:
@@ -89,7 +96,7 @@ def tidy_cache(
 
 
 def _load(
-    home: Home, pipeline: PipelineSettings, progress: Progress, width: int, only: Mapping[bytes, Label] | None
+    home: Home, pipeline: PipelineSettings, progress: Progress, only: Mapping[bytes, Label] | None
 ) -> Dataset:
     with open_store(home.path) as store, contextlib.ExitStack() as stack:
         revision, listed = store.listing()
@@ -105,11 +112,10 @@ def _load(
             progress("Reading features", done := done + len(made), len(missing))
             # scikit-learn takes a second to load, which the workers can use.
             importlib.import_module("synsift.training")
-        # Growing these in place needs no second copy of the matrix, as joining parts would.
-        keys, counts, sizes, messages = bytearray(), bytearray(), [0], []
-        for start in range(0, len(listed), CHUNK):
+        shelf, messages = ShelvedCounts(home.path), []
+        for start in range(0, len(listed), BLOCK_ROWS):
             progress("Loading features", start, len(listed))
-            chunk = listed[start : start + CHUNK]
+            chunk = listed[start : start + BLOCK_ROWS]
             cached = cache.get((one.identity, one.size) for one in chunk)
             rows = {one.identity: row for one, row in zip(chunk, cached, strict=True) if row is not None}
             # Another process may have tidied the cache meanwhile.
@@ -117,19 +123,10 @@ def _load(
             for made in featurise(store, cache, extractor, lost):
                 rows |= {identity: row for (identity, _), row in made.items()}
             chunk = [one for one in chunk if one.identity in rows]
-            part = Counts.from_packed([rows[one.identity] for one in chunk])
-            if width < WIDTH:
-                kept = np.flatnonzero(part.keys < width)
-                part = Counts(kept.searchsorted(part.indptr), part.keys[kept], part.counts[kept])
-            keys += part.keys.data
-            counts += part.counts.astype(np.float32).data
-            sizes += np.diff(part.indptr).tolist()
+            if chunk:
+                shelf.add(Counts.from_packed([rows[one.identity] for one in chunk]))
             messages += chunk
-    from scipy.sparse import csr_array
-
-    indptr = np.cumsum(sizes, dtype=np.int32 if sum(sizes) < 2**31 else np.int64)
-    arrays = (np.frombuffer(counts, np.float32), np.frombuffer(keys, np.int32), indptr)
-    return Dataset(revision, messages, csr_array(arrays, shape=(len(messages), width)), marks, languages)
+    return Dataset(revision, messages, shelf, marks, languages)
 
 
 def _last_marks(home: Home) -> Marks:

@@ -3,7 +3,10 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from synsift.learning import quality_gate
 from synsift.learning.dataset import load_dataset, tidy_cache
@@ -63,10 +66,18 @@ def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes,
         tidy_cache(home, settings.pipeline, data.messages, data.marks, data.languages)
     from synsift.training import train_model
 
-    taught = [(one.identity, one.lesson) for one in data.messages]
-    sketches = resemblance.sketches_of(taught, data.matrix.indptr, data.matrix.indices, settings.pipeline)
+    taught = ((one.identity, one.lesson) for one in data.messages)
+    sketches = np.concatenate(
+        [
+            resemblance.sketches_of(
+                list(islice(taught, len(block))), block.indptr, block.keys, settings.pipeline
+            )
+            for block in data.counts.blocks()
+        ]
+        or [np.empty(0, resemblance.SKETCHES)]
+    )
     trained = train_model(
-        data.matrix, data.is_spam, settings.pipeline, progress, marks=data.marks, weights=data.weights
+        data.counts, data.is_spam, settings.pipeline, progress, marks=data.marks, weights=data.weights
     )
     scores = quality_gate.scores_of(data.messages, trained.cross_validated)
     return Fit(trained, scores, sketches, data.revision.latest, settings, data.languages)

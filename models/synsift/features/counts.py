@@ -53,6 +53,10 @@ class Counts:
     def from_packed(cls, rows: Sequence[bytes]) -> Self:
         packed = np.frombuffer(b"".join(rows), "<u4")
         indptr = np.cumsum([0, *(len(row) // 4 for row in rows)])
+        return cls.unpacked(indptr, packed)
+
+    @classmethod
+    def unpacked(cls, indptr: NDArray[np.intp], packed: NDArray[np.uint32]) -> Self:
         return cls(indptr, (packed & KEY_MASK).view(np.int32), (packed >> KEY_BITS).astype(np.uint16))
 
     def ending_in(self, table: NDArray[np.uint16]) -> Self:

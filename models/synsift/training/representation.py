@@ -10,6 +10,8 @@ from synsift.features.views import VIEWS, view_numbers
 from synsift.lexicon import SYNSETS
 from synsift.methods.stages import ColumnMapper, document_counts
 from synsift.methods.stages.blocks import in_blocks, row_blocks
+from synsift.methods.stages.columns import mapped
+from synsift.methods.stages.streamed import Streamed
 from synsift.methods.weighting.weighter import TermWeighter
 from synsift.scoring.rows import Rows, Scaling
 
@@ -61,11 +63,13 @@ class Representation(TransformerMixin, BaseEstimator):
         return self._scaled(in_blocks(self._weighted, X, overwrite=False))
 
     def _weighted(self, X: Any) -> sparse.csr_array:
-        for mapper in self.mappers_.values():
-            X = mapper.transform(X)
-        return self.weighter_.transform(X)
+        by_or = any(mapper.merges_by_or for mapper in self.mappers_.values())
+        return self.weighter_.transform(mapped(X, self.column_map_, len(self.key_of_column_), by_or))
 
-    def _scaled(self, X: sparse.csr_array) -> sparse.csr_array:
+    def _scaled(self, X: Any) -> Any:
+        if self.scaling_ and isinstance(X, Streamed):
+            # Its last strip is the identity table, of which no column is left.
+            return X.scaled([*self.scaling_.block_lengths, np.float32(1)], float(self.scaling_.damping))
         if self.scaling_:
             for _, block in row_blocks(X):
                 self.scaling_.apply(Rows(block.indptr, block.indices, block.data))
@@ -78,7 +82,7 @@ class Representation(TransformerMixin, BaseEstimator):
         if self.normalize == "view":
             blocks = self.view_of_column_
             lengths = [view.length for view in VIEWS]
-            damping += _DAMPING_FEATURES * np.square(values.data).sum() / max(values.nnz, 1)
+            damping += _DAMPING_FEATURES * _sum_of_squares(values) / max(values.nnz, 1)
         return Scaling(blocks.astype(np.uint8), np.array(lengths, np.float32), np.array(damping, np.float32))
 
     def _trace_columns(self, width: int) -> None:
@@ -94,3 +98,9 @@ class Representation(TransformerMixin, BaseEstimator):
         if reducer := self.mappers_.get("reduce"):
             groups = reducer.column_map_[self.key_of_column_[: self.n_concepts_]]
             self.key_of_column_[: self.n_concepts_] = reducer.group_roots_[groups]
+
+
+def _sum_of_squares(values: Any) -> float:
+    if isinstance(values, Streamed):
+        return float(values.documents.sum(axis=0) @ np.square(values.weights))
+    return float(sum(np.square(block.data).sum() for _, block in row_blocks(values)))

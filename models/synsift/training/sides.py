@@ -28,7 +28,7 @@ class TwoSided(ScoredClassifier):
 
     def fit(self, X: Any, y: Any, view_of_column: NDArray[np.uint8], sample_weight: Any = None) -> Self:
         first = np.count_nonzero(np.array([view.side == "content" for view in VIEWS])[view_of_column])
-        if X.nnz and X.indices.min() < first <= X.indices.max():
+        if 0 < first < X.shape[1]:
             # With no intercept, mail that is like nothing seen before leans to neither class.
             unbiased = clone(self.estimator).set_params(fit_intercept=False)
             fits, parts, share = [], [], _content_share(len(y))

@@ -26,6 +26,7 @@ from synsift.training.figures import roc_error
 from synsift.training.folding import folds, kin
 from synsift.training.pipeline import drawn_by, feature_counts, fit_pipeline
 from synsift.training.sides import margins_given
+from synsift.training.streaming import matrix_and_table, rows_of
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ def train_model(
     marks: Marks = NO_MARKS,
     weights: NDArray[np.float64] | None = None,
 ) -> Trained:
-    """Fit and calibrate on counted features. Messages with the same `groups` value share a fold.
+    """Fit and calibrate on a CSR matrix of counted features, or on `ShelvedCounts`.
 
+    Messages with the same `groups` value share a fold.
     `weights`, each above 0 and at most 1, say how much of a whole message each one counts for.
     """
     is_spam = np.asarray(is_spam, bool)
@@ -68,16 +70,18 @@ def train_model(
         np.shape(weights) == is_spam.shape and 0 < weights.min() <= weights.max() <= 1
     ):
         raise ValueError("Each message needs a weight above 0 and at most 1.")
-    table = table_in(X)
+    X, table = matrix_and_table(X, is_spam, settings)
     counted = np.ones(len(is_spam), bool) if weights is None else drawn_by(weights, is_spam)
 
     def prior_of(rows: NDArray[np.bool_]) -> Prior:
         return Prior.taught(table[rows], is_spam[rows])
 
     def judged(held: NDArray[np.bool_]) -> NDArray[np.float64]:
-        fitted = fit_pipeline(X[~held], is_spam[~held], settings, None if weights is None else weights[~held])
+        fitted = fit_pipeline(
+            rows_of(X, ~held), is_spam[~held], settings, None if weights is None else weights[~held]
+        )
         standing = prior_of(counted & ~held).standing(table[held])
-        return np.array([_margins(fitted, X[held], standing), *standing])
+        return np.array([_margins(fitted, rows_of(X, held), standing), *standing])
 
     held_out = folds(is_spam, kin(table, is_spam, groups), settings.seed)
     results = np.zeros((1 + len(Standing._fields), len(is_spam)))

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
+from synsift.methods.stages.streamed import Streamed
+
 MOST_VALUES_AT_ONCE = 4_000_000
 _MOST_ROUNDS = 8
 # Rows just outside the margin stay in the working set, since the next round may need them.
@@ -21,11 +23,12 @@ class LinearSVM(LinearSVC):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        if not sparse.issparse(X) or X.nnz <= MOST_VALUES_AT_ONCE:
+        is_streamed = isinstance(X, Streamed)
+        if not (is_streamed or (sparse.issparse(X) and X.nnz > MOST_VALUES_AT_ONCE)):
             super().fit(X, y, sample_weight)
             return self
-        X, y = sparse.csr_array(X), np.asarray(y)
-        working = np.random.default_rng(0).random(len(y)) < MOST_VALUES_AT_ONCE / X.nnz / 2
+        X, y = X if is_streamed else sparse.csr_array(X), np.asarray(y)
+        working = np.random.default_rng(0).random(len(y)) < MOST_VALUES_AT_ONCE / max(X.nnz, 1) / 2
         one_of_each = np.unique(y, return_index=True)[1]
         for _ in range(_MOST_ROUNDS):
             working[one_of_each] = True

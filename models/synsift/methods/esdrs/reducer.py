@@ -12,6 +12,7 @@ from scipy import sparse
 
 from synsift.common.errors import ModelError
 from synsift.methods.stages import ColumnMapper
+from synsift.methods.stages.streamed import Streamed
 
 Nodes = NDArray[np.integer[Any]]
 Merge = Literal["sum", "or"]
@@ -41,7 +42,7 @@ class TaxonomyReducer(ColumnMapper):
 
 def node_columns(X: Any, nodes: int) -> sparse.csc_array:
     """The taxonomy's part of X, in one pass over what may be a far larger rest."""
-    X = sparse.csr_array(X)
+    X = X.first_strip if isinstance(X, Streamed) else sparse.csr_array(X)
     if X.shape[1] < nodes:
         raise ValueError(f"X has {X.shape[1]} columns, but the taxonomy alone has {nodes}.")
     at = np.flatnonzero(X.indices < nodes)

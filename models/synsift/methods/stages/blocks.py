@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from synsift.methods.stages.streamed import Streamed
+
 BLOCK_VALUES = 2**22
 
 
@@ -28,6 +30,8 @@ def in_blocks(transform: Callable[[Any], sparse.csr_array], X: Any, overwrite: b
 
     With `overwrite`, the result may take over the arrays of `X`, which must not be used again.
     """
+    if isinstance(X, Streamed):
+        return transform(X)
     X = sparse.csr_array(X)
     if X.nnz <= BLOCK_VALUES:
         return transform(X)

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from synsift.methods.stages.blocks import row_blocks
+from synsift.methods.stages.streamed import Streamed
 
 
 class ClassTotals:
     """Each table is classes by terms, with the classes in sorted order, and is computed when first used."""
 
     def __init__(self, X: Any, y: Any) -> None:
-        self.matrix = sparse.csr_array(X)
+        self.matrix = X if isinstance(X, Streamed) else sparse.csr_array(X)
         self.classes, self.labels = np.unique(y, return_inverse=True)
         if len(self.labels) != self.matrix.shape[0]:
             raise ValueError(f"X has {self.matrix.shape[0]} rows, but y has {len(self.labels)} labels.")
@@ -25,11 +26,15 @@ class ClassTotals:
     @functools.cached_property
     def documents(self) -> NDArray[np.float64]:
         """How many of the class's documents have the term."""
+        if isinstance(self.matrix, Streamed):
+            return np.asarray(self.matrix.documents * (self.matrix.weights != 0))
         return self.summed(lambda X: (X.data != 0).astype(np.float32))
 
     @functools.cached_property
     def occurrences(self) -> NDArray[np.float64]:
         """The sum of the term's values in the class."""
+        if isinstance(self.matrix, Streamed):
+            return self.matrix.occurrences
         return self.summed(lambda X: X.data.astype(np.float64))
 
     @property

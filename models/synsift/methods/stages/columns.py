@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from synsift.methods.stages.blocks import row_blocks
+from synsift.methods.stages.streamed import Streamed
 
 
 class ColumnMapper(TransformerMixin, BaseEstimator):
@@ -29,20 +30,7 @@ class ColumnMapper(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> sparse.csr_array:
         check_is_fitted(self)
-        X = sparse.csr_array(X)
-        if X.shape[1] != len(self.column_map_):
-            raise ValueError(f"X has {X.shape[1]} columns, but {len(self.column_map_)} were fitted.")
-        columns = self.column_map_.take(X.indices)
-        kept = columns >= 0
-        mapped = sparse.csr_array(
-            (X.data * kept, np.maximum(columns, 0, out=columns), X.indptr.copy()),
-            shape=(X.shape[0], max(self.n_columns_, 1)),
-        )
-        mapped.eliminate_zeros()
-        mapped.sum_duplicates()
-        if self.merges_by_or:
-            mapped.data[:] = 1
-        return mapped
+        return mapped(X, self.column_map_, self.n_columns_, self.merges_by_or)
 
     def _set_map(self, column_map: NDArray[np.integer[Any]]) -> None:
         self.column_map_ = column_map.astype(np.int32, copy=False)
@@ -77,8 +65,30 @@ class DropRare(ColumnMapper):
         return self
 
 
+def mapped(X: Any, column_map: NDArray[np.int32], width: int, by_or: bool) -> sparse.csr_array:
+    """What a `ColumnMapper` with this map makes of `X`."""
+    if isinstance(X, Streamed):
+        return X.mapped(column_map, max(width, 1), lambda block: mapped(block, column_map, width, by_or))
+    X = sparse.csr_array(X)
+    if X.shape[1] != len(column_map):
+        raise ValueError(f"X has {X.shape[1]} columns, but {len(column_map)} were fitted.")
+    columns = column_map.take(X.indices)
+    kept = columns >= 0
+    result = sparse.csr_array(
+        (X.data * kept, np.maximum(columns, 0, out=columns), X.indptr.copy()),
+        shape=(X.shape[0], max(width, 1)),
+    )
+    result.eliminate_zeros()
+    result.sum_duplicates()
+    if by_or:
+        result.data[:] = 1
+    return result
+
+
 def document_counts(X: Any) -> NDArray[np.intp]:
     """In how many rows each column occurs."""
+    if isinstance(X, Streamed):
+        return np.asarray(X.documents.sum(axis=0), np.intp)
     counts = (
         np.bincount(block.indices, minlength=X.shape[1]) for _, block in row_blocks(sparse.csr_array(X))
     )

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from synsift.methods.stages.classes import ClassTotals
+from synsift.methods.stages.streamed import Streamed
 from synsift.methods.weighting.frequency import term_frequencies
 from synsift.methods.weighting.schemes import frequency_for, term_weights
 from synsift.settings.weighting import Frequency, Scheme
@@ -35,6 +36,8 @@ class TermWeighter(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> sparse.csr_array:
         """The result shares its index arrays with `X`, and stores a 0 for a term of weight 0."""
         check_is_fitted(self)
+        if isinstance(X, Streamed):
+            return X.weighted(self.weights_)
         X = sparse.csr_array(X)
         values = term_frequencies(X.data, X.indptr, self.frequency_)
         values *= self.weights_[X.indices]
