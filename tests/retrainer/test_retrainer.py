@@ -76,10 +76,10 @@ def test_the_timer_finds_what_no_event_reports(home, monkeypatch):
 def test_lost_events_ask_for_a_look_and_our_own_reading_does_not(home):
     wake, root, path = threading.Event(), Root(str(home.ham), "ham", True), put(home.ham / "1", b"x")
     with contextlib.closing(watching.Watcher(wake)) as watcher:
-        assert watcher.changed([root]) == {root}
+        assert watcher.changed([root]) == {root: None}
         path.read_bytes()
         assert not wake.wait(0.3)
-        assert watcher.changed([root]) == set()
+        assert watcher.changed([root]) == {}
         next(iter(watcher._observer.emitters)).queue_event(events.EventsLostEvent(root.path))
         wait_until(lambda: watcher.changed([root]))
 

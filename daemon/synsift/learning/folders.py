@@ -11,21 +11,24 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple, Protocol, TypeVar
 
 from synsift.common.errors import InputError
 from synsift.common.wording import DAY
 from synsift.learning.folder_policy import Sighting, decide, owner_of
+from synsift.learning.growing import Resumption, resumption
 from synsift.learning.teachers import Registrar, open_registrar
 from synsift.learning.teaching import Report, record, settle
 from synsift.mail.batching import BATCH_MESSAGES, batches
+from synsift.mail.bookmarks import SMALLEST_BYTES
 from synsift.mail.headers import our_verdict
 from synsift.mail.identity import identity
 from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.mail.intake import PICKED_OUT, Account, Mailbox
 from synsift.mail.letters import Letter
 from synsift.mail.mail_root import UserMailbox, find_mailboxes
-from synsift.mail.mailboxes import OnUnreadable, RawMessage
+from synsift.mail.mailboxes import OnUnreadable, RawMessage, would_list
 from synsift.mail.receipt import receipt_time
 from synsift.mail.roles import Role
 from synsift.mail.unwrapping import unwrapped
@@ -42,6 +45,8 @@ from synsift.store.unwrap_stored import unwrap_stored
 # A file written more recently than this may not be whole yet.
 SETTLE_SECONDS = 0.4
 FILES_A_PASS = 1000
+# A folder of no more files is listed whenever it changes.
+FEW_FILES = 200
 RECENT_SECONDS = 30 * DAY
 
 _Fresh = TypeVar("_Fresh")
@@ -73,12 +78,9 @@ class File(NamedTuple):
     is_renumbered: bool = False
     """A server had it before, under another UID."""
 
-    def is_same_as(self, path: str, stamp: str) -> bool:
-        """Whether it is that file, renamed or restored from a backup, rather than written anew."""
-        written, _, inode = stamp.rpartition(" ")
-        return self.stamp.startswith(f"{written} ") and (
-            path == self.path or self.stamp.endswith(f" {inode}")
-        )
+
+Hints = Mapping[Root, set[str] | None]
+"""For each root in which something has happened, the files that it happened to, if they are known."""
 
 
 class Source(Protocol):
@@ -158,8 +160,12 @@ def reconcile(
     only: Collection[Root] | None = None,
     most_files: int | None = None,
     settle_seconds: float = SETTLE_SECONDS,
+    hints: Hints | None = None,
 ) -> Pass:
-    """Learn what is new in the watched folders on disk, or in `only` those, or about `most_files` of it."""
+    """Learn what is new in the watched folders on disk, or in `only` those, or about `most_files` of it.
+
+    With `hints` the look is a quick one, and a later one without finds whatever it has missed.
+    """
     found, every = Pass(), watched_roots(home, settings)
     covered = [str(home.path), *(root.path for root in every)]
     with open_reader(home, settings, found) as reader:
@@ -167,9 +173,20 @@ def reconcile(
         newest_lesson = store.newest_lesson()
         fresh: list[File] = []
         gone: dict[Root, set[str]] = {}
+        renamed: dict[Root, set[str]] = {}
         for root in every if only is None else only:
             if is_imap(root.path):
                 continue
+            if (named := hints and hints.get(root)) and seen.has_more_than(root.path, root.label, FEW_FILES):
+                known = seen.stamps(root.path, root.label, named)
+                files = _mail_files(root, covered, found.account, named)
+                changed = list(_changed_files(root, files, known, found, settle_seconds))
+                stamps = {file.stamp for file in changed}
+                renamed[root] = {path for path, stamp in known.items() if stamp in stamps}
+                # What has left the home's own folders must teach again if it comes back.
+                if not (root.is_own and known.keys() - renamed[root]):
+                    fresh += changed
+                    continue
             known = seen.stamps(root.path, root.label)
             troubles = len(found.unreadable)
             fresh += _changed_files(
@@ -180,8 +197,17 @@ def reconcile(
         now, later = this_pass(sorted(fresh), most_files)
         found.unfinished.update(file.root for file in later)
         mailboxes = {root: _mailbox(root, found.account) for root in {file.root for file in now}}
+        reader.presumes = hints is not None
         reader.read_all(now, mailboxes, len(fresh) <= PICKED_OUT)
         _drop_gone(store, seen, gone, covered, found)
+        for root in renamed.keys() - found.unfinished:
+            with store.writing():
+                # Unless it was renamed once more, and could not be read.
+                stamps = set(
+                    seen.stamps(root.path, root.label, [f.path for f in now if f.root == root]).values()
+                )
+                before = seen.stamps(root.path, root.label, renamed[root])
+                seen.drop(root.path, root.label, [path for path in before if before[path] in stamps])
         for root in gone.keys() - found.unfinished:
             if seen.looked_after(root.path, root.label) != newest_lesson:
                 seen.note_look(root.path, root.label, newest_lesson)
@@ -250,11 +276,16 @@ def _mailbox(root: Root, account: Account) -> Mailbox:
     return Mailbox(root.path, root.label, account, holds_picked=root.is_own, is_users=bool(root.site))
 
 
-def _mail_files(root: Root, covered: Iterable[str], account: Account) -> list[str]:
+def _mail_files(
+    root: Root, covered: Iterable[str], account: Account, among: set[str] | None = None
+) -> list[str]:
     """The root's files that may teach, less those in the `covered` folders inside it."""
     mailbox = _mailbox(root, account)
     try:
-        files = mailbox.files()
+        if among is None:
+            files = mailbox.files()
+        else:
+            files = [file for file in among if os.path.isfile(file) and would_list(root.path, file)]  # noqa: PTH113 (never raises)
     except (InputError, OSError) as error:
         account.note_unreadable(root.path, getattr(error, "strerror", None) or "it does not exist")
         return []
@@ -314,6 +345,10 @@ class Reader:
     settings: Settings
     found: Pass
     mailboxes: Mapping[Root, Source] = field(default_factory=dict)
+    presumes: bool = False
+    """An mbox that has grown is judged by its ends."""
+    _learned_in: dict[bytes, Root] = field(default_factory=dict)
+    _traced: set[tuple[bytes, Root]] = field(default_factory=set)
     _imported: dict[str, float] = field(default_factory=dict)
 
     def read_all(self, files: list[File], mailboxes: Mapping[Root, Source], picked: bool) -> None:
@@ -330,13 +365,25 @@ class Reader:
         """A file's stamp is written after its messages, so a crash makes it be read again."""
         held: dict[File, list[bytes]] = {file: [] for file in files}
         owners: list[File] = []
+        resumed: dict[File, Resumption] = {}
 
         def messages() -> Iterator[RawMessage]:
             for file in files:
-                found = self.mailboxes[file.root].messages(file.path)
+                mailbox, troubles = self.mailboxes[file.root], len(self.found.unreadable)
+                if isinstance(mailbox, Mailbox) and int(file.stamp.partition(" ")[0]) >= SMALLEST_BYTES:
+                    stamp, mark = self.seen.bookmark(file.root.path, file.root.label, file.path)
+                    if self.presumes and stamp == file.stamp:
+                        del held[file]
+                        continue
+                    resumed[file] = resumption(file.path, mark, self.presumes)
+                    found = mailbox.messages(file.path, resumed[file].skipped)
+                else:
+                    found = mailbox.messages(file.path)
                 for message in unwrapped(found, file.root.label == "spam", self.found.note_unwrapped):
                     owners.append(file)
                     yield message
+                if file in resumed and len(self.found.unreadable) > troubles:
+                    resumed[file] = resumed[file]._replace(mark=None)
 
         for batch in batches(messages()):
             with self.store.writing():
@@ -357,23 +404,33 @@ class Reader:
             for file, names in held.items():
                 # One that could not be opened may become readable without its stamp changing.
                 stamp = file.stamp if names or is_imap(file.path) or os.access(file.path, os.R_OK) else ""
-                self.seen.stamp(file.root.path, file.root.label, file.path, stamp, names)
+                key, how = (file.root.path, file.root.label, file.path), resumed.get(file, Resumption())
+                # With no stamp, the next full look checks what was presumed.
+                self.seen.stamp(*key, stamp if how.is_checked else "", names, not how.skipped)
+                if file in resumed:
+                    self.seen.put_bookmark(*key, stamp, how.mark if stamp else None)
 
     def _is_new(self, file: File, message: RawMessage, name: bytes) -> bool:
         root = file.root
-        holders = self.seen.holders(root.path, root.label, name)
+        role, holders = self.mailboxes[root].role, self.seen.holders(root.path, root.label, name)
+        newest = next(holders, None)
+        if newest is None:
+            is_new = True
+        elif root.is_own:
+            # An mbox is rewritten whenever it gains a message, which says nothing of the others.
+            is_new = message.source == file.path and not self.seen.held_in_same_file(
+                root.path, root.label, file.path, file.stamp, name
+            )
+        else:  # whether a person has filed it
+            is_new = role(file.path) == "archive" and "archive" not in map(role, chain([newest], holders))
+        del holders  # its query is still open
         self.seen.sight(root.path, root.label, file.path, name)
         if file.is_renumbered or is_erased(self.store, name, message.raw):
             return False
-        if not holders:
+        if newest is None:
             return not self._is_backlog(file, message)
         self.store.complete(name, message.raw)
-        role = self.mailboxes[root].role
-        if not root.is_own and role(file.path) == "archive" and "archive" not in map(role, holders):
-            return True  # a person has filed it
-        # An mbox is rewritten whenever it gains a message, which says nothing of the others.
-        is_drop = root.is_own and message.source == file.path
-        return is_drop and not any(file.is_same_as(*holder) for holder in holders.items())
+        return is_new
 
     def _is_backlog(self, file: File, message: RawMessage) -> bool:
         """Whether it lay in a site's mailbox before the watch. `train --site` takes a fair sample of that."""
@@ -387,6 +444,13 @@ class Reader:
 
     def _learn(self, file: File, message: RawMessage, name: bytes, picked: bool) -> None:
         root = file.root
+        if root.is_own and self._learned_in.get(name) == root:
+            return  # one more copy says no more
+        # Asked again, it would look for each copy under the other label, and find them all there.
+        has_moved = (name, root) not in self._traced and self.seen.leave(
+            name, "spam" if root.label == "ham" else "ham"
+        )
+        self._traced.add((name, root))
         lessons = [one for one in self.store.lessons_on(name) if one.teacher in (root.owner, ADMINISTRATOR)]
         sighting = Sighting(
             label=root.label,
@@ -394,7 +458,7 @@ class Reader:
             is_filed_by_hand=self.mailboxes[root].role(file.path) in _FILED_BY_HAND,
             after_lesson=self.seen.looked_after(root.path, root.label),
             arrived=file.changed,
-            has_moved=self.seen.leave(name, "spam" if root.label == "ham" else "ham"),
+            has_moved=has_moved,
             verdict=None if root.is_own else self.verdict_on(name, message.raw),
             is_unsorted=root.is_unsorted,
         )
@@ -404,6 +468,7 @@ class Reader:
         elif decision == "superseded":
             self.found.superseded += lessons[-1].label != root.label
         else:
+            self._learned_in[name] = root
             self._forget_fragment(file, message.raw)
             picked = picked and decision == "correction"
             self.found.taught.append(

@@ -59,7 +59,7 @@ class Retrainer:
         self._roots = watched_roots(home, settings)
         self._wake = threading.Event()
         self._stopping = False
-        self._unread: set[Root] = set()
+        self._unread: dict[Root, set[str] | None] = {}
         self._next_rescan = self._next_tidy = self._next_pruning = self._next_search = 0.0
         self._troubles: dict[str, str] = {}
 
@@ -135,15 +135,19 @@ class Retrainer:
             self._next_search = time.monotonic() + NEW_USERS_SECONDS
             self._roots = watched_roots(self.home, self.settings)
         roots = [root for root in self._roots if not is_imap(root.path)]
-        wanted, self._unread = (watcher.changed(roots) | self._unread).intersection(roots), set()
-        everything = time.monotonic() >= self._next_rescan
-        if everything:
-            self._next_rescan, wanted = time.monotonic() + self.settings.watch.rescan_seconds, set(roots)
-        if wanted:
-            only = None if everything else wanted
-            found = reconcile(self.home, self.settings, only, FILES_A_PASS)
-            self._unread = found.unfinished
-            self._log(found)
+        hints, unread, self._unread = watcher.changed(roots), self._unread, {}
+        for root in unread.keys() & roots:
+            earlier, since = unread[root], hints.get(root, set())
+            hints[root] = None if earlier is None or since is None else earlier | since
+        if time.monotonic() >= self._next_rescan:
+            self._next_rescan, hints = time.monotonic() + self.settings.watch.rescan_seconds, {}
+            found = reconcile(self.home, self.settings, None, FILES_A_PASS)
+        elif hints:
+            found = reconcile(self.home, self.settings, hints, FILES_A_PASS, hints=hints)
+        else:
+            return
+        self._unread = {root: hints.get(root) for root in found.unfinished}
+        self._log(found)
 
     def _log(self, found: Pass) -> None:
         for source, reason in found.unreadable:

@@ -194,14 +194,14 @@ class Mailbox:
             self._account.count(self._folder(file), reason)
         return bool(reason)
 
-    def messages(self, file: str) -> Iterator[RawMessage]:
+    def messages(self, file: str, skipped: range = range(0)) -> Iterator[RawMessage]:
         if self.skips(file) or (self._is_users and is_led_astray(self._path, file)):
             return
         below, whole_file = self._below(file), self.why_not_file(file)
         trouble: Callable[[str, str], None] = (
             (lambda *_: None) if whole_file else self._account.note_unreadable
         )
-        for entry in entries_in(file, trouble):
+        for entry in entries_in(file, trouble, skipped):
             is_alone = entry.source == file
             is_picked = is_alone and (self._holds_picked or (self._is_picked and not below))
             reason = whole_file

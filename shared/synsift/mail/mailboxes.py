@@ -32,7 +32,7 @@ _FROM = rb"From(?: |\xc2?\xa0)"  # an editor or a web page may have made its spa
 _MBOX_START = regex(_FROM + rb"(?!:)")
 # A "From " line parts two messages only if it has the usual date, or if a header follows it and it has
 # just a sender or a time to the second: not every program quotes the "From " lines of a body.
-_MBOX_SEPARATOR = regex(
+MBOX_SEPARATOR = regex(
     rb"\n%s(?=(?:[^\n]{0,400}?[ \xa0])?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[ ,\xc2\xa0]"
     rb"[^\n]{5,22}[ \xa0]\d?\d:\d\d"
     rb"|(?:[^ \n]{0,400}+\r?|[^\n]{0,400}?\d:\d\d:\d\d[^\n]{0,40}+)\n[!-9;-~]{1,200}:[ \xc2\xa0])" % _FROM
@@ -136,14 +136,17 @@ def messages_in(file: str | Path, on_unreadable: OnUnreadable | None = None) -> 
     return (RawMessage(entry.source, entry.raw) for entry in entries_in(file, on_unreadable))
 
 
-def entries_in(file: str | Path, on_unreadable: OnUnreadable | None = None) -> Iterator[Entry]:
+def entries_in(
+    file: str | Path, on_unreadable: OnUnreadable | None = None, skipped: range = range(0)
+) -> Iterator[Entry]:
+    """`skipped` is the bytes of some whole messages in the middle of a plain mbox."""
     source = os.fspath(file)
     try:
         if source == STANDARD_INPUT:
-            yield from _entries(source, sys.stdin.buffer)
+            yield from _entries(source, _pieces(sys.stdin.buffer))
         else:
             with open(source, "rb", buffering=0) as stream:  # noqa: PTH123 (a Path costs as much as the read)
-                yield from _entries(source, stream)
+                yield from _entries(source, _pieces(stream, skipped))
     except (OSError, InputError) as error:
         _report(source, getattr(error, "strerror", None) or str(error), on_unreadable)
 
@@ -191,7 +194,7 @@ def _files_under(
         if entry.is_file():
             if is_mail_file_name(name):
                 yield entry.path
-        elif not entry.is_dir() or name == "__MACOSX" or (in_maildir and name == "tmp"):  # half-written mail
+        elif not entry.is_dir() or _is_scratch(name, in_maildir):
             continue
         elif not name.startswith(".") or (on_hidden and is_maildir(entry.path)):
             yield from _files_under(entry.path, seen, on_unreadable, on_hidden, follows_links)
@@ -214,12 +217,39 @@ def is_led_astray(mailbox: str, file: str) -> bool:
     return False
 
 
+def _is_scratch(folder_name: str, in_maildir: bool) -> bool:
+    return folder_name == "__MACOSX" or (in_maildir and folder_name == "tmp")  # half-written mail
+
+
+def would_list(folder: str, file: str) -> bool:
+    """Whether `list_files` with `on_hidden` would give a file of that path, which is under the folder."""
+    *between, name = file[len(folder) + 1 :].split("/")
+    for step in between:
+        if _is_scratch(step, is_maildir(folder)) or (
+            step.startswith(".") and not is_maildir(f"{folder}/{step}")
+        ):
+            return False
+        folder += f"/{step}"
+    return is_mail_file_name(name) and not folder.endswith("/dbox-Mails")
+
+
 def is_maildir(folder: str) -> bool:
     return any(os.path.isdir(f"{folder}/{part}") for part in ("cur", "new"))  # noqa: PTH112 (never raises)
 
 
-def _entries(file: str, stream: IO[bytes]) -> Iterator[Entry]:
-    method, pieces = _unpacked(stream)
+def _pieces(stream: IO[bytes], skipped: range = range(0)) -> Iterator[bytes]:
+    # The file may have been rewritten this very moment.
+    if skipped and all(
+        MBOX_SEPARATOR.match(os.pread(stream.fileno(), _LONGEST_SEPARATOR, edge - 1))
+        for edge in (skipped.start, skipped.stop)
+    ):
+        yield stream.read(skipped.start)
+        stream.seek(skipped.stop)
+    yield from iter(functools.partial(stream.read, _PIECE_BYTES), b"")
+
+
+def _entries(file: str, pieces: Iterator[bytes]) -> Iterator[Entry]:
+    method, pieces = _unpacked(pieces)
     start = _opening(pieces := _as_utf8(pieces))
     is_mbox = bool(_MBOX_START.match(start))
     messages = _split(start, pieces, is_mbox)
@@ -257,7 +287,7 @@ def _split(data: bytes, pieces: Iterator[bytes], is_mbox: bool) -> Iterator[byte
     while data:
         searched = max(0, len(held) - _LONGEST_SEPARATOR)
         held += data
-        while is_mbox and (separator := _MBOX_SEPARATOR.search(held, searched)):
+        while is_mbox and (separator := MBOX_SEPARATOR.search(held, searched)):
             end = separator.start() + 1
             yield _out_of_mbox(bytes(held[:end]))
             del held[:end]
@@ -273,10 +303,10 @@ def _is_binary(start: bytes) -> bool:
     return len(_CONTROL.findall(start)) > _MOST_CONTROLS * len(start)
 
 
-def _unpacked(stream: IO[bytes]) -> tuple[str, Iterator[bytes]]:
+def _unpacked(pieces: Iterator[bytes]) -> tuple[str, Iterator[bytes]]:
     """How the file is compressed, if it is, and its bytes without that."""
-    first = stream.read(_PIECE_BYTES)
-    pieces = itertools.chain([first], iter(functools.partial(stream.read, _PIECE_BYTES), b""))
+    first = next(pieces, b"")
+    pieces = itertools.chain([first], pieces)
     if _STARTS_AS_MAIL.match(first):
         return "", pieces
     method = compression.method_of(first)

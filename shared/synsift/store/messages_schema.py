@@ -100,6 +100,11 @@ MIGRATIONS = (
         root BLOB, label TEXT, looked_after INTEGER NOT NULL, unwatched REAL, PRIMARY KEY (root, label)
     );
     INSERT INTO roots SELECT DISTINCT root, label, 0, NULL FROM files;
+    CREATE INDEX files_stamped ON files (stamp);
+    CREATE TABLE bookmarks (
+        file INTEGER PRIMARY KEY REFERENCES files ON DELETE CASCADE,
+        stamp TEXT, size INTEGER, second INTEGER, last INTEGER, checksum INTEGER, end_checksum INTEGER
+    );
     CREATE TABLE erased (mark BLOB PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
     CREATE TABLE unexamined (id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE);
     INSERT INTO unexamined SELECT id FROM messages;

@@ -7,9 +7,10 @@ A message on an IMAP server counts as a file, whose path is its URL.
 """
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from synsift.mail.bookmarks import Bookmark
 from synsift.mail.imap.urls import is_imap
 from synsift.store.lessons import Label
 from synsift.store.messages import Store
@@ -23,21 +24,40 @@ class SeenFiles:
         self.db = store.db
         self._home = os.fsencode(home) + b"/"
 
-    def stamps(self, root: str, label: Label) -> dict[str, str]:
+    def stamps(self, root: str, label: Label, only: Iterable[str] | None = None) -> dict[str, str]:
         """Each file's size, time and inode when it was last read."""
+        if only is not None:
+            query = f"SELECT stamp FROM files WHERE {_FILE}"
+            return {
+                path: row[0] for path in only for row in self.db.execute(query, self._key(root, label, path))
+            }
         rows = self.db.execute(
             "SELECT path, stamp FROM files WHERE root = ? AND label = ?", (self._short(root), label)
         )
         return {self._full(path): stamp for path, stamp in rows}
 
-    def holders(self, root: str, label: Label, identity: bytes) -> dict[str, str]:
-        """The `stamps` of the files in which the message was seen."""
+    def has_more_than(self, root: str, label: Label, files: int) -> bool:
+        query = "SELECT 1 FROM files WHERE root = ? AND label = ? LIMIT 1 OFFSET ?"
+        return bool(self.db.execute(query, (self._short(root), label, files)).fetchone())
+
+    def holders(self, root: str, label: Label, identity: bytes) -> Iterator[str]:
+        """The files in which the message was seen, the newest first. Take only as many as are needed."""
         rows = self.db.execute(
-            "SELECT path, stamp FROM sightings CROSS JOIN files ON file = id "
-            "WHERE identity = ? AND root = ? AND label = ?",
+            "SELECT path FROM sightings CROSS JOIN files ON file = id "
+            "WHERE identity = ? AND root = ? AND label = ? ORDER BY file DESC",
             (identity, self._short(root), label),
         )
-        return {self._full(path): stamp for path, stamp in rows}
+        return (self._full(row[0]) for row in rows)
+
+    def held_in_same_file(self, root: str, label: Label, path: str, stamp: str, identity: bytes) -> bool:
+        """Whether the message was seen in this very file, before it was renamed or restored from a backup."""
+        holds = "SELECT stamp FROM files {} CROSS JOIN sightings ON file = id WHERE {} AND identity = ?"
+        key = self._key(root, label, path)
+        here = self.db.execute(holds.format("", _FILE), (*key, identity)).fetchone()
+        if here and here[0].rpartition(" ")[0] == stamp.rpartition(" ")[0]:  # all but the inode
+            return True
+        renamed = holds.format("INDEXED BY files_stamped", "root = ? AND label = ? AND stamp = ?")
+        return bool(self.db.execute(renamed, (*key[:2], stamp, identity)).fetchone())
 
     def sight(self, root: str, label: Label, path: str, identity: bytes) -> None:
         self.db.execute(
@@ -57,12 +77,14 @@ class SeenFiles:
             self.db.execute(f"DELETE FROM {rows} = ?", (number,))
         return bool(gone)
 
-    def stamp(self, root: str, label: Label, path: str, stamp: str, identities: list[bytes]) -> None:
-        """Note that the file has been read, and holds just these messages."""
+    def stamp(
+        self, root: str, label: Label, path: str, stamp: str, identities: list[bytes], is_all: bool = True
+    ) -> None:
+        """Note that the file has been read, and holds these messages."""
         file = self._id(root, label, path)
         last = identities[-1] if identities else None
         self.db.execute("UPDATE files SET stamp = ?, last = ? WHERE id = ?", (stamp, last, file))
-        if stamp:
+        if stamp and is_all:
             before = {
                 row[0] for row in self.db.execute("SELECT identity FROM sightings WHERE file = ?", (file,))
             }
@@ -70,6 +92,17 @@ class SeenFiles:
                 "DELETE FROM sightings WHERE file = ? AND identity = ?",
                 [(file, identity) for identity in before.difference(identities)],
             )
+
+    def bookmark(self, root: str, label: Label, path: str) -> tuple[str, Bookmark | None]:
+        """The mbox's stamp when the bookmark was put in, and that."""
+        query = f"SELECT bookmarks.* FROM files JOIN bookmarks ON file = id WHERE {_FILE}"
+        row = self.db.execute(query, self._key(root, label, path)).fetchone()
+        return (row[1], Bookmark(*row[2:])) if row else ("", None)
+
+    def put_bookmark(self, root: str, label: Label, path: str, stamp: str, mark: Bookmark | None) -> None:
+        self.db.execute("DELETE FROM bookmarks WHERE file = ?", (file := self._id(root, label, path),))
+        if mark:
+            self.db.execute("INSERT INTO bookmarks VALUES (?, ?, ?, ?, ?, ?, ?)", (file, stamp, *mark))
 
     def restamp(self, path: str, stamp: str) -> None:
         """Note that the file was rewritten, and gained nothing."""
