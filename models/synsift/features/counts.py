@@ -56,7 +56,7 @@ class Counts:
         return cls.unpacked(indptr, packed)
 
     @classmethod
-    def unpacked(cls, indptr: NDArray[np.intp], packed: NDArray[np.uint32]) -> Self:
+    def unpacked(cls, indptr: NDArray[np.intp], packed: NDArray[Any]) -> Self:
         return cls(indptr, (packed & KEY_MASK).view(np.int32), (packed >> KEY_BITS).astype(np.uint16))
 
     def ending_in(self, table: NDArray[np.uint16]) -> Self:

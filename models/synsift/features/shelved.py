@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.features.counts import KEY_BITS, KEY_MASK, Counts
+from synsift.features.identity_table import TABLE_WIDTH, Table, table_in
 from synsift.features.views import VIEW_EDGES, WIDTH
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-MOST_BYTES_IN_MEMORY = 2**26
+MOST_BYTES_IN_MEMORY = 2**25
 STRIP_EDGES = (*VIEW_EDGES, WIDTH)
 """A strip is the columns of one view. The last is the identity table."""
 
@@ -25,29 +26,35 @@ class ShelvedCounts:
     """Beyond a size they go to a nameless file in `folder`, since /tmp may be memory. Threads may read."""
 
     def __init__(self, folder: Path) -> None:
-        self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_IN_MEMORY, dir=str(folder))  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._reading = threading.Lock()
         # For each block and strip, where in the file each row starts, and where the last ends.
         self._places: list[NDArray[np.int64]] = []
+        self._tables = [np.zeros((0, TABLE_WIDTH), np.uint16)]
         self.rows = self.nnz = 0
 
     def add(self, block: Counts) -> None:
         packed = block.counts.astype(np.uint32) << KEY_BITS | block.keys.view(np.uint32)
-        codes = np.arange(len(block)).repeat(np.diff(block.indptr)) * WIDTH + block.keys
+        codes = (np.arange(len(block)) * WIDTH).repeat(np.diff(block.indptr))
+        codes += block.keys
         edges = codes.searchsorted(np.add.outer(STRIP_EDGES, np.arange(len(block)) * WIDTH))
         sizes = np.diff(edges, axis=0)
         ends = self.nnz + sizes.cumsum().reshape(sizes.shape)
         self._file.seek(4 * self.nnz)
-        self._file.write(packed[_runs(edges[:-1], sizes)].data)
+        self._file.write(packed.take(_runs(edges[:-1], sizes)).data)
+        self._tables.append(table_in(block.matrix()))
         self._places.append(np.hstack([ends[:, :1] - sizes[:, :1], ends]))
         self.rows, self.nnz = self.rows + len(block), self.nnz + len(packed)
+
+    def identity_table(self) -> Table:
+        return np.vstack(self._tables)
 
     def blocks(self, strips: int = len(VIEW_EDGES)) -> Iterator[Counts]:
         """As they were added, with the first `strips` alone."""
         for places in (places[:strips] for places in self._places):
             packed, sizes = self._read(places[0, 0], places[-1, -1]), np.diff(places).T
-            packed = packed[_runs(places[:, :-1].T - places[0, 0], sizes)]
+            packed = packed.take(_runs(places[:, :-1].T - places[0, 0], sizes))
             yield Counts.unpacked(np.append(0, sizes.sum(axis=1).cumsum()), packed)
 
     def matrix(self, width: int = WIDTH) -> "csr_array":
@@ -64,18 +71,13 @@ class ShelvedCounts:
         starts = np.array(indptr, np.int32 if size < 2**31 else np.int64)
         return csr_array((counts, keys, starts), shape=(self.rows, width))
 
-    def strip(self, number: int, counted: bool = False) -> Iterator["csr_array"]:
-        """Each block of one strip, whose columns start at 0. Unless `counted`, every value is 1."""
-        from scipy.sparse import csr_array
-
-        first, end = STRIP_EDGES[number : number + 2]
+    def strip(self, number: int) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int32]]]:
+        """The columns, counted from the strip's first, and the `indptr` of each block."""
         for places in (places[number] for places in self._places):
             packed = self._read(places[0], places[-1])
-            values = (packed >> KEY_BITS).astype(np.float32) if counted else np.ones(len(packed), np.float32)
             packed &= KEY_MASK
-            packed -= first
-            arrays = values, packed.view(np.int32), (places - places[0]).astype(np.int32)
-            yield csr_array(arrays, shape=(len(places) - 1, end - first))
+            packed -= STRIP_EDGES[number]
+            yield packed.view(np.int32), (places - places[0]).astype(np.int32)
 
     def _read(self, start: int, end: int) -> NDArray[np.uint32]:
         packed = np.empty(end - start, np.uint32)

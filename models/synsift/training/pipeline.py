@@ -1,18 +1,18 @@
 """The scikit-learn pipeline that a set of settings describes."""
 
 import contextlib
-import threading
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 from sklearn.utils.validation import has_fit_parameter
 
 from synsift.esdrs import build_reducer
 from synsift.features.identity_table import TABLE_WIDTH
 from synsift.methods.classifiers import build_classifier
+from synsift.methods.classifiers.svm import ONE_SVM_AT_A_TIME
 from synsift.methods.stages import DropRare
 from synsift.methods.weighting import build_clusterer, build_weighter
 from synsift.selection import build_selector
@@ -21,9 +21,6 @@ from synsift.training.representation import Representation
 from synsift.training.sides import TwoSided
 
 Weights = NDArray[np.float64] | None
-
-# liblinear and libsvm draw from one random stream a process: two fits at once would not be repeatable.
-_ONE_SVM_AT_A_TIME = threading.Lock()
 
 
 class MailPipeline(Pipeline):
@@ -55,8 +52,12 @@ def fit_classifier(
     extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
     if has_fit_parameter(classifier, "view_of_column"):
         extras["view_of_column"] = representation.view_of_column_
-    is_svm = isinstance(getattr(classifier, "estimator", classifier), LinearSVC | SVC)
-    with _ONE_SVM_AT_A_TIME if is_svm else contextlib.nullcontext():
+    # `LinearSVM` takes the lock itself, for no longer than it must.
+    with (
+        ONE_SVM_AT_A_TIME
+        if isinstance(getattr(classifier, "estimator", classifier), SVC)
+        else contextlib.nullcontext()
+    ):
         classifier.fit(values, y, **extras)
 
 

@@ -69,7 +69,7 @@ class Representation(TransformerMixin, BaseEstimator):
     def _scaled(self, X: Any) -> Any:
         if self.scaling_ and isinstance(X, Streamed):
             # Its last strip is the identity table, of which no column is left.
-            return X.scaled([*self.scaling_.block_lengths, np.float32(1)], float(self.scaling_.damping))
+            return X.scaled([*self.scaling_.block_lengths.tolist(), 1], float(self.scaling_.damping))
         if self.scaling_:
             for _, block in row_blocks(X):
                 self.scaling_.apply(Rows(block.indptr, block.indices, block.data))

@@ -1,14 +1,16 @@
 """Training on features that stay on their shelf, where there are many and the pipeline allows it."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from synsift.features.identity_table import Table, table_in
 from synsift.features.shelved import STRIP_EDGES, ShelvedCounts
-from synsift.methods.stages.streamed import Streamed, Strip
+from synsift.methods.stages.streamed import Streamed, Strip, presences
 from synsift.methods.weighting.schemes import frequency_for
 from synsift.settings import PipelineSettings
 
@@ -22,12 +24,13 @@ def matrix_and_table(X: Any, is_spam: NDArray[np.bool_], settings: PipelineSetti
     if not isinstance(X, ShelvedCounts):
         return X, table_in(X)
     widths = np.diff(STRIP_EDGES).tolist()
-    strips = [
-        Strip.of(functools.partial(X.strip, number), X.rows, size) for number, size in enumerate(widths)
-    ]
-    table = np.vstack([table_in(block) for block in X.strip(len(strips) - 1, counted=True)])
+
+    def blocks(number: int) -> Iterator[sparse.csr_array]:
+        return (presences(*block, widths[number]) for block in X.strip(number))
+
+    strips = [Strip.of(functools.partial(blocks, number), X.rows, size) for number, size in enumerate(widths)]
     membership = np.eye(2, dtype=np.float32)[is_spam.astype(int)]
-    return Streamed(strips, membership, np.ones(sum(widths), np.float32)), table
+    return Streamed(strips, membership, np.ones(sum(widths), np.float32)), X.identity_table()
 
 
 def rows_of(X: Any, rows: NDArray[np.bool_]) -> Any:

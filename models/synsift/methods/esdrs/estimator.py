@@ -67,7 +67,9 @@ class ESDRS(TaxonomyReducer):
         """The groups whose count of spam is nearest to chance."""
         seen = np.flatnonzero(np.diff(columns.indptr) >= self.min_documents)
         roots, group_of = np.unique(self.members_[seen], return_inverse=True)
-        merging = sparse.csc_array((np.ones(len(seen)), (seen, group_of)), (columns.shape[1], len(roots)))
+        merging = sparse.csc_array(
+            (np.ones(len(seen), np.float32), (seen, group_of)), (columns.shape[1], len(roots))
+        )
         groups = columns @ merging
         documents, spam = np.diff(groups.indptr), flagged_per_column(groups, is_spam)
         surprise = np.abs(spam * documents.sum() - documents * spam.sum())

@@ -45,9 +45,11 @@ def node_columns(X: Any, nodes: int) -> sparse.csc_array:
     X = X.first_strip if isinstance(X, Streamed) else sparse.csr_array(X)
     if X.shape[1] < nodes:
         raise ValueError(f"X has {X.shape[1]} columns, but the taxonomy alone has {nodes}.")
-    at = np.flatnonzero(X.indices < nodes)
-    starts = np.searchsorted(at, X.indptr).astype(X.indptr.dtype)
-    columns = sparse.csr_array((X.data[at], X.indices[at], starts), shape=(X.shape[0], nodes)).tocsc()
+    if X.shape[1] > nodes:
+        at = np.flatnonzero(X.indices < nodes)
+        starts = np.searchsorted(at, X.indptr).astype(X.indptr.dtype)
+        X = sparse.csr_array((X.data[at], X.indices[at], starts), shape=(X.shape[0], nodes))
+    columns = X.tocsc()
     columns.sum_duplicates()
     columns.eliminate_zeros()
     return columns

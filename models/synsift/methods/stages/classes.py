@@ -16,7 +16,7 @@ class ClassTotals:
     """Each table is classes by terms, with the classes in sorted order, and is computed when first used."""
 
     def __init__(self, X: Any, y: Any) -> None:
-        self.matrix = X if isinstance(X, Streamed) else sparse.csr_array(X)
+        self.matrix: Any = X if isinstance(X, Streamed) else sparse.csr_array(X)
         self.classes, self.labels = np.unique(y, return_inverse=True)
         if len(self.labels) != self.matrix.shape[0]:
             raise ValueError(f"X has {self.matrix.shape[0]} rows, but y has {len(self.labels)} labels.")

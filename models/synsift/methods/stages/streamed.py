@@ -4,6 +4,7 @@ Each of its values is its column's weight times a factor that a row has for a wh
 weighting, scaling and dropping columns change only those vectors, and every fold reads the same blocks.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,25 @@ from scipy import sparse
 
 Blocks = Callable[[], Iterable[sparse.csr_array]]
 """Gives all the rows of some columns, a few rows at a time. Every value is 1."""
+
+
+def presences(columns: NDArray[Any], indptr: NDArray[Any], width: int) -> sparse.csr_array:
+    """A block for a `Strip`, whose values take no memory of their own."""
+    # Assigned, because the constructor would copy a small view of a large array.
+    block = sparse.csr_array((len(indptr) - 1, width), dtype=np.float32)
+    block.data, block.indices, block.indptr = (
+        _ones(len(columns).bit_length())[: len(columns)],
+        columns,
+        indptr,
+    )
+    return block
+
+
+@functools.cache
+def _ones(bits: int) -> NDArray[np.float32]:
+    ones = np.ones(2**bits, np.float32)
+    ones.flags.writeable = False
+    return ones
 
 
 class Strip(NamedTuple):
@@ -55,7 +75,7 @@ class Streamed:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return np.count_nonzero(self.membership), len(self.weights)
+        return int(np.count_nonzero(self.membership)), len(self.weights)
 
     @property
     def nnz(self) -> int:
@@ -67,7 +87,9 @@ class Streamed:
         for strip in self.strips:
             if strip.blocks not in self._documents:
                 self._documents[strip.blocks] = strip.summed(self.membership)
-        return np.hstack([self._documents[one.blocks][:, one.kept] for one in self.strips], dtype=np.float64)
+        return np.hstack(
+            [self._documents[one.blocks].take(one.kept, axis=1) for one in self.strips], dtype=np.float64
+        )
 
     @property
     def occurrences(self) -> NDArray[np.float64]:
@@ -77,7 +99,8 @@ class Streamed:
 
     @property
     def first_strip(self) -> sparse.csr_array:
-        return self._rows_of(self.strips[0], self._members)
+        rows = self.strips[0].with_rows(self._members)
+        return sparse.vstack([block[wanted].astype(bool) for block, wanted in rows], "csr")
 
     def of_rows(self, rows: NDArray[np.bool_]) -> Self:
         """`rows` is a mask over all the rows of the blocks."""
@@ -93,8 +116,7 @@ class Streamed:
         for block in first.blocks():
             arrays = block.data, block.indices, block.indptr
             block = merge(sparse.csr_array(arrays, shape=(block.shape[0], len(column_map))))
-            arrays = np.ones(block.nnz, np.float32), block.indices.copy(), block.indptr
-            merged.append(sparse.csr_array(arrays, shape=(block.shape[0], width)))
+            merged.append(presences(block.indices.copy(), block.indptr, width))
         strips = [Strip.of(lambda: merged, len(self.membership), width), *rest]
         self._documents.pop(first.blocks, None)
         return replace(self, strips=strips, weights=np.ones(columns, np.float32))
@@ -121,13 +143,15 @@ class Streamed:
     def __getitem__(self, index: Any) -> Any:
         """A mask of rows gives those as a CSR matrix. `[:, columns]` takes whole strips, unread."""
         if isinstance(index, tuple):
-            columns = range(len(self.weights))[index[1]]
+            columns = range(*index[1].indices(len(self.weights)))
             strips = [one for one, at in self._placed() if len(one.kept) and at.start in columns]
             return replace(self, strips=strips, weights=self.weights[index[1]])
         rows, parts = self._members, []
         rows[rows] = index
         for strip, at in self._placed():
-            part = self._rows_of(strip, rows)
+            part = sparse.vstack([block[wanted] for block, wanted in strip.with_rows(rows)], "csr")[
+                :, strip.kept
+            ]
             part.data = self.weights[at][part.indices] * strip.factors[rows].repeat(np.diff(part.indptr))
             parts.append(part)
         return sparse.hstack(parts, "csr")
@@ -141,8 +165,3 @@ class Streamed:
         start = 0
         for strip in self.strips:
             yield strip, slice(start, start := start + len(strip.kept))
-
-    @staticmethod
-    def _rows_of(strip: Strip, rows: NDArray[np.bool_]) -> sparse.csr_array:
-        taken = sparse.vstack([block[wanted] for block, wanted in strip.with_rows(rows)], "csr")
-        return taken if len(strip.kept) == strip.width else taken[:, strip.kept]
