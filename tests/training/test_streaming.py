@@ -50,3 +50,11 @@ def test_streaming_changes_no_score(tmp_path, monkeypatch, changes):
     assert streamed.info.features_after == whole.info.features_after
     assert streamed.cross_validated == pytest.approx(whole.cross_validated, abs=0.01)
     assert streamed.points(X) == pytest.approx(whole.points(X), abs=0.01)
+
+
+def test_the_default_pipeline_is_streamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "MOST_VALUES_IN_MEMORY", 0)
+    pipeline = settings_from({}).pipeline
+    assert isinstance(
+        streaming.matrix_and_table(shelve(pipeline, tmp_path)[0], IS_SPAM, pipeline)[0], streaming.Streamed
+    )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from synsift.common.errors import ModelError
@@ -97,7 +98,7 @@ def train_model(
     finally:
         pool.shutdown(cancel_futures=True)
     margins, *standing = results[:, counted]
-    prior, nothing = prior_of(counted), type(X)((1, X.shape[1]), dtype=X.dtype)
+    prior, nothing = prior_of(counted), sparse.csr_array((1, X.shape[1]), dtype=X.dtype)
     blank = float(_margins(fitted, nothing, prior.standing(table_in(nothing)))[0])
     calibration = calibrate(margins, Standing(*standing), is_spam[counted], settings, blank)
     points = calibration.points(results[0], Standing(*results[1:]))
