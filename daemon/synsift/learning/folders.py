@@ -370,7 +370,8 @@ class Reader:
         def messages() -> Iterator[RawMessage]:
             for file in files:
                 mailbox, troubles = self.mailboxes[file.root], len(self.found.unreadable)
-                if isinstance(mailbox, Mailbox) and int(file.stamp.partition(" ")[0]) >= SMALLEST_BYTES:
+                is_large = int(file.stamp.partition(" ")[0]) >= SMALLEST_BYTES
+                if is_large and isinstance(mailbox, Mailbox) and mailbox.may_open(file.path):
                     stamp, mark = self.seen.bookmark(file.root.path, file.root.label, file.path)
                     if self.presumes and stamp == file.stamp:
                         del held[file]

@@ -194,8 +194,11 @@ class Mailbox:
             self._account.count(self._folder(file), reason)
         return bool(reason)
 
+    def may_open(self, file: str) -> bool:
+        return not (self._is_users and is_led_astray(self._path, file))
+
     def messages(self, file: str, skipped: range = range(0)) -> Iterator[RawMessage]:
-        if self.skips(file) or (self._is_users and is_led_astray(self._path, file)):
+        if self.skips(file) or not self.may_open(file):
             return
         below, whole_file = self._below(file), self.why_not_file(file)
         trouble: Callable[[str, str], None] = (

@@ -172,7 +172,7 @@ class TeachPage(Page):
         elif status.rebuild_due and not self.session.settings.retrain.enabled:
             text = "Automatic retraining is off. Rebuild on the Overview when you are ready."
         elif status.rebuild_due:
-            text = "Retraining starts in a moment."
+            text = "Corrections hold at once, and retraining follows."
         elif last and last.outcome in ("refused", "failed"):
             text = f"The model stays as it was. {last.reason}"
         elif status.model and status.model.number != self._model_at_drop:
