@@ -7,7 +7,8 @@ import pytest
 from support.retraining import EVENTS_ONLY, running
 from support.teaching import put, sample, samples, stored_counts, teach, wait_until
 from synsift.learning import folders
-from synsift.learning.folders import reconcile, watched_roots
+from synsift.learning.folders import reconcile
+from synsift.learning.roots import watched_roots
 from synsift.mail import bookmarks, mailboxes
 from synsift.mail.mailboxes import write_mbox
 from synsift.settings import load_settings

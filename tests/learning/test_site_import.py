@@ -9,7 +9,8 @@ import pytest
 from support.retraining import running
 from support.site import maildir
 from support.teaching import mail, put, sample, samples, stored_counts, wait_until
-from synsift.learning.folders import reconcile, watched_roots
+from synsift.learning.folders import reconcile
+from synsift.learning.roots import watched_roots
 from synsift.learning.site_import import fair_share
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity

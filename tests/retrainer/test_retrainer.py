@@ -16,7 +16,7 @@ from watchdog.observers.api import BaseObserver
 
 from support.retraining import EVENTS_ONLY, running
 from support.teaching import put, sample, stored_counts, teach, verdict_on, wait_until
-from synsift.learning.folders import Root
+from synsift.learning.roots import Root
 from synsift.learning.trigger import retrainer_runs
 from synsift.retrainer import rebuilds, watching
 from synsift.retrainer.schedule import Schedule, patience_for

@@ -7,7 +7,8 @@ from synsift.admin.interface import call
 from synsift.admin.settings import Saved, change_settings
 from synsift.admin.undoing import Done, lessons_of
 from synsift.common.errors import InputError, SettingsError
-from synsift.learning.folders import Root, full_path, read_every_root, watched_roots
+from synsift.learning.folders import read_every_root
+from synsift.learning.roots import Root, full_path, watched_roots
 from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.imap.urls import is_imap
 from synsift.settings import Home, Settings, load_settings

@@ -14,8 +14,8 @@ from synsift.admin.interface import call
 from synsift.admin.judging import kept_judge
 from synsift.admin.lessons import waiting_by_teacher
 from synsift.common.wording import DAY
-from synsift.learning.folders import Root, watched_roots
 from synsift.learning.quality_gate import load_scores
+from synsift.learning.roots import Root, watched_roots
 from synsift.learning.teachers import FEWEST_SCANNED
 from synsift.learning.trigger import why_due
 from synsift.mail.addresses import mailbox_of, spellings

@@ -13,7 +13,9 @@ from itertools import groupby
 
 from synsift.common.errors import InputError
 from synsift.common.wording import counted
-from synsift.learning.folders import File, Pass, Root, open_reader, this_pass
+from synsift.learning.folder_reader import File, Pass, open_reader
+from synsift.learning.folders import this_pass
+from synsift.learning.roots import Root
 from synsift.mail.batching import BATCH_MESSAGES
 from synsift.mail.imap.connection import Listed, Refused, Renumbered, State
 from synsift.mail.imap.folders import Chosen

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from synsift.common.errors import InputError
 from synsift.learning.folder_policy import Sighting, was_sent_there
-from synsift.learning.folders import mailboxes_of, past_verdicts
+from synsift.learning.folder_reader import past_verdicts
+from synsift.learning.roots import mailboxes_of
 from synsift.learning.teaching import Report, record, settle
 from synsift.mail.batching import batches
 from synsift.mail.identity import identity

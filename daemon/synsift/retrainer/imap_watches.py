@@ -11,7 +11,9 @@ import msgspec
 
 from synsift.common.errors import SynsiftError
 from synsift.common.files import replacing, stamp
-from synsift.learning.folders import FILES_A_PASS, Pass, Root
+from synsift.learning.folder_reader import Pass
+from synsift.learning.folders import FILES_A_PASS
+from synsift.learning.roots import Root
 from synsift.mail.imap.logins import PASSWORDS_FILE, LoginError
 from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.settings import Home, Settings

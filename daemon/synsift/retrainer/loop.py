@@ -13,7 +13,9 @@ import time
 from collections.abc import Iterator
 
 from synsift.common.errors import SynsiftError
-from synsift.learning.folders import FILES_A_PASS, Pass, Root, reconcile, watched_roots
+from synsift.learning.folder_reader import Pass
+from synsift.learning.folders import FILES_A_PASS, reconcile
+from synsift.learning.roots import Root, watched_roots
 from synsift.learning.teaching import Report, settle
 from synsift.learning.trigger import retrainer_lock
 from synsift.mail.imap.urls import is_imap

@@ -16,7 +16,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from synsift.learning.folders import Root
+from synsift.learning.roots import Root
 from synsift.mail.mailboxes import is_mail_file_name
 
 POLL_SECONDS = 1.0

@@ -23,7 +23,8 @@ import msgspec
 from synsift.common.errors import SynsiftError
 from synsift.common.swapping import contents
 from synsift.common.version import __version__
-from synsift.learning.folders import reconcile, watched_roots
+from synsift.learning.folders import reconcile
+from synsift.learning.roots import watched_roots
 from synsift.mail.imap.logins import PASSWORDS_FILE
 from synsift.progress import Progress, silent
 from synsift.settings import Home, load_settings

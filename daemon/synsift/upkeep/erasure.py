@@ -14,7 +14,8 @@ from pathlib import Path
 from synsift.common.swapping import ASIDE_PREFIX
 from synsift.evaluation.corpora.corpus import heading_of
 from synsift.learning.build import rebuilding
-from synsift.learning.folders import reconcile, stamp_of, watched_roots
+from synsift.learning.folders import reconcile, stamp_of
+from synsift.learning.roots import watched_roots
 from synsift.learning.teaching import Report, settle
 from synsift.mail import parse
 from synsift.mail.addresses import ANY_DOMAIN

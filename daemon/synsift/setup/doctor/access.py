@@ -13,8 +13,9 @@ from pathlib import Path
 
 from synsift.common.errors import InputError
 from synsift.common.wording import counted
-from synsift.learning.folders import Root, mailboxes_of, unread_files, watched_roots
+from synsift.learning.folders import unread_files
 from synsift.learning.imap_folders import describe
+from synsift.learning.roots import Root, mailboxes_of, watched_roots
 from synsift.learning.trigger import retrainer_runs
 from synsift.mail.imap.urls import is_imap
 from synsift.mail.mailboxes import list_files
