@@ -7,8 +7,10 @@ from itertools import groupby
 
 from synsift.settings.catalogue import Setting, catalogue, section_titles
 from synsift.settings.presets import PRESETS
+from synsift.settings.schema import PipelineSettings
 
-_MOST_CHOICES_IN_A_COMMENT = 15
+_MOST_CHOICES_LISTED = 15
+_PIPELINE_HEADING = "## The pipeline", "The remaining settings decide which model your mail gives."
 
 
 def commented_file(values: Mapping[str, object] = {}) -> str:
@@ -18,10 +20,7 @@ def commented_file(values: Mapping[str, object] = {}) -> str:
         if table:
             lines += ["", "", f"[{table}]  # {section_titles()[table]}"]
         for setting in settings:
-            described = f"{setting.description} {allowed(setting)}"
-            if len(setting.choices) > _MOST_CHOICES_IN_A_COMMENT:
-                described = f"{setting.description} `synsift settings {setting.key}` lists the choices."
-            lines += ["", *textwrap.wrap(described, 100, initial_indent="# ", subsequent_indent="# ")]
+            lines += ["", *textwrap.wrap(_meaning(setting), 100, initial_indent="# ", subsequent_indent="# ")]
             name = "#" * (setting.key not in values) + setting.key.rpartition(".")[2]
             lines.append(f"{name} = {as_toml(values.get(setting.key, setting.default))}")
     return "\n".join(lines) + "\n"
@@ -33,15 +32,14 @@ def reference_page() -> str:
         "",
         "Settings live in `synsift.toml` in the home. `synsift settings` shows them,",
         "`synsift settings KEY=VALUE` saves one, and `--set KEY=VALUE` overrides one for a single command.",
-        "On the command line a list is written with commas. `make docs` generates this page.",
+        "On the command line a list is written with commas. A mail server needs nothing",
+        "from [the pipeline](#the-pipeline) on. `make docs` generates this page.",
     ]
-    for table, settings in _tables():
-        lines += ["", f"## [{table}]", "", section_titles()[table]] if table else []
-        lines += ["", "| Key | Default | Meaning |", "|---|---|---|"]
+    for table, settings in sorted(_tables(), key=lambda entry: _is_of_pipeline(entry[0])):
+        heading = (f"## [{table}]", section_titles()[table]) if table else _PIPELINE_HEADING
+        lines += ["", heading[0], "", heading[1], "", "| Key | Default | Meaning |", "|---|---|---|"]
         for setting in settings:
-            meaning = (
-                f"{setting.description} {allowed(setting)}".strip().replace("|", "\\|").replace("<", "\\<")
-            )
+            meaning = _meaning(setting).replace("|", "\\|").replace("<", "\\<")
             lines.append(f"| `{setting.key}` | `{as_toml(setting.default)}` | {meaning} |")
     lines += ["", "## Presets", "", "| Preset | Changes these defaults |", "|---|---|"]
     for name, changes in PRESETS.items():
@@ -56,13 +54,26 @@ def allowed(setting: Setting) -> str:
         return f"{'Any' if setting.is_list else 'One'} of: {', '.join(map(str, setting.choices))}."
     words = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
     bounds = [(word, getattr(setting.kind, name, None)) for name, word in words.items()]
-    limits = " and ".join(f"{word} {bound:.10g}" for word, bound in bounds if bound is not None)
+    given = {word: f"{bound:.10g}" for word, bound in bounds if bound is not None}
+    if given.keys() == {"at least", "at most"}:
+        return f"From {given['at least']} to {given['at most']}."
+    limits = " and ".join(f"{word} {bound}" for word, bound in given.items())
     return f"{limits.capitalize()}." if limits else ""
 
 
 def as_toml(value: object) -> str:
     """Settings hold numbers, switches, strings and lists of them, which TOML and JSON write alike."""
     return json.dumps(value, ensure_ascii=False)
+
+
+def _meaning(setting: Setting) -> str:
+    if len(setting.choices) > _MOST_CHOICES_LISTED:
+        return f"{setting.description} `synsift settings {setting.key}` lists the choices."
+    return f"{setting.description} {allowed(setting)}".strip()
+
+
+def _is_of_pipeline(table: str) -> bool:
+    return not table or table in PipelineSettings.__struct_fields__
 
 
 def _tables() -> list[tuple[str, list[Setting]]]:
