@@ -116,6 +116,6 @@ def test_the_manual_has_every_metric_of_the_home_and_of_the_alert_rules(trained)
     root = Path(__file__).parents[2]
     rules, manual = (
         set(re.findall(r"synsift_\w+", (root / name).read_text()))
-        for name in ("config/examples/prometheus/alerts.yml", "docs/operations.md")
+        for name in ("config/examples/prometheus/alerts.yml", "docs/monitoring.md")
     )
     assert rules | {family.name for family in metrics(trained).collect()} <= manual

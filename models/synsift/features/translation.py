@@ -3,6 +3,9 @@
 A message may have one such language beside English. Each word is read in the one that its neighbours speak,
 so a word that both have is never read in both. A word that is not listed is read by its longest known stem.
 Most English mail is told by its stop words in one look-up, and costs no more.
+
+Six words on either side vote: a listed word once, and a stop word up to three times. A language that is
+not added is read as English, or as an added relative.
 """
 
 import functools

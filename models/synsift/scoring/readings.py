@@ -1,4 +1,8 @@
-"""Other ways to read a message, which may count against it and never for it, and whose words they are."""
+"""Other ways to read a message, which may count against it and never for it, and whose words they are.
+
+The worst passage counts only if it is spam-like by itself and could make the verdict spam. It has half its
+effect with 150 taught ham, and nearly all with thousands.
+"""
 
 from dataclasses import replace
 

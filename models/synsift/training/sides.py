@@ -2,6 +2,8 @@
 
 Fitted on both at once, a classifier leans on whichever side separates the training mail more easily, and
 fails when that side changes. Fitted apart, each side has to be able to decide alone.
+
+Each is then moved up to a fifth away from naive Bayes, which overrates features that merely come together.
 """
 
 from typing import Any, Self

@@ -2,6 +2,11 @@
 
 No text is thrown away on a guess. What seems not to be shown is kept apart as hidden text, which may
 count against a message and never for it.
+
+That is text that is not displayed, transparent, clipped, far off the page, at most 3 pixels high or in its
+background's colour; pictures' long captions, comments for Outlook, a plain alternative to HTML, text
+outside the MIME parts and the headers of PGP armour; and attachments' text, unless it stands in for the
+message's. Shown text that is too long overflows into it. A message that is all hidden counts as shown.
 """
 
 import functools

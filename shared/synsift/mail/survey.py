@@ -3,6 +3,12 @@
 Senders differ, and a site's own software does the same thing every time. So a header, a subject tag or a
 line of text that covers much of one class and nearly none of the other was most likely added after
 arrival. So was one that covers the latest lessons alone, as after a move to a new server.
+
+A mark is on 30% of a class and nearly none of the other, or on nearly all of a class's latest 6 or 24
+lessons. A tag or line on half of a class is one whatever the other class has. Headers that mail programs
+and lists write must cover 80%. A line's addresses and numbers may vary, and lines that are all of a
+campaign's text stay. A mark is kept while five sampled messages bear it, and a header while it also stays
+one-sided.
 """
 
 import itertools

@@ -5,6 +5,11 @@ A wrapper is opened under either label. A forward is opened only as spam: a want
 Anyone can write either form, to have his pitch dropped and someone else's message taught as spam. So what
 decides is what he cannot write, the site's own Received lines, and then whether the cover could be a pitch.
 Whatever is doubtful is taught as it is. Live mail is never unwrapped.
+
+A user's note may link somewhere new only if that user logged in and reports an outsider. From outside, only
+an ARF report or a short note to an address such as spam@ or abuse@ is opened, and never one that encloses
+the site's own mail. A forward that is quoted inline has lost its headers, and if nearly all spam has, the
+model judges by author and content alone.
 """
 
 import re

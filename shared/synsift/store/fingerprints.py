@@ -2,6 +2,9 @@
 
 A fingerprint holds hashes only. Numbers, addresses and links are not among its words, since every
 copy may change them. `likeness` compares two of them.
+
+It covers the subject, the files, and the first 2,000 characters that the writer wrote, without quoted
+lines, greetings, footers, and text that recent ham shares under three subjects.
 """
 
 import itertools

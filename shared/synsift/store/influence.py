@@ -3,6 +3,11 @@
 A lesson always counts for its teacher. For the site it counts in full once the administrator has confirmed
 it, or several users agree and none disagrees. Otherwise it only helps the model, and the less the more
 surely the filter had said the opposite: that is how a slip, a grudge or a matter of taste looks.
+
+Lessons on one sender, or against one list, share one weight. Beyond 40 senders, or 5 contradictions, a
+user's weights shrink in proportion. A spam lesson weighs nothing where another user wants that sender.
+Unless the model was sure of it already, mail from a sender that one user junked is at most unsure for the
+others, up to 5 points over the threshold, and other mail on its list up to 2.5.
 """
 
 import bisect

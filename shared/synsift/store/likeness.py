@@ -3,6 +3,16 @@
 Two messages can share most of their text and be unrelated: under one banner, above one disclaimer, in one
 form's template. They then differ in a whole statement, whereas copies differ in a word here and there.
 That holds for text never seen before. What stored ham is known to share is taken out first.
+
+With 12 words or more, 75% of the word pairs must agree, or 60% under one subject, where one message may
+also add filler. Under two subjects, up to 60 words need the same sender or linked sites. Shorter messages
+must agree in subject and words; under 5 words, in the sender or linked sites too, and replies in the
+sender. Spam with a document, or a picture and few words, is known by that file, unless stored ham has it.
+Bounces must agree in every word. The closest correction decides, and the newest among equals.
+
+A ham correction does not reach a copy from another sender that leads elsewhere, since phishing looks like
+that. A spam correction does not reach the notice that it imitates: one from the sender that it claims,
+without its link, Reply-To, telephone number or document.
 """
 
 import itertools
