@@ -2,6 +2,9 @@
 
 apt-get install wordnet-base wordnet-sense-index
 python scripts/build_wordnet.py [FOLDER]
+
+If words then map to other synsets, raise `FEATURE_VERSION`, so that models are rebuilt. The tests compare
+the table with NLTK's reader where wordnet-base is installed, and require it when CI=true.
 """
 
 import argparse

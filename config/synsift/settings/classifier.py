@@ -30,8 +30,8 @@ class ClassifierSettings(Section, frozen=True):
     two_sided: Annotated[
         bool,
         Meta(
-            description="Fit the linear SVM or logistic regression once on the content and once on the "
-            "headers, and take the mean, so that neither side comes to rely on the other."
+            description="Fit the linear SVM or logistic regression on content and headers apart, "
+            "and take the mean."
         ),
     ] = True
     smoothing: Annotated[

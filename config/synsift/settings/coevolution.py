@@ -37,7 +37,6 @@ class CoevolutionSettings(Section, frozen=True):
     held_out: Annotated[
         bool,
         Meta(
-            description="Let the search and the classifier see each training message as if it were new, "
-            "with its features clustered by what the other messages say of them."
+            description="Cluster each training message's features by the other messages, as if it were new."
         ),
     ] = False

@@ -32,8 +32,8 @@ def reference_page() -> str:
         "",
         "Settings live in `synsift.toml` in the home. `synsift settings` shows them,",
         "`synsift settings KEY=VALUE` saves one, and `--set KEY=VALUE` overrides one for a single command.",
-        "On the command line a list is written with commas. A mail server needs nothing",
-        "from [the pipeline](#the-pipeline) on. `make docs` generates this page.",
+        "On the command line a list is written with commas. The administrator's settings come first,",
+        "and [the researcher's](#the-pipeline) last. `make docs` generates this page.",
     ]
     for table, settings in sorted(_tables(), key=lambda entry: _is_of_pipeline(entry[0])):
         heading = (f"## [{table}]", section_titles()[table]) if table else _PIPELINE_HEADING

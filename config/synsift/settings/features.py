@@ -18,9 +18,7 @@ class FeatureSettings(Section, frozen=True):
     views: Annotated[
         tuple[ViewName, ...],
         Meta(
-            description="The kinds of feature to use: WordNet concepts; the words, byte n-grams and shapes "
-            "(capitals, digits and punctuation) of the text and of the headers; links; structure; and "
-            "whether the sender's name, addresses, links and proofs agree.",
+            description="The kinds of feature that the model reads from a message.",
             min_length=1,
         ),
     ] = get_args(ViewName)

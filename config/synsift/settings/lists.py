@@ -95,8 +95,8 @@ class ListSettings(Section, frozen=True):
     name_server: Annotated[
         str,
         Meta(
-            description="The IP address, with any port, at which to look up a DKIM key when no verifier has "
-            f'checked a signature and the verdict depends on it. "{NO_NAME_SERVER}" makes no look-up. '
+            description="The IP address, with any port, at which to look up DKIM keys. "
+            f'"{NO_NAME_SERVER}" makes no look-up. '
             f"Empty means ${NAME_SERVER_VARIABLE}, or else the system's name servers."
         ),
     ] = ""

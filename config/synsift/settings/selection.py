@@ -14,10 +14,7 @@ class SelectionSettings(Section, frozen=True):
 
     method: Annotated[
         SelectionMethod,
-        Meta(
-            description="What ranks the features: the fuzzy decision matrix, information gain, "
-            "the Gini index, the odds ratio, chi-squared or document frequency."
-        ),
+        Meta(description="What ranks the features. chi is chi-squared, and df document frequency."),
     ] = "none"
     share: Annotated[float, Meta(description="The share of the features to keep.", gt=0, le=1)] = 0.25
     count: Annotated[

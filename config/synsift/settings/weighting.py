@@ -15,10 +15,7 @@ class WeightingSettings(Section, frozen=True):
 
     scheme: Annotated[
         Scheme,
-        Meta(
-            description="A feature's weight: the log-count ratio of the classes, 1 (none, binary), "
-            "one of four inverse frequencies, ConfWeight, or the novel weight of Gasanova et al."
-        ),
+        Meta(description="How a feature is weighted. log_ratio compares its counts in the two classes."),
     ] = "log_ratio"
     power: Annotated[
         float, Meta(description="The exponent of the log_ratio, tfidf3 and tfidf4 weights.", gt=0, le=4)

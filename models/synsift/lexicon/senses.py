@@ -2,6 +2,10 @@
 
 The table has no glosses, so this follows Resnik's idea for groups of nouns rather than Lesk's. The whole
 text is the context, and a word has one sense throughout it. With no support, the most frequent sense wins.
+
+Each word spreads one vote over its first ten senses and their four nearest hypernyms. A sense's odds are
+then multiplied by 1 + 100 v / sqrt(n) at its best hypernym, where v is the other words' vote there, at most
+1, and n is the size of that hypernym's subtree.
 """
 
 from collections.abc import Sequence
