@@ -95,7 +95,7 @@ def test_a_merely_unfamiliar_passage_does_not_undo_the_rest(model):
 
 def test_a_good_route_earns_less_than_a_bad_one_costs(model):
     good, bad = model.points([HAM, SPAM]) - model.points([replace(one, headers=b"") for one in (HAM, SPAM)])
-    assert good / bad == pytest.approx(-0.35, abs=0.05)
+    assert good / bad == pytest.approx(-0.3, abs=0.05)
 
 
 def test_coherent_mail_of_an_unfamiliar_kind_is_at_most_unsure(model):

@@ -32,7 +32,7 @@ def test_even_a_weak_or_useless_classifier_flags_little_new_ham(ham, most, spam_
 
 def test_the_safety_margin_shrinks_as_ham_accumulates():
     thresholds = [threshold(np.linspace(-1.6, -0.4, n), np.ones(50)) for n in (25, 400, 20_000)]
-    assert thresholds == pytest.approx([0.6, 0.25, 0.17], abs=0.01)
+    assert thresholds == pytest.approx([0.7, 0.25, 0.17], abs=0.01)
 
 
 def test_classes_that_lie_very_far_apart_need_less_margin():

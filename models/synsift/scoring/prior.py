@@ -81,8 +81,10 @@ class Prior(NamedTuple):
             self.leeway_of_kind.take(table[:, IS_HTML]) * is_coherent,
             self.leeway_of_kind[-1] * is_plausible,
         )
+        bounded = np.minimum(np.maximum(sums, _MOST_CREDIT * trust), _MOST_BLAME)
         return Standing(
-            _MARGIN_A_WEIGHT * np.minimum(np.maximum(sums, _MOST_CREDIT * trust), _MOST_BLAME),
+            # Blame grows as its square, since much honest mail has an oddity or two.
+            _MARGIN_A_WEIGHT * bounded * np.where(bounded > 0, bounded / _MOST_BLAME, 1),
             trust * leeway,
             1 - (1 - _COHERENT_ROUTE_SHARE) * trust * is_coherent,
         )

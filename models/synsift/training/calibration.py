@@ -53,7 +53,7 @@ def _in_the_gap(ham: NDArray[np.float64], spam: NDArray[np.float64], is_svm: boo
         return float(threshold)
     # A few dozen scores can misplace the gap either way, but an SVM's own scale is known.
     least = min(2.6 / len(ham) ** 0.5, 0.52, high_ham + 1.25 * gap)
-    return float(np.clip(threshold, least, 0.6))
+    return float(np.clip(threshold, least, 0.7))
 
 
 def _above_the_tail(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> float:
