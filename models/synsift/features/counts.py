@@ -17,7 +17,7 @@ KEY_BITS = WIDTH.bit_length()
 KEY_MASK = 2**KEY_BITS - 1
 MOST_ROWS = 2 ** (32 - KEY_BITS) - 1
 """A row or a count shares 32 bits with a key, so this is also the highest count that is kept."""
-_ROW_CODES = np.arange(MOST_ROWS + 1, dtype=np.uint32) << KEY_BITS
+_ROW_CODES = np.arange(0, 2**32, 1 << KEY_BITS, dtype=np.uint32)
 
 
 @dataclass(frozen=True)
