@@ -145,6 +145,8 @@ async def _through_daemon(home, files):
         if not all(answer.added for answer in answers):
             raise RuntimeError("The milter did not tag every message")
         spamd["milter_cpu_ms"] = milter["server_cpu_ms"]
+    with contextlib.suppress(ChildProcessError):
+        await asyncio.to_thread(os.waitpid, state.pid, 0)  # or its CPU would count for the next peer
     receiver.stop()
     return spamd | {"proxy_cpu_ms": 1000 * (cpu - before) / len(files), "memory_mb": round(memory)}
 
