@@ -92,7 +92,8 @@ def test_bash_completes_from_the_commands(prefix):
 
 def test_every_imported_library_is_a_declared_dependency():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = project["dependencies"] + project["optional-dependencies"]["gui"] + ["distributed", "synsift"]
+    extras = project["optional-dependencies"]
+    wanted = project["dependencies"] + extras["gui"] + extras["research"] + ["distributed"]
     declared = {_canonical(re.match(r"[\w-]+", requirement)[0]) for requirement in wanted}
     sources = "\n".join(path.read_text() for path in ROOT.glob("*/synsift/**/*.py"))
     imports = re.findall(r"(?m)^ *(?:from (\w+)[\w.]* import |import (\w+)[\w.]*(?: as \w+)?$)", sources)
