@@ -9,7 +9,7 @@ from synsift.common.errors import InputError, SettingsError
 from synsift.evaluation import fitting
 from synsift.evaluation.comparing import misclassified
 from synsift.evaluation.corpora import load_corpus
-from synsift.evaluation.plans import Plan, Workers
+from synsift.evaluation.plans import CorpusSource, Plan, Workers
 from synsift.evaluation.reports import summary
 from synsift.evaluation.reports.features import EVERY, kinds_in, opening, viewed
 from synsift.evaluation.reports.findings import findings
@@ -226,3 +226,15 @@ def test_an_unsquared_measure_falls_to_the_class_of_short_texts_and_the_study_sa
     assert any("unsquared gaps" in line for line in findings(evaluation))
     assert summary.searched(hamming) == "any r, r*"
     assert [fold.keys() for fold in cosine.searched] == [{"r", "r_star"}] * 2
+
+
+def test_a_report_says_which_columns_and_labels_it_read(tmp_path):
+    rows = [
+        f"{'junk' if label == 'spam' else 'good'},{text},{text[::-1]}" for label, text in labelled_texts()
+    ]
+    (path := tmp_path / "two.csv").write_text("\n".join(["Label,Text,Mirrored", *rows]))
+    for column, said in (("", "2 (Text)"), ("3", "3 (Mirrored)")):
+        source = CorpusSource(str(path), text_column=column, spam_labels=("junk",))
+        evaluation, _ = run(load_corpus(source), changes=WORDS, calibrated=False)
+        expected = f"Read: text from column {said}, labels from column 1 (Label); junk as spam."
+        assert expected in summary.describe(evaluation)

@@ -33,6 +33,8 @@ class CorpusInfo(Struct, frozen=True):
     unreadable: tuple[Skipped, ...]
     passed_over: tuple[str, ...]
     """Files that belong to no class, such as a read-me."""
+    columns: tuple[str, ...] = ()
+    """Which columns of a table were read. Tables of one folder may differ."""
 
     @property
     def is_spam_corpus(self) -> bool:

@@ -33,6 +33,13 @@ class Columns:
     subject: int | None
     time: int | None
 
+    def __str__(self) -> str:
+        def named(column: int) -> str:
+            return f"column {column + 1}" + f" ({self.headings[column][:30]})" * bool(self.headings[column])
+
+        roles = {"subjects": self.subject, "text": self.text, "labels": self.label, "times": self.time}
+        return ", ".join(f"{role} from {named(at)}" for role, at in roles.items() if at is not None)
+
 
 def find_columns(rows: Sequence[Row], name: str, source: CorpusSource) -> Columns:
     width = Counter(map(len, rows)).most_common(1)[0][0]

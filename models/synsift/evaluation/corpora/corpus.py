@@ -82,8 +82,9 @@ def assemble(
     expected: int = 0,
     unreadable: Iterable[Skipped] = (),
     passed_over: Iterable[str] = (),
+    columns: Iterable[str] = (),
 ) -> Corpus:
-    """`unreadable` is read last, so that reading `documents` may add to it."""
+    """The last three are read last, so that reading `documents` may add to them."""
     messages = Shelf()
     items: list[Item] = []
     names, times, sides = [], [], []
@@ -110,6 +111,7 @@ def assemble(
     info = CorpusInfo(
         _encodable(name), _encodable_source(source), layout, fingerprint.hexdigest(), tuple(classes), sizes,
         len(items) - len(group_of), skipped, tuple(map(_encodable, passed_over)),
+        tuple(dict.fromkeys(map(_encodable, columns))),
     )  # fmt: skip
     items = [replace(item, label=index[label]) for item, label in zip(items, names, strict=True)]
     groups = np.array([item.group for item in items])

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -44,6 +44,7 @@ def load_corpus(
             expected=len(found.layout.files),
             unreadable=found.unreadable,
             passed_over=found.passed_over,
+            columns=found.columns,
         )
 
 
@@ -80,10 +81,11 @@ class _Found:
     layout: Layout
     unreadable: list[Skipped]
     passed_over: list[str]
+    columns: list[str] = field(default_factory=list)
 
     def documents(self, files: list[Placed]) -> Iterator[Document]:
         if self.layout.name == "table":
-            yield from read_tables(self.layout.files, self.source, self.unreadable)
+            yield from read_tables(self.layout.files, self.source, self.unreadable, self.columns)
             return
         twice = _under_both_labels(files) if self.source.ham else set()
         for position, file in enumerate(files):

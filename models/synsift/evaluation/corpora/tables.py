@@ -58,8 +58,10 @@ def headings_of(file: Placed, source: CorpusSource) -> Headings:
     return Headings(tuple(a or b for a, b in names)[: len(columns.headings)], columns.label, columns.text)
 
 
-def read_tables(files: Sequence[Placed], source: CorpusSource, unreadable: list[Skipped]) -> list[Document]:
-    records = [record for file in files for record in _records(file, source, unreadable)]
+def read_tables(
+    files: Sequence[Placed], source: CorpusSource, unreadable: list[Skipped], columns_read: list[str]
+) -> list[Document]:
+    records = [record for file in files for record in _records(file, source, unreadable, columns_read)]
     labels = Counter((record.label, record.heading) for record in records)
     wanted = chosen({label: side_of_value(label, heading, source) for label, heading in labels}, source)
     classes = _classes(Counter({key: count for key, count in labels.items() if key[0] in wanted}), source)
@@ -90,10 +92,13 @@ def _classes(labels: Counter[tuple[str, str]], source: CorpusSource) -> dict[tup
     return {key: settled[key[0]] for key in sides}
 
 
-def _records(file: Placed, source: CorpusSource, unreadable: list[Skipped]) -> Iterator[_Record]:
+def _records(
+    file: Placed, source: CorpusSource, unreadable: list[Skipped], columns_read: list[str]
+) -> Iterator[_Record]:
     name = file.entry.source
     numbered, delimiter = _numbered_rows(file, source)
     columns = find_columns([row for _, row in numbered], name, source)
+    columns_read.append(str(columns))
     heading = columns.headings[columns.label]
     for line, cells in numbered[columns.first_row :]:
         row = _fitted(cells, columns, delimiter)

@@ -40,6 +40,7 @@ def record(evaluation: Evaluation, run: Run) -> dict[str, Any]:
             "p_against_best": run.against_best and run.against_best.p_value,
             "corpus": corpus.name,
             "fingerprint": corpus.fingerprint,
+            "columns": "; ".join(corpus.columns),
             "messages": sum(corpus.sizes),
             "duplicates": corpus.duplicates,
             "unreadable": len(corpus.unreadable),

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from synsift.evaluation.agreement import Interval, by_class
 from synsift.evaluation.comparing import Judged, ranked
 from synsift.evaluation.plans import PROTOCOLS, Plan
-from synsift.evaluation.results import Evaluation, Figures, Run
+from synsift.evaluation.results import CorpusInfo, Evaluation, Figures, Run
 from synsift.evaluation.variants import THRESHOLD
 from synsift.settings import settings_from
 from synsift.settings.catalogue import flatten
@@ -69,6 +69,7 @@ def describe(evaluation: Evaluation) -> list[str]:
     lines = [
         f"{corpus.name} ({corpus.layout}): {sizes}; {corpus.duplicates:,} duplicates; "
         f"{len(corpus.unreadable):,} unreadable. Fingerprint {corpus.fingerprint}.",
+        *_reading(corpus),
         f"Protocol: {protocol}, seed {plan.seed}.",
     ]
     if corpus.is_spam_corpus:
@@ -79,6 +80,14 @@ def describe(evaluation: Evaluation) -> list[str]:
         lines.append(_feedback(plan))
     leak = [LEAK_WARNING] * any(run.leaks for run in evaluation.runs)
     return [*lines, _shared_settings(evaluation.runs), *evaluation.notes, *leak]
+
+
+def _reading(corpus: CorpusInfo) -> list[str]:
+    """The choices by which one file can give different corpora."""
+    source = corpus.source
+    sides = {"spam": source.spam_labels, "ham": source.ham_labels}
+    said = [*corpus.columns, *(f"{', '.join(names)} as {side}" for side, names in sides.items() if names)]
+    return [f"Read: {'; '.join(said)}."] * bool(said)
 
 
 def _feedback(plan: Plan) -> str:
