@@ -115,8 +115,11 @@ def test_english_lessons_catch_german_wherever_the_model_goes(own_trained, run, 
     assert "added languages: deu" in run(home, "evaluate", "--jobs", "1")
     run(home, "languages", "remove", "deu")
     assert gap() > before + 0.5
+    listed = run(home, "languages")
+    assert "The active model reads deu" in listed and "Only English" not in listed
     assert build.rebuild_if_due(home, settings).outcome == "activated"
     assert gap() == pytest.approx(before)
+    assert "Only English" in run(home, "languages")
 
 
 def test_the_languages_of_the_taught_mail_are_offered_until_added(own_trained):

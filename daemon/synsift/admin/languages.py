@@ -73,6 +73,14 @@ def list_languages(home: Home) -> list[Added]:
     return added
 
 
+@call("reads")
+def languages_only_in_model(home: Home) -> list[str]:
+    """The codes of those removed since it was built, or brought with it from another home."""
+    versions, files = Versions(home.models), LanguageFiles(home.path)
+    active = versions.get(versions.active_number())
+    return [code for code in (active.languages if active else ()) if not files.file(code).exists()]
+
+
 @call("writes", apart=True)
 def add_languages(
     home: Home, codes: Sequence[str], packages: Paths = (), progress: Progress = silent

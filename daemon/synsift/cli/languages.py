@@ -6,7 +6,14 @@ from typing import Literal
 import click
 
 from synsift.admin.interface import Admin
-from synsift.admin.languages import Added, add_languages, list_languages, packages_in, remove_languages
+from synsift.admin.languages import (
+    Added,
+    add_languages,
+    languages_only_in_model,
+    list_languages,
+    packages_in,
+    remove_languages,
+)
 from synsift.admin.teaching import why_model_waits
 from synsift.cli.options import json_option, with_site
 from synsift.cli.output import print_json, print_table, progress_bar
@@ -63,10 +70,13 @@ def languages(
         for language in added:
             print_json(language._asdict() | {"sources": [source._asdict() for source in language.sources]})
         return
+    parting = ", ".join(admin.call(languages_only_in_model))
     if added:
         print_table(["Code", "Language", ">Words", "In the model", "Wordnets"], list(map(_row, added)))
-    else:
+    elif not parting:
         click.echo("Only English is read as concepts. `synsift languages add deu` would add German.")
+    if parting:
+        click.echo(printable(f"The active model reads {parting}, which this home lacks: a rebuild will not."))
     for language in added:
         if licences or language.code in changed:
             _print_licences(language, licences)
