@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from support.corpus import HAM_WORDS, SPAM_WORDS, labelled_texts
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora import Document, assemble
 from synsift.evaluation.plans import CorpusSource, Plan, Workers
 from synsift.evaluation.running import evaluate
@@ -47,3 +48,12 @@ def test_hidden_text_counts_as_it_does_in_the_filter():
 
     corpus = corpus_of([*labelled_texts(120), ("ham", html("")), ("spam", html(" ".join(SPAM_WORDS)))])
     assert replayed(corpus)[1].given[-2:] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("feedback", "said"),
+    [({"feedback_delay": 200}, "shorter delay"), ({"feedback_share": 1e-4}, "larger share")],
+)
+def test_feedback_that_never_comes_is_named_as_the_cause(feedback, said):
+    with pytest.raises(InputError, match=said):
+        make_folds(corpus_of(labelled_texts(120)), Plan(protocol="replay", **feedback))

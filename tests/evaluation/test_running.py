@@ -238,3 +238,9 @@ def test_a_report_says_which_columns_and_labels_it_read(tmp_path):
         evaluation, _ = run(load_corpus(source), changes=WORDS, calibrated=False)
         expected = f"Read: text from column {said}, labels from column 1 (Label); junk as spam."
         assert expected in summary.describe(evaluation)
+
+
+@pytest.mark.parametrize(("protocol", "said"), [("split", "87.5/12.5"), ("curve", "messages: 12.5%")])
+def test_a_report_states_its_test_share(corpus, protocol, said):
+    evaluation, _ = run(corpus, changes=WORDS, calibrated=False, protocol=protocol, test_share=0.125)
+    assert said in " ".join(summary.describe(evaluation))

@@ -58,6 +58,9 @@ def make_folds(corpus: Corpus, plan: Plan) -> tuple[list[Fold], list[str]]:
             position, rank = _positions(corpus, rows, plan.seed)
             is_test = (rank > 0) & ((position >= 1 - plan.test_share) | (rank == 1))
             folds = [Fold(rows[~is_test], rows[is_test])]
+    if plan.protocol == "curve":
+        part = "the corpus's own test part" if corpus.is_test is not None else f"{100 * plan.test_share:g}%"
+        notes.append(f"Every size is tested on the same {len(folds[0].test):,} messages: {part}.")
     if not any(len(fold.test) for fold in folds) or not all(_can_train(f.train, corpus) for f in folds):
         raise InputError(
             f"{corpus.info.name} leaves too little to train and test on under this protocol: training needs "
@@ -145,12 +148,20 @@ def _replayed(corpus: Corpus, order: Rows, plan: Plan, notes: list[str]) -> list
     taught = np.flatnonzero(gets_feedback(corpus, plan)[order])
     _, first_of_class = np.unique(corpus.labels[order[taught]], return_index=True)
     if len(first_of_class) < 2:
-        return []
+        raise InputError(
+            f"Teaching {100 * plan.feedback_share:g}% of the {len(order):,} messages teaches no two classes. "
+            "Teach a larger share."
+        )
     sizes = [int(np.sort(first_of_class)[1]) + 1]
     while sizes[-1] < len(taught):
         usual = max(round(sizes[-1] * REPLAY_GROWTH), sizes[-1] + REPLAY_LEAST_STEP)
         sizes.append(sizes[-1] + plan.rebuild_every if plan.rebuild_every else usual)
     starts = [int(taught[size - 1]) + 1 + plan.feedback_delay for size in sizes[:-1]]
+    if starts and starts[0] - plan.feedback_delay < len(order) <= starts[0]:
+        raise InputError(
+            f"With a delay of {plan.feedback_delay:,}, all {len(order):,} messages arrive before two classes "
+            "are taught. Choose a shorter delay."
+        )
     starts = [start for start in starts if start < len(order)]
     if len(starts) > MAX_REBUILDS:
         raise InputError(

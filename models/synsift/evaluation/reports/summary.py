@@ -65,7 +65,7 @@ def describe(evaluation: Evaluation) -> list[str]:
     sizes = ", ".join(f"{size:,} {name}" for name, size in zip(corpus.classes, corpus.sizes, strict=True))
     protocol = PROTOCOLS[plan.protocol or "split"].replace("k-fold", f"{plan.folds}-fold")
     if plan.protocol in ("split", "time"):
-        protocol += f", {100 - 100 * plan.test_share:.0f}/{100 * plan.test_share:.0f}"
+        protocol += f", {100 - 100 * plan.test_share:g}/{100 * plan.test_share:g}"
     lines = [
         f"{corpus.name} ({corpus.layout}): {sizes}; {corpus.duplicates:,} duplicates; "
         f"{len(corpus.unreadable):,} unreadable. Fingerprint {corpus.fingerprint}.",
