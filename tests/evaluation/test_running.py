@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from support.corpus import COMMON_WORDS, HAM_WORDS, SPAM_WORDS, labelled_texts, write_table
+from support.teaching import mail, put
 from synsift.common.errors import InputError, SettingsError
 from synsift.evaluation import fitting
 from synsift.evaluation.comparing import misclassified
@@ -34,10 +35,23 @@ def run(corpus, workers=ALONE, **plan):
     return evaluate(corpus, Plan(**plan), workers=workers)
 
 
-def test_an_evaluation_scores_as_the_trained_filter_would(corpus):
+def test_plain_text_scores_as_if_no_view_read_headers(corpus):
+    views = [view for view in PipelineSettings().features.views if not view.startswith("header")]
+    (usual, outcomes), (without, expected) = run(corpus), run(corpus, changes={"features.views": views})
+    assert outcomes.outcomes == expected.outcomes
+    assert usual.runs[0].figures.features_before == without.runs[0].figures.features_before
+    assert "headers" in usual.runs[0].settings["features.views"]  # which --apply would make the home's
+    with pytest.raises(InputError, match="plain text"):
+        run(corpus, changes={"features.views": ["headers"]})
+
+
+def test_an_evaluation_scores_as_the_trained_filter_would(tmp_path):
+    for number, (label, text) in enumerate(labelled_texts()):
+        put(tmp_path / label / f"{number}.eml", mail(text, subject=str(number)))
+    corpus = load_corpus(tmp_path)
     evaluation, details = run(corpus)
     (fold,), _ = make_folds(corpus, evaluation.plan)
-    X = Extractor(PipelineSettings()).count(list(corpus.messages)).matrix()
+    X = Extractor(PipelineSettings(), marks=corpus.marks).count(list(corpus.messages)).matrix()
     trained = train_model(
         X[fold.train], corpus.labels[fold.train], PipelineSettings(), groups=corpus.groups[fold.train]
     )

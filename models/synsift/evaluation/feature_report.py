@@ -38,14 +38,11 @@ def feature_report(
         for name in ("fuzzy", *RIVALS)
     }
     chosen = kept.pop("fuzzy")
-    # Plain text has a few features on the headers' side, which only mark where headers would begin.
-    has_headers = any(message.headers for message in corpus.messages)
-    is_real = np.array([has_headers or view.side == "content" for view in VIEWS])[views]
     totals, as_share = ClassTotals(counts, y), pipeline.selection.z == "share"
-    papers = _Graded(fuzzy.grade(totals, as_share), totals, corpus, is_real)
-    scaled = _Graded(fuzzy.grade_scaled(totals, as_share, views), totals, corpus, is_real)
+    papers = _Graded(fuzzy.grade(totals, as_share), totals, corpus)
+    scaled = _Graded(fuzzy.grade_scaled(totals, as_share, views), totals, corpus)
     tallies, listed = [], np.zeros(len(views), bool)
-    for number in np.unique(views[is_real]).tolist():
+    for number in np.unique(views).tolist():
         view = VIEWS[number]
         most = MOST_WORDS_IN_A_CELL if view.name in ("words", "concepts") else MOST_OTHERS_IN_A_CELL
         for graded in (papers, scaled):
@@ -69,9 +66,9 @@ def feature_report(
         run,
         fuzzy.BANDS,
         _labels(fuzzy.DECISIONS),
-        papers.cells(is_real),
+        papers.cells(np.ones_like(chosen)),
         papers.cells(chosen),
-        {name: int((theirs & chosen & is_real).sum()) for name, theirs in kept.items()},
+        {name: int((theirs & chosen).sum()) for name, theirs in kept.items()},
         rows,
         _labels(fuzzy.SCALED_DECISIONS),
         tallies,
@@ -81,15 +78,12 @@ def feature_report(
 class _Graded:
     """The features by one rule. `order` has their columns, best first."""
 
-    def __init__(
-        self, grades: fuzzy.Grades, totals: ClassTotals, corpus: Corpus, is_real: NDArray[np.bool_]
-    ) -> None:
-        terms, classes = fuzzy.rank(grades)
-        self.order = terms[is_real[terms]]
+    def __init__(self, grades: fuzzy.Grades, totals: ClassTotals, corpus: Corpus) -> None:
+        self.order, classes = fuzzy.rank(grades)
         self._grades, self._largest = grades, grades.y.max(axis=1)
         self._class_names = [corpus.info.classes[label] for label in totals.classes]
-        self._class_of = np.zeros(len(is_real), np.intp)
-        self._class_of[terms] = classes
+        self._class_of = np.zeros(grades.y.shape[1], np.intp)
+        self._class_of[self.order] = classes
         best = grades.at((self._class_of[self.order], self.order))
         self._cells = best.x_band * len(fuzzy.BANDS) + best.y_band
 

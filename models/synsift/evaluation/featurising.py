@@ -6,13 +6,16 @@ from typing import Any
 
 import joblib
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 
+from synsift.common.errors import InputError
 from synsift.evaluation.corpora import Corpus
 from synsift.evaluation.corpora.shelf import unpacked
 from synsift.evaluation.pool import Pool
 from synsift.evaluation.splits import Rows
 from synsift.features import WIDTH, Counts, Extractor
+from synsift.features.views import VIEWS
 from synsift.lexicon.languages import Languages
 from synsift.mail.marks import Marks
 from synsift.progress import Progress
@@ -26,6 +29,7 @@ def featurise(
 ) -> tuple[Any, float]:
     """The matrix, in two bytes a count to save memory, and the processor time that it took."""
     batches = corpus.messages.batches()
+    pipeline = pipeline if corpus.has_headers else _without_headers(pipeline)
     parts, seconds = [], 0.0
     for part, spent in pool.map(
         _count, ((pipeline, corpus.marks, corpus.languages, batch) for batch in batches)
@@ -51,6 +55,15 @@ def take(X: Any, rows: Rows) -> sparse.csr_array:
     taken = (joblib.load(X, mmap_mode="r") if isinstance(X, Path) else X)[rows]
     taken.data = taken.data.astype(np.float32)
     return taken
+
+
+def _without_headers(pipeline: PipelineSettings) -> PipelineSettings:
+    """Even empty headers have an opening, and on that alone they would get half of a classifier's say."""
+    of_headers = {view.name for view in VIEWS if view.side == "headers"}
+    views = tuple(name for name in pipeline.features.views if name not in of_headers)
+    if not views:
+        raise InputError("This corpus is plain text, and features.views names only views of headers.")
+    return replace(pipeline, features=replace(pipeline.features, views=views))
 
 
 def _count(

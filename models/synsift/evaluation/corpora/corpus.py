@@ -56,6 +56,8 @@ class Corpus:
     """NaN where unknown."""
     is_test: NDArray[np.bool_] | None
     """The corpus's own split, if it has one."""
+    has_headers: bool
+    """False if all of it is plain text."""
     marks: Marks = NO_MARKS
     """What its messages are to be read without."""
     languages: Languages = ()
@@ -90,10 +92,12 @@ def assemble(
     names, times, sides = [], [], []
     group_of: dict[bytes, int] = {}
     fingerprint = hashlib.blake2b(digest_size=8)
+    has_headers = False
     for document in documents:
         if len(items) % 200 == 0:
             progress("Reading messages", len(items), expected if expected > len(items) else 0)
         messages.add(message := document.message())
+        has_headers |= bool(message.headers)
         key = _text_key(message)
         fingerprint.update(key + f"{document.label}\0".encode(errors="replace") + message.headers)
         group = group_of.setdefault(key, len(group_of))
@@ -117,7 +121,7 @@ def assemble(
     groups = np.array([item.group for item in items])
     is_test = np.array(sides, bool) if {True, False} <= set(sides) else None
     marks = _marks_of(messages, labels, is_test) if info.is_spam_corpus else NO_MARKS
-    return Corpus(info, items, messages, labels, groups, np.array(times, float), is_test, marks)
+    return Corpus(info, items, messages, labels, groups, np.array(times, float), is_test, has_headers, marks)
 
 
 def _marks_of(messages: Shelf, labels: NDArray[np.intp], is_test: NDArray[np.bool_] | None) -> Marks:
