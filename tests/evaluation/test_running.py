@@ -258,3 +258,12 @@ def test_a_report_says_which_columns_and_labels_it_read(tmp_path):
 def test_a_report_states_its_test_share(corpus, protocol, said):
     evaluation, _ = run(corpus, changes=WORDS, calibrated=False, protocol=protocol, test_share=0.125)
     assert said in " ".join(summary.describe(evaluation))
+
+
+def test_no_evidence_is_not_counted_as_spam_since_the_filter_would_deliver_it(tmp_path):
+    wordless = [("spam", f"zq{number}x") for number in range(40)]
+    corpus = load_corpus(write_table(tmp_path / "wordless.csv", [*labelled_texts(), *wordless]))
+    _, details = run(corpus, presets=("esdrs",))
+    (outcome,) = details.outcomes
+    rows = zip(outcome.tested, outcome.given, strict=True)
+    assert {given for row, given in rows if details.items[row].title.startswith("zq")} == {0}

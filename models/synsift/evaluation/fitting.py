@@ -29,6 +29,7 @@ from synsift.settings.ifs import IfsSettings
 from synsift.training import build_pipeline, feature_counts
 from synsift.training.pipeline import fit_classifier
 from synsift.training.sides import margins_given
+from synsift.training.trainer import blank_margin
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Fit:
     train_seconds: float
     test_seconds: float
     searched: dict[str, float] | None = None
+    blank: float = -np.inf
+    """The margin of a message with no evidence, which a threshold must exceed."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ def step_keys(pipeline: PipelineSettings) -> list[str]:
 
 def run_task(X: Any, identities: Table, y: NDArray[Any], task: Task) -> list[Fit]:
     train, test = task.fold.train, task.fold.test
-    standing = Prior.taught(identities[train], y[train]).standing(identities[test])
+    prior = Prior.taught(identities[train], y[train])
+    standing = prior.standing(identities[test])
     stages: list[_Stage] = []
     fits = []
     for settings in task.pipelines:
@@ -89,7 +93,7 @@ def run_task(X: Any, identities: Table, y: NDArray[Any], task: Task) -> list[Fit
                 step[1].reduce = FrozenEstimator(clone(reducer).fit(take(X, rows), y[rows]))
             stages.append(_fitted(key, step, stages[-1] if stages else None, X, y, task.fold))
         used = stages[: len(transformers)]
-        fits.append(_classified(used, (name, classifier), y[train], task, standing))
+        fits.append(_classified(used, (name, classifier), y[train], task, prior, standing))
     return fits
 
 
@@ -105,7 +109,7 @@ def _fitted(
 
 
 def _classified(
-    stages: list[_Stage], step: tuple[str, Any], y: NDArray[Any], task: Task, standing: Standing
+    stages: list[_Stage], step: tuple[str, Any], y: NDArray[Any], task: Task, prior: Prior, standing: Standing
 ) -> Fit:
     last, classifier, nothing = stages[-1], step[1], np.zeros(0)
     start = time.process_time()
@@ -117,15 +121,17 @@ def _classified(
     decisions = classifier.predict(last.test) if task.wants_decisions else nothing
     tested = time.process_time()
     is_confident = task.wants_decisions and isinstance(classifier, IFSClassifier)
+    whole = Pipeline([*(stage.step for stage in stages), (step[0], classifier)])
     return Fit(
         np.asarray(decisions, np.intp),
         margins_given(standing, classifier, last.test) if task.wants_margins else nothing,
         standing,
         classifier.confidence(last.test) if is_confident else nothing,
-        feature_counts(Pipeline([*(stage.step for stage in stages), (step[0], classifier)])),
+        feature_counts(whole),
         last.seconds[0] + fitted - start,
         last.seconds[1] + tested - fitted,
         searched_in(classifier) if isinstance(step[1], IFSClassifier) and step[1].settings.search else None,
+        blank_margin(whole, prior) if task.wants_margins and task.wants_decisions else -np.inf,
     )
 
 

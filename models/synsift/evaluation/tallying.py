@@ -45,7 +45,7 @@ class FoldFits:
         held_out = np.concatenate([rows for rows, _ in self.inner])
         margins = np.concatenate([fit.margins for _, fit in self.inner])
         standing = Standing.joined([fit.standing for _, fit in self.inner if fit.standing])
-        calibration = calibrate(margins, standing, labels[held_out] == 1, settings)
+        calibration = calibrate(margins, standing, labels[held_out] == 1, settings, self.fit.blank)
         return calibration.points(self.fit.margins, self.fit.standing)
 
 

@@ -98,8 +98,8 @@ def train_model(
     finally:
         pool.shutdown(cancel_futures=True)
     margins, *standing = results[:, counted]
-    prior, nothing = prior_of(counted), sparse.csr_array((1, X.shape[1]), dtype=X.dtype)
-    blank = float(_margins(fitted, nothing, prior.standing(table_in(nothing)))[0])
+    prior = prior_of(counted)
+    blank = blank_margin(fitted, prior)
     calibration = calibrate(margins, Standing(*standing), is_spam[counted], settings, blank)
     points = calibration.points(results[0], Standing(*results[1:]))
     figures = {
@@ -109,6 +109,12 @@ def train_model(
     }
     info = ModelInfo(settings, time.time(), ham, spam, *feature_counts(fitted), calibration, figures, marks)
     return Trained(fitted, prior, info, points)
+
+
+def blank_margin(fitted: Pipeline, prior: Prior) -> float:
+    """That of a message with no evidence."""
+    nothing = sparse.csr_array((1, fitted["represent"].n_features_in_), dtype=np.float32)
+    return float(_margins(fitted, nothing, prior.standing(table_in(nothing)))[0])
 
 
 def _margins(fitted: Pipeline, X: Any, standing: Standing) -> NDArray[np.float64]:
