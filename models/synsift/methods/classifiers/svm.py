@@ -13,7 +13,7 @@ from synsift.methods.stages.streamed import Streamed
 MOST_VALUES_AT_ONCE = 4_000_000
 _MOST_ROUNDS = 20
 # Rows just outside the margin stay in the working set, since the next round may need them.
-_SPARE_MARGIN = 0.05
+_SPARE_MARGIN = 0.02
 
 # liblinear and libsvm draw from one random stream a process: two fits at once would not be repeatable.
 ONE_SVM_AT_A_TIME = threading.Lock()
