@@ -158,3 +158,15 @@ def test_a_rewrite_that_moves_nothing_is_found_by_the_next_full_look_at_the_late
     append(mbox, entry(140) * grows)
     assert len(look(home, mbox).taught) == 1
     assert len(look(home, quick=False).taught) == grows
+
+
+@pytest.mark.parametrize("few_files", [0, 200])
+def test_a_move_by_copying_and_deleting_can_be_taken_back_at_once(home, maildir, monkeypatch, few_files):
+    monkeypatch.setattr(folders, "FEW_FILES", few_files)
+    here = maildir / "cur/1:2,S"
+    for place, counts in ((".Junk/cur/a:2,S", (1, 2)), ("cur/b:2,S", (2, 1)), (".Junk/cur/c:2,S", (1, 2))):
+        look(home, there := put(maildir / place, sample("ham", 1)))
+        here.unlink()
+        look(home, here)
+        assert stored_counts(home) == counts
+        here = there

@@ -71,8 +71,10 @@ def reconcile(
                 changed = list(_changed_files(root, files, known, found, settle_seconds))
                 stamps = {file.stamp for file in changed}
                 renamed[root] = {path for path, stamp in known.items() if stamp in stamps}
-                # What has left the home's own folders must teach again if it comes back.
-                if not (root.is_own and known.keys() - renamed[root]):
+                # What has left must teach again if it comes back: to the home's own folders, or from the
+                # other label, to which it was copied first. Only a listing shows that it has left.
+                left = known.keys() - renamed[root]
+                if not any(root.is_own or seen.is_contradicted(root.path, root.label, one) for one in left):
                     fresh += changed
                     continue
             known = seen.stamps(root.path, root.label)

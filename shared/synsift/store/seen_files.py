@@ -49,6 +49,14 @@ class SeenFiles:
         )
         return (self._full(row[0]) for row in rows)
 
+    def is_contradicted(self, root: str, label: Label, path: str) -> bool:
+        """Whether one of the file's messages was also seen under the other label."""
+        query = (
+            "SELECT 1 FROM sightings CROSS JOIN files ON file = id WHERE label != ? AND identity IN "
+            f"(SELECT identity FROM files CROSS JOIN sightings ON file = id WHERE {_FILE})"
+        )
+        return bool(self.db.execute(query, (label, *self._key(root, label, path))).fetchone())
+
     def held_in_same_file(self, root: str, label: Label, path: str, stamp: str, identity: bytes) -> bool:
         """Whether the message was seen in this very file, before it was renamed or restored from a backup."""
         holds = "SELECT stamp FROM files {} CROSS JOIN sightings ON file = id WHERE {} AND identity = ?"
