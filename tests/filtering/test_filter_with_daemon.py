@@ -82,3 +82,9 @@ def test_a_daemon_that_only_learns_answers_too_and_takes_its_socket_away(tmp_pat
         daemon.process.send_signal(signal.SIGTERM)
         assert daemon.process.wait() == 0
     assert not socket_path(daemon.home).exists()
+
+
+def test_a_home_that_was_moved_away_from_its_daemon_gets_no_verdict_of_the_old_place(served, home):
+    socket_path(home).parent.mkdir()
+    socket_path(home).hardlink_to(socket_path(served))
+    assert b"untrained" in output(home)

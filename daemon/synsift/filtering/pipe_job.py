@@ -41,6 +41,12 @@ def socket_path(home: Home) -> Path:
     return home.path / "run" / "filter.sock"
 
 
+def place_of(home: Home) -> tuple[int, int]:
+    """A socket goes along when its home is moved or linked elsewhere, while the daemon reads the old path."""
+    status = home.path.stat()
+    return status.st_dev, status.st_ino
+
+
 class Job(msgspec.Struct, frozen=True):
     """All of the caller's on which the verdict depends. A daemon's own `--set` has no say in it."""
 
@@ -55,7 +61,7 @@ class Job(msgspec.Struct, frozen=True):
         with contextlib.suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as daemon:
             daemon.settimeout(DAEMON_SECONDS)
             daemon.connect(str(socket_path(home)))
-            daemon.sendall(msgspec.msgpack.encode(self))
+            daemon.sendall(msgspec.msgpack.encode((place_of(home), self)))
             daemon.shutdown(socket.SHUT_WR)
             with daemon.makefile("rb") as answer:
                 return msgspec.json.decode(answer.readline(), type=Filtered)

@@ -24,6 +24,7 @@ from synsift.filtering.pipe_job import (
     Filtered,
     Job,
     own_variables,
+    place_of,
     say,
     socket_path,
 )
@@ -89,13 +90,13 @@ def run_pipe_server(home: Home) -> None:
 
 def _serve(home: Home, judge: Judge, client: socket.socket) -> None:
     with client.makefile("rb") as stream:
-        job = msgspec.msgpack.decode(stream.read(), type=Job)
+        place, job = msgspec.msgpack.decode(stream.read(), type=tuple[tuple[int, int], Job])
     for name in own_variables():
         del os.environ[name]
     os.environ.update(job.variables)
     judge.settings = settings = job.settings(home)
     judge.refresh()
-    if job.version != __version__ or judge.problem:
+    if job.version != __version__ or place != place_of(home) or judge.problem:
         return
     signal.setitimer(signal.ITIMER_PROF, settings.proxy.scan_seconds)
     ((verdict, message),) = judge.judge([job.raw], True, [job.envelope])
