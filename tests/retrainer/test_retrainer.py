@@ -23,6 +23,7 @@ from synsift.retrainer.schedule import Schedule, patience_for
 from synsift.settings import load_settings
 from synsift.settings.retrain import RetrainSettings
 from synsift.store.history import open_history
+from synsift.store.messages import open_store
 from synsift.store.versions import Versions
 
 
@@ -154,6 +155,15 @@ def test_forgetting_does_not_wait_as_a_lesson_does(trained, monkeypatch):
         teach(trained, "forget", [sample("ham", 1)])
         rebuilding.tend()
         assert len(started) == 2
+
+
+def test_taking_back_one_of_two_users_lessons_is_forgetting_although_the_label_stays(trained):
+    for teacher in ("ann@example.org", "bob@example.org"):
+        teach(trained, "spam", [sample("ham", 100)], teacher=teacher)
+    with open_store(trained.path) as store:
+        before = store.revision().latest
+        teach(trained, "forget", [sample("ham", 100)], teacher="bob@example.org")
+        assert store.revision().forgot > before
 
 
 def test_a_rebuild_that_keeps_failing_is_tried_less_and_less_often():

@@ -278,6 +278,7 @@ def _take_back(store: Store, target: Lesson, teacher: str, channel: Channel) -> 
         Lesson(0, name, None, teacher, channel, time.time(), "bulk", target.number), earlier
     )
     derive(store, name)
+    store.note_forgetting()  # a user's opinion goes only now, and may be all that changes
     return lesson.number
 
 

@@ -163,11 +163,15 @@ class Store:
             )
             self.db.execute("INSERT INTO bodies VALUES (?, ?)", (added.lastrowid, raw))
         if not lesson.label:
-            self.db.execute("UPDATE revision SET forgot = latest")
+            self.note_forgetting()
         elif lesson.manner == "repeat" and earlier[-1].manner == "repeat" and earlier[-1][2:4] == lesson[2:4]:
             # Or teaching a mailbox every night would grow the table without end.
             self.db.execute("DELETE FROM lessons WHERE number = ?", (earlier[-1].number,))
         return lesson
+
+    def note_forgetting(self) -> None:
+        """No model of an earlier revision is to stay."""
+        self.db.execute("UPDATE revision SET forgot = latest")
 
     def complete(self, identity: bytes, raw: bytes) -> None:
         """Take `raw` in place of a stored copy that is only its beginning."""
