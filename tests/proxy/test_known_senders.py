@@ -60,6 +60,7 @@ def test_a_silent_name_server_holds_up_neither_the_worker_nor_the_scanners(serve
 def test_outgoing_mail_spares_the_answer_and_a_users_block_refuses_nothing(shared_daemon, hop, tmp_path):
     no_sockets = shutil.ignore_patterns("run")
     home = Home.open(shutil.copytree(shared_daemon.home.path, tmp_path / "home", True, no_sockets))
+    (home.models / "correspondents").unlink(missing_ok=True)  # other tests' outgoing mail
     stamp = (
         b"Received: from pc (unknown [192.0.2.1])\r\n\tby mx.example.net (Postfix) with ESMTPSA id 1; Mon\r\n"
     )
