@@ -17,7 +17,7 @@ class RetrainSettings(Section, frozen=True):
         float, Meta(description="Rebuild once nothing has been taught for this long.", ge=0, le=86400)
     ] = 3
     max_wait_seconds: Annotated[
-        float, Meta(description="Rebuild after this long even if teaching goes on.", ge=0, le=86400)
+        float, Meta(description="Wait at most this long for teaching to pause.", ge=0, le=86400)
     ] = 120
     rest_factor: Annotated[
         float,

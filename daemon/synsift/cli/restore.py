@@ -8,6 +8,7 @@ from synsift.cli.options import json_option, with_site
 from synsift.cli.output import confirmed, print_json, progress_bar
 from synsift.cli.times import local_time
 from synsift.common.text import printable
+from synsift.common.wording import counted
 
 
 @click.command()
@@ -30,7 +31,7 @@ def restore(admin: Admin, file: str, yes: bool, as_json: bool) -> None:
     model = f"model {done.model}" if done.model else "no model"
     lines = [
         f"Restored the backup of {local_time(done.created)} to {done.home}: {done.ham:,} ham, "
-        f"{done.spam:,} spam, {model} and {done.scans:,} entries of history.",
+        f"{done.spam:,} spam, {model} and {counted(done.scans, 'scanned message')}.",
         *done.notes,
     ]
     if done.set_aside:
