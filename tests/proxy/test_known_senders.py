@@ -9,6 +9,7 @@ from support.smtp import MESSAGE, Client, send, wait_until
 from synsift.admin import lists
 from synsift.mail.headers import header_values
 from synsift.settings import Home
+from synsift.store.correspondents import Correspondents
 
 PADDING = (b"x" * 998 + b"\r\n") * 70
 
@@ -60,7 +61,6 @@ def test_a_silent_name_server_holds_up_neither_the_worker_nor_the_scanners(serve
 def test_outgoing_mail_spares_the_answer_and_a_users_block_refuses_nothing(shared_daemon, hop, tmp_path):
     no_sockets = shutil.ignore_patterns("run")
     home = Home.open(shutil.copytree(shared_daemon.home.path, tmp_path / "home", True, no_sockets))
-    (home.models / "correspondents").unlink(missing_ok=True)  # other tests' outgoing mail
     stamp = (
         b"Received: from pc (unknown [192.0.2.1])\r\n\tby mx.example.net (Postfix) with ESMTPSA id 1; Mon\r\n"
     )
@@ -71,7 +71,8 @@ def test_outgoing_mail_spares_the_answer_and_a_users_block_refuses_nothing(share
             client.say(b"EHLO mx.example.net")
             assert client.say(b"XFORWARD ADDR=192.0.2.1").startswith(b"250")
             client.send(letter, hello=b"", recipients=[b"someone@example.org"])
-        wait_until((home.models / "correspondents").exists)
+        known = Correspondents(home.models)  # which may already hold other tests' outgoing mail
+        wait_until(lambda: known.refresh() or any(known.written(b"<ours@example.net>", "sam@example.net")))
         with Client(daemon.address) as client:
             client.send(b"In-Reply-To: <ours@example.net>\r\n" + SPAM, **to_sam)
             lists.add(home, lists.Owner(user="sam@example.net"), "block", ["example.org"])

@@ -61,7 +61,7 @@ def test_a_home_comes_back_whole_and_owner_only_at_another_path(trained, home, r
     (file := tmp_path / "b.tar.gz").touch(0o644)
     run(trained, "backup", file)
     assert file.stat().st_mode & 0o777 == 0o600
-    assert "model 1 and 1 entries" in run(home, "restore", file)
+    assert "model 1 and 1 scanned message" in run(home, "restore", file)
     before, after = contents(trained), contents(home)
     assert before.keys() - after.keys() == {"features.db"}
     assert all(before[name] == after[name] for name in after.keys() - {"messages.db", "history.db"})
