@@ -20,7 +20,8 @@ lint: $(VENV)/.installed-dev
 # The oldest release that pyproject.toml allows of each library, and the newest Python that docs/install.md names.
 NEWEST_PYTHON := 3.14
 FLOORS := build/floors
-WHEELS := --quiet --only-binary :all: --extra gui --extra dask
+# Those named come as source alone, but are pure Python.
+WHEELS := --quiet --only-binary :all: --no-binary dkimpy --no-binary compressed-rtf --extra gui --extra dask
 FLOOR_TESTS := tests/evaluation/test_command.py tests/methods/esdrs/test_baselines.py tests/preprocessing \
     tests/mail tests/settings tests/server/test_observation.py tests/gui/test_history.py
 
