@@ -14,7 +14,7 @@ import numpy as np
 from disguises import CAMOUFLAGE, load, long_enough, mixed, rng, served
 
 from synsift.mail import parse
-from synsift.scoring.info import SPAM_POINTS
+from synsift.mail.verdict import SPAM_POINTS
 from synsift.training.figures import roc_error
 
 

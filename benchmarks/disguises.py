@@ -31,8 +31,8 @@ from synsift.mail import parse
 from synsift.mail.decoding import as_text
 from synsift.mail.mailboxes import read_messages
 from synsift.mail.survey import survey
+from synsift.mail.verdict import SPAM_POINTS
 from synsift.scoring import Model
-from synsift.scoring.info import SPAM_POINTS
 from synsift.settings import PipelineSettings
 from synsift.training import train_model
 

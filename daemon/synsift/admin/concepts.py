@@ -15,10 +15,10 @@ from synsift.admin.interface import call
 from synsift.admin.languages import definitions_of
 from synsift.common.errors import ModelError
 from synsift.lexicon import SYNSETS, load_lexicon
+from synsift.mail.verdict import Label
 from synsift.progress import Progress, silent
 from synsift.settings import Home, PipelineSettings
 from synsift.store.languages import LanguageFiles
-from synsift.store.lessons import Label
 from synsift.store.messages import open_store
 
 if TYPE_CHECKING:

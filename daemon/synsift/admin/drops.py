@@ -19,10 +19,9 @@ from synsift.mail.batching import batches
 from synsift.mail.filing import REASONS
 from synsift.mail.intake import PICKED_OUT, Account, Mailbox
 from synsift.mail.mailboxes import RawMessage
-from synsift.mail.verdict import Verdict
+from synsift.mail.verdict import Label, Verdict
 from synsift.progress import Cancelled, Progress, silent
 from synsift.settings import Home, Settings
-from synsift.store.lessons import Label
 
 MOST_LISTED = 2000
 

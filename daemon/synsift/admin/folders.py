@@ -11,8 +11,9 @@ from synsift.learning.folders import read_every_root
 from synsift.learning.roots import Root, full_path, watched_roots
 from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.imap.urls import is_imap
+from synsift.mail.verdict import Label
 from synsift.settings import Home, Settings, load_settings
-from synsift.store.lessons import LABELS, Label
+from synsift.store.lessons import LABELS
 
 
 @call("reads")

@@ -15,10 +15,9 @@ from synsift.admin.undoing import Done, lessons_of
 from synsift.common.errors import InputError
 from synsift.learning.teaching import Action, Report, learn
 from synsift.mail.mailboxes import RawMessage
-from synsift.mail.verdict import label_for
+from synsift.mail.verdict import Label, label_for
 from synsift.settings import Home, Settings
 from synsift.store.history import Query, Refuser, ScannedMail, SortKey, open_history
-from synsift.store.lessons import Label
 from synsift.store.messages import open_store
 
 REFUSERS: tuple[Refuser, ...] = ("next hop", "filter")

@@ -12,9 +12,10 @@ from synsift.learning import teaching
 from synsift.mail import parse
 from synsift.mail.fields import header_end, header_start
 from synsift.mail.mailboxes import RawMessage
+from synsift.mail.verdict import Label
 from synsift.settings import Home, Settings
 from synsift.store.influence import Reach
-from synsift.store.lessons import ADMINISTRATOR, Channel, Label, Lesson
+from synsift.store.lessons import ADMINISTRATOR, Channel, Lesson
 from synsift.store.messages import Store, open_store
 
 

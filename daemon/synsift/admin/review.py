@@ -12,11 +12,10 @@ from synsift.filtering.judge import Judge
 from synsift.learning.quality_gate import load_scores
 from synsift.mail import parse
 from synsift.mail.mailboxes import RawMessage
-from synsift.scoring.info import SPAM_POINTS
+from synsift.mail.verdict import SPAM_POINTS, Label
 from synsift.settings import Home, Settings
 from synsift.store.corrections import Corrections
 from synsift.store.history import Query, ScannedMail, open_history
-from synsift.store.lessons import Label
 from synsift.store.messages import open_store
 from synsift.store.versions import Versions
 

@@ -14,11 +14,12 @@ import numpy as np
 
 from synsift.filtering.judge import Judge
 from synsift.mail import Message, parse
+from synsift.mail.verdict import Label
 from synsift.scoring import Model
 from synsift.scoring.resemblance import Sketches, likenesses, load_sketches, sketches_of
 from synsift.settings import Home
 from synsift.store.database import StoreError
-from synsift.store.lessons import Label, standing
+from synsift.store.lessons import standing
 from synsift.store.messages import Store, open_store
 from synsift.store.versions import Versions
 

@@ -20,9 +20,9 @@ from synsift.learning.teachers import FEWEST_SCANNED
 from synsift.learning.trigger import why_due
 from synsift.mail.addresses import mailbox_of, spellings
 from synsift.mail.imap.urls import is_imap
+from synsift.mail.verdict import SPAM_POINTS
 from synsift.readiness import missing_for_training
 from synsift.retrainer import imap_watches
-from synsift.scoring.info import SPAM_POINTS
 from synsift.server.greeting import NextHopProbe, probe_next_hop
 from synsift.server.state import DEFERRAL, DaemonState, daemon_state
 from synsift.server.state import LoggedError as LoggedError

@@ -8,10 +8,9 @@ from synsift.common.errors import InputError
 from synsift.learning.teaching import Report, learn
 from synsift.mail.batching import batches
 from synsift.mail.mailboxes import RawMessage
-from synsift.mail.verdict import Verdict
+from synsift.mail.verdict import Label, Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
-from synsift.store.lessons import Label
 from synsift.store.messages import open_store
 
 

@@ -26,13 +26,13 @@ from synsift.mail.identity import identity
 from synsift.mail.imap.logins import Logins, Passwords
 from synsift.mail.intake import Reading
 from synsift.mail.unwrapping import unwrapped
+from synsift.mail.verdict import Label
 from synsift.progress import Cancelled, Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.settings import Home, Settings, load_settings
 from synsift.settings.extras import check_extras
 from synsift.store import ham_survey, people
 from synsift.store.languages import LanguageFiles
-from synsift.store.lessons import Label
 from synsift.store.locks import is_locked, locked
 from synsift.store.messages import Store, open_store
 from synsift.store.senders import keep_letters

@@ -18,6 +18,7 @@ from synsift.lexicon.languages import Language, Languages
 from synsift.mail import parse
 from synsift.mail.marks import NO_MARKS, Marks
 from synsift.mail.survey import survey
+from synsift.mail.verdict import Label
 from synsift.progress import Progress, silent
 from synsift.scoring.model import Model
 from synsift.settings import Home, PipelineSettings
@@ -25,7 +26,7 @@ from synsift.store import feature_cache
 from synsift.store.database import DamagedError
 from synsift.store.feature_cache import open_cache
 from synsift.store.languages import LanguageFiles
-from synsift.store.lessons import LABELS, Label
+from synsift.store.lessons import LABELS
 from synsift.store.messages import Revision, Store, Stored, open_store
 from synsift.store.versions import Versions
 

@@ -17,15 +17,15 @@ from synsift.store.messages import Store
 def derive(store: Store, name: bytes) -> None:
     """After any change to a message's lessons."""
     lessons = store.lessons_on(name)
-    _derive_opinions(store, name, lessons)
     deciding = site_lesson(lessons)
+    _derive_opinions(store, name, lessons, deciding)
     # `train` builds a model before it returns, so its labels need no stopgap.
     is_correction = deciding and deciding.teacher == ADMINISTRATOR and deciding.channel != "train"
     raw = store.raw(name) if is_correction else None
     store.set_fingerprint(name, None if raw is None else corrections.pack(parse(raw)))
 
 
-def _derive_opinions(store: Store, name: bytes, lessons: list[Lesson]) -> None:
+def _derive_opinions(store: Store, name: bytes, lessons: list[Lesson], for_site: Lesson | None) -> None:
     if all(lesson.teacher == ADMINISTRATOR for lesson in lessons):
         return
     users = [one for one in newest_by_teacher(lessons) if one.teacher and one.channel != "train"]
@@ -40,7 +40,6 @@ def _derive_opinions(store: Store, name: bytes, lessons: list[Lesson]) -> None:
                 author = msgspec.structs.replace(author, author=0)
             topic = author.series or int.from_bytes(name[:7])
             store.opinions.add(one, topic, author, corrections.pack(message) if matters else None)
-    for_site = site_lesson(lessons)
     store.opinions.set_site_lesson(name, for_site.number if for_site else None)
 
 

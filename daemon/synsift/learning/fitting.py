@@ -12,12 +12,14 @@ from synsift.learning import quality_gate
 from synsift.learning.dataset import load_dataset, tidy_cache
 from synsift.learning.trigger import pipeline_values
 from synsift.lexicon.languages import Languages
+from synsift.mail.verdict import Label
 from synsift.progress import Progress
 from synsift.readiness import missing_for_training
 from synsift.scoring import resemblance
-from synsift.settings import Home, Settings
+from synsift.settings import Home, Settings, settings_from
+from synsift.settings.catalogue import catalogue
 from synsift.store.languages import checksums_of
-from synsift.store.lessons import Label, standing
+from synsift.store.lessons import standing
 from synsift.store.messages import open_store
 from synsift.store.versions import Version, Versions
 
@@ -81,6 +83,11 @@ def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes,
     )
     scores = quality_gate.scores_of(data.messages, trained.cross_validated)
     return Fit(trained, scores, sketches, data.revision.latest, settings, data.languages)
+
+
+def settings_of(version: Version) -> Settings:
+    """Those that it was built with, as far as this release has them."""
+    return settings_from({key: value for key, value in version.pipeline.items() if key in catalogue()})
 
 
 def still_taught(home: Home, scores: quality_gate.Scores) -> dict[bytes, Label]:

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from synsift.mail.addresses import mailbox_of
 from synsift.mail.imap.urls import is_imap, parse_url
-from synsift.store.lessons import ADMINISTRATOR, Label, Lesson, labelling_of
+from synsift.mail.verdict import Label
+from synsift.store.lessons import ADMINISTRATOR, Lesson, labelling_of
 
 Decision = Literal["lesson", "correction", "superseded", "own_verdict"]
 """A correction may count as picked out. A superseded message was labelled otherwise since it got there."""

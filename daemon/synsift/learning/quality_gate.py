@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.common.files import replacing
-from synsift.scoring.info import SPAM_POINTS
-from synsift.store.lessons import Label
+from synsift.mail.verdict import SPAM_POINTS, Label
 from synsift.store.messages import Stored
 
 SCORES = np.dtype([("identity", "V16"), ("is_spam", "?"), ("points", "<f4")])

@@ -8,8 +8,9 @@ from synsift.learning.folder_policy import owner_of
 from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.mail.mail_root import UserMailbox, find_mailboxes
 from synsift.mail.mailboxes import OnUnreadable
+from synsift.mail.verdict import Label
 from synsift.settings import Home, Settings
-from synsift.store.lessons import ADMINISTRATOR, Label
+from synsift.store.lessons import ADMINISTRATOR
 
 
 class Root(NamedTuple):

@@ -27,10 +27,11 @@ from synsift.mail.mail_root import UserMailbox
 from synsift.mail.mailboxes import RawMessage, messages_in
 from synsift.mail.receipt import receipt_time
 from synsift.mail.unwrapping import unwrapped
+from synsift.mail.verdict import Label
 from synsift.progress import Progress
 from synsift.settings import Home, Settings
 from synsift.store.erased import is_erased, unerased, user_erased_at
-from synsift.store.lessons import LABELS, Label, labelling_of
+from synsift.store.lessons import LABELS, labelling_of
 from synsift.store.messages import Store, open_store
 from synsift.store.senders import keep_letters
 

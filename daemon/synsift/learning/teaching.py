@@ -24,20 +24,11 @@ from synsift.mail.intake import PICKED_OUT, Account, Reading, Unreadable
 from synsift.mail.letters import filed_letter
 from synsift.mail.mailboxes import RawMessage
 from synsift.mail.unwrapping import originals, reported_in, unwrapped
-from synsift.mail.verdict import Verdict
+from synsift.mail.verdict import Label, Verdict
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
 from synsift.store import corrections, correspondents, people, senders
-from synsift.store.lessons import (
-    ADMINISTRATOR,
-    Channel,
-    Label,
-    Lesson,
-    Manner,
-    labelling_of,
-    standing,
-    undone,
-)
+from synsift.store.lessons import ADMINISTRATOR, Channel, Lesson, Manner, labelling_of, standing, undone
 from synsift.store.limits import limits_in_force
 from synsift.store.messages import Store, open_store
 from synsift.store.unwrap_stored import unwrap_stored

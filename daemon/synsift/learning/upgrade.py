@@ -3,13 +3,12 @@
 from synsift.common.errors import ModelError, OutdatedModel
 from synsift.learning import quality_gate
 from synsift.learning.build import rebuild, rebuilding
-from synsift.learning.fitting import fit, lacking, still_taught
+from synsift.learning.fitting import fit, lacking, settings_of, still_taught
 from synsift.learning.teaching import Report, settle
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.scoring import Model
-from synsift.settings import Home, Settings, load_settings, settings_from
-from synsift.settings.catalogue import catalogue
+from synsift.settings import Home, Settings, load_settings
 from synsift.store import ham_survey
 from synsift.store.messages import open_store
 from synsift.store.versions import Version, Versions
@@ -64,7 +63,7 @@ def _convert_corrections(home: Home, settings: Settings) -> None:
 
 def _refit(home: Home, versions: Versions, version: Version, progress: Progress) -> None:
     labels = still_taught(home, quality_gate.load_scores(versions.scores_file(version.number)))
-    settings = settings_from({key: value for key, value in version.pipeline.items() if key in catalogue()})
+    settings = settings_of(version)
     refitted = fit(home, settings, progress, None if lacking(labels) else labels)
     refitted.save(versions, version.number, version.refusal, version.created)
 

@@ -8,10 +8,9 @@ import time
 from collections.abc import Collection
 
 from synsift.learning import quality_gate
-from synsift.learning.fitting import fit, lacking, still_taught
+from synsift.learning.fitting import fit, lacking, settings_of, still_taught
 from synsift.progress import Progress
-from synsift.settings import Home, settings_from
-from synsift.settings.catalogue import catalogue
+from synsift.settings import Home
 from synsift.store.messages import open_store
 from synsift.store.versions import Rebuild, Version, Versions
 
@@ -54,7 +53,7 @@ def _refit(home: Home, versions: Versions, version: Version, progress: Progress)
     labels = still_taught(home, quality_gate.load_scores(versions.scores_file(version.number)))
     if lacking(labels):
         return None
-    settings = settings_from({key: value for key, value in version.pipeline.items() if key in catalogue()})
+    settings = settings_of(version)
     new = fit(home, settings, progress, labels).save(versions, versions.next_number())
     with open_store(home.path) as store:
         revision, listed = store.listing()

@@ -30,7 +30,7 @@ from synsift.mail import Message
 from synsift.mail.envelope import Envelope
 from synsift.mail.marks import Marks
 from synsift.mail.proof import Proof
-from synsift.mail.verdict import Verdict, label_for
+from synsift.mail.verdict import Label, Verdict, label_for
 from synsift.methods.ifs.classifier import IFSClassifier
 from synsift.readiness import missing_for_training
 from synsift.scoring import Model
@@ -40,7 +40,6 @@ from synsift.settings.verdict import VerdictSettings
 from synsift.store import ham_survey
 from synsift.store.corrections import Corrections
 from synsift.store.fingerprints import files
-from synsift.store.lessons import Label
 from synsift.training import feature_counts, train_model
 
 

@@ -5,10 +5,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.mail.marks import NO_MARKS, Marks
+from synsift.mail.verdict import SPAM_POINTS
 from synsift.scoring.prior import Standing
 from synsift.settings import PipelineSettings
 
-SPAM_POINTS = 5.0
 _UNSURE_POINTS, _ROOM = 4.5, 0.4
 
 

@@ -18,12 +18,13 @@ from synsift.features.extractor import batches
 from synsift.features.layout import Occurrences
 from synsift.features.translation import Translator
 from synsift.mail import Message
+from synsift.mail.verdict import SPAM_POINTS
 from synsift.methods.weighting.frequency import term_frequencies
 from synsift.scoring.crediting import feature_evidence, identity_evidence, passage_evidence
 from synsift.scoring.evidence import Evidence
 from synsift.scoring.file import Arrays, outdated, read_model_file
 from synsift.scoring.heads import Head, SidedHead, load_head, route_shares
-from synsift.scoring.info import SPAM_POINTS, ModelInfo
+from synsift.scoring.info import ModelInfo
 from synsift.scoring.prior import Prior, Standing
 from synsift.scoring.readings import hides_much, passages, passes_on, unhidden
 from synsift.scoring.rows import Rows, Scaling

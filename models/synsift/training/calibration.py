@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from synsift.scoring.info import SPAM_POINTS, Calibration
+from synsift.mail.verdict import SPAM_POINTS
+from synsift.scoring.info import Calibration
 from synsift.scoring.prior import Standing
 from synsift.settings import PipelineSettings
 

@@ -15,10 +15,10 @@ from synsift.common.errors import ModelError
 from synsift.features.identity_table import table_in
 from synsift.lexicon.languages import Languages
 from synsift.mail.marks import NO_MARKS, Marks
+from synsift.mail.verdict import SPAM_POINTS
 from synsift.progress import Progress, silent
 from synsift.readiness import missing_for_training
 from synsift.scoring import ModelInfo
-from synsift.scoring.info import SPAM_POINTS
 from synsift.scoring.prior import Prior, Standing
 from synsift.settings import PipelineSettings
 from synsift.training.calibration import calibrate

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from synsift.mail.fields import header_end
 from synsift.mail.headers import our_verdict
 from synsift.mail.roles import Role, standard_role
+from synsift.mail.verdict import Label
 
-Label = Literal["ham", "spam"]
 Reason = Literal[
     "deleted", "trash", "junk", "not_junk", "sent", "drafts", "separate", "flagged", "internal",
     "other_label", "labelled_spam", "not_labelled_spam", "elsewhere",

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from synsift.mail.filing import Label, Place, Reason, is_trashed, why_not_folder, why_not_message
+from synsift.mail.filing import Place, Reason, is_trashed, why_not_folder, why_not_message
 from synsift.mail.imap.urls import is_imap
 from synsift.mail.letters import Letter, filed_letter
 from synsift.mail.mailboxes import Entry, RawMessage, entries_in, is_led_astray, list_files
 from synsift.mail.roles import Role, role_of
+from synsift.mail.verdict import Label
 
 if TYPE_CHECKING:
     from synsift.mail.imap.logins import Logins

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+SPAM_POINTS = 5.0
+"""The threshold for which models are calibrated."""
+
+Label = Literal["ham", "spam"]
 VerdictLabel = Literal["ham", "unsure", "spam", "unscanned"]
 Reason = Literal[
     "model",

@@ -13,9 +13,9 @@ import msgspec
 
 from synsift.common.files import write_if_changed
 from synsift.mail import Message
+from synsift.mail.verdict import Label
 from synsift.store import ham_survey
 from synsift.store.fingerprints import Anchor, Fingerprint, Words, anchors, files, fingerprint, probes, runs
-from synsift.store.lessons import Label
 from synsift.store.likeness import Ordinary, likeness, own_part
 from synsift.store.messages import Store
 

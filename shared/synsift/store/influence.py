@@ -15,11 +15,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from synsift.store.lessons import Label
+from synsift.mail.verdict import SPAM_POINTS, Label
 
 SEVERAL = 3
 # In points, where typical ham has 0, the threshold is 5, and typical spam has about 8.
-SPAM_POINTS = 5.0
 SURE_OF_HAM = 2.5
 SURE_OF_SPAM = 7.0
 BURST_LESSONS = 15

@@ -7,7 +7,8 @@ Their order is that of their numbers: the clock, which may step back, is only fo
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-Label = Literal["ham", "spam"]
+from synsift.mail.verdict import Label
+
 LABELS: tuple[Label, ...] = ("ham", "spam")
 Channel = Literal["train", "learn", "folder", "spamd", "history", "gui"]
 Manner = Literal["bulk", "repeat", "correction", "confirmation"]

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synsift.common.wording import DAY
+from synsift.mail.verdict import Label
 from synsift.store.database import opened, transaction
 from synsift.store.influence import taught_as
-from synsift.store.lessons import Label, Labelling, Lesson, labelling_of, standing
+from synsift.store.lessons import Labelling, Lesson, labelling_of, standing
 from synsift.store.messages_schema import MIGRATIONS
 from synsift.store.opinions import Opinions
 

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from synsift.mail.verdict import Label
 from synsift.store.authorship import Authorship
 from synsift.store.influence import Influence, Opinion, influences
-from synsift.store.lessons import Label, Lesson
+from synsift.store.lessons import Lesson
 
 _JOINED = "opinions JOIN lessons ON number = opinions.lesson"
 _TOPICS = "topic IN (SELECT topic FROM opinions WHERE matters)"

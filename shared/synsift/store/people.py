@@ -12,12 +12,12 @@ import msgspec
 
 from synsift.common.files import hand_to_folder_owner, write_if_changed
 from synsift.mail import Message
+from synsift.mail.verdict import Label
 from synsift.store import corrections
 from synsift.store.authorship import Authorship, Vouching
 from synsift.store.corrections import Corrections
 from synsift.store.hashed_tables import hashed
 from synsift.store.influence import Opinion, is_expected
-from synsift.store.lessons import Label
 from synsift.store.messages import Store
 from synsift.store.opinions import Reaching
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from synsift.mail.bookmarks import Bookmark
 from synsift.mail.imap.urls import is_imap
-from synsift.store.lessons import Label
+from synsift.mail.verdict import Label
 from synsift.store.messages import Store
 
 _UNWATCHED_SECONDS = 30 * 86400

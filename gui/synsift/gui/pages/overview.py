@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QStackedWidget, QWidget
 from synsift.admin.history import Period, verdicts_over_time
 from synsift.admin.interface import request
 from synsift.admin.status import LoggedError, Status
-from synsift.common.wording import UNITS, ago
+from synsift.common.wording import DAY, ago
 from synsift.gui import wording
 from synsift.gui.backend import CallError
 from synsift.gui.condition import condition
@@ -26,9 +26,8 @@ from synsift.gui.widgets.labels import Figure, label, restyle
 from synsift.gui.widgets.layouts import STRETCH, card, column, panel, row
 from synsift.gui.widgets.signs import Glyph, OrEmpty
 from synsift.gui.widgets.tables import Column, Table, count_column
-from synsift.scoring.info import SPAM_POINTS
+from synsift.mail.verdict import SPAM_POINTS
 
-DAY = UNITS["day"]
 VERDICTS = ("ham", "unsure", "spam", "unscanned")
 MODEL_FACTS = ("Built", "Learned from", "Features", "Ham flagged", "Spam missed", "1−ROCA")
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from synsift.common.errors import InputError
 from synsift.evaluation.corpora.files import Entry
 from synsift.evaluation.results import Skipped
-from synsift.mail.filing import Label
 from synsift.mail.imap.logins import Logins
 from synsift.mail.intake import Account, open_imap
+from synsift.mail.verdict import Label
 from synsift.progress import Progress
 
 

@@ -18,13 +18,14 @@ from synsift.evaluation.corpora.tables import read_tables
 from synsift.evaluation.plans import CorpusSource
 from synsift.evaluation.results import HAM, SPAM, Skipped
 from synsift.mail import Message
-from synsift.mail.filing import Label, later_label
+from synsift.mail.filing import later_label
 from synsift.mail.identity import identity
 from synsift.mail.imap.logins import Logins
 from synsift.mail.imap.urls import is_imap, parse_url
 from synsift.mail.intake import why_not_entry
 from synsift.mail.mailboxes import RawMessage, entries_in
 from synsift.mail.unwrapping import unwrapped
+from synsift.mail.verdict import Label
 from synsift.progress import Progress, silent
 
 _ENRON_NAME = re.compile(r"\d+\.(\d{4}-\d\d-\d\d)\.")

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from synsift.common.errors import InputError
-from synsift.mail.filing import Label, Place, Reason, why_not_folder
+from synsift.mail.filing import Place, Reason, why_not_folder
 from synsift.mail.imap.urls import Url
 from synsift.mail.roles import Role, readable, role_of, standard_role
+from synsift.mail.verdict import Label
 
 # RFC 6154, 2. Each is also a name that `role_of` knows.
 _MARKS = ("junk", "trash", "sent", "drafts", "archive")

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from synsift.mail.batching import BATCH_BYTES, BATCH_MESSAGES
-from synsift.mail.filing import Label, Reason, why_not_message
+from synsift.mail.filing import Reason, why_not_message
 from synsift.mail.imap.connection import Connection, Listed, Refused, Renumbered, State
 from synsift.mail.imap.folders import Chosen, Folder, choose, hiding
 from synsift.mail.imap.logins import ImapError, Logins
 from synsift.mail.imap.urls import is_imap, message_url, parse_url
 from synsift.mail.letters import Letter, filed_letter
 from synsift.mail.mailboxes import MAX_MESSAGE_BYTES, RawMessage
+from synsift.mail.verdict import Label
 
 if TYPE_CHECKING:
     from synsift.mail.intake import Account

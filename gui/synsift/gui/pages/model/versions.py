@@ -14,7 +14,7 @@ from synsift.gui.widgets.labels import label
 from synsift.gui.widgets.layouts import card, row
 from synsift.gui.widgets.signs import OrEmpty
 from synsift.gui.widgets.tables import Column, Table
-from synsift.scoring.info import SPAM_POINTS
+from synsift.mail.verdict import SPAM_POINTS
 
 _TONES = {"active": "ham", "pinned": "unsure", "refused": "spam"}
 
