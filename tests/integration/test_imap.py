@@ -20,7 +20,10 @@ from support.smtp import free_port
 from support.teaching import mail, put, sample, samples, stored_counts, wait_until
 from synsift.admin import evaluations
 from synsift.common.errors import InputError
+from synsift.learning.folder_reader import Pass
 from synsift.learning.folders import read_every_root
+from synsift.learning.imap_folders import catch_up
+from synsift.learning.roots import watched_roots
 from synsift.mail.headers import tag
 from synsift.mail.identity import identity
 from synsift.mail.imap import connection, mailbox
@@ -118,18 +121,18 @@ def test_a_server_without_extensions_is_read_by_its_names(plain_server, home, mo
     assert identities(reading(home, "ham", account.url("v1.2", tls=False))) == identities([sample("ham", 3)])
 
 
-def test_folders_of_any_name_are_found_and_their_messages_can_be_named(account, own_trained, server, run):
-    server.admit(own_trained, account)
+def test_folders_of_any_name_are_found_and_their_messages_can_be_named(account, trained, server, run):
+    server.admit(trained, account)
     names = {"Old mail.R&D #1?": "Old mail/R&D #1?", "Важное": "%D0%92ажное", "2024": "2024", "50%;": "50%;"}
     for number, name in enumerate(names):
         account.put(name, [sample("spam", 100 + number)])
-    said = run(own_trained, "classify", "--json", *map(account.url, names.values()))
+    said = run(trained, "classify", "--json", *map(account.url, names.values()))
     lines = list(map(json.loads, said.splitlines()))
     assert [line["verdict"] for line in lines] == ["spam"] * 4
-    run(own_trained, "learn", "--ham", lines[0]["source"], lines[3]["source"])
-    assert [label_of(own_trained, sample("spam", 100 + n)) for n in range(4)] == ["ham", None, None, "ham"]
-    assert "correction" in run(own_trained, "explain", "--json", lines[0]["source"])
-    assert "It has 2024, 50%;, INBOX" in run(own_trained, "classify", account.url("Typo"), status=1)
+    run(trained, "learn", "--ham", lines[0]["source"], lines[3]["source"])
+    assert [label_of(trained, sample("spam", 100 + n)) for n in range(4)] == ["ham", None, None, "ham"]
+    assert "correction" in run(trained, "explain", "--json", lines[0]["source"])
+    assert "It has 2024, 50%;, INBOX" in run(trained, "classify", account.url("Typo"), status=1)
 
 
 def test_all_mail_gives_only_what_was_archived(account, home):
@@ -279,6 +282,20 @@ def test_a_watch_learns_moves_and_outlives_a_dropped_connection(server, plain_se
     assert stored_counts(home) == (1, 2)
 
 
+def test_a_move_teaches_although_only_the_folder_that_it_left_was_looked_at_meanwhile(account, home):
+    account.put("INBOX", samples("ham", 1))
+    account.put("Nope", [missed := sample("spam", 1)], when=datetime.datetime(2026, 5, 1))
+    settings = save_settings(home, {"watch.ham": [account.url("INBOX")], "watch.spam": [account.url("Nope")]})
+    read_every_root(home, settings)
+    inbox = next(root for root in watched_roots(home, settings) if root.path == account.url("INBOX"))
+    for source, target in [("Nope", "INBOX"), ("INBOX", "Nope")]:
+        account.move(source, target)
+        catch_up(home, settings, inbox, Pass())
+    assert label_of(home, missed) == "ham"
+    read_every_root(home, settings)
+    assert label_of(home, missed) == "spam"
+
+
 def test_a_watch_fetches_only_what_is_new_and_teaches_nothing_twice(account, home, run, monkeypatch):
     account.put("INBOX", samples("ham", 3))
     account.put("Nope", [sample("ham", 2)])
@@ -343,13 +360,13 @@ def test_a_silent_server_holds_up_nothing(home):
 
 
 def test_over_ssh_the_server_reads_the_account_but_not_for_a_help_desk(
-    account, own_trained, server, tmp_path, monkeypatch
+    account, trained, server, tmp_path, monkeypatch
 ):
-    server.admit(own_trained, account)
+    server.admit(trained, account)
     account.put("INBOX", samples("ham", 1, 100))
     for option, expected in (("", '"verdict": "ham"'), ("--read-only", "opens no IMAP account")):
         ssh = tmp_path / "ssh"
-        ssh.write_text(f"#!/bin/sh\nexec {' '.join(SYNSIFT)} admin --home {own_trained.path} {option}\n")
+        ssh.write_text(f"#!/bin/sh\nexec {' '.join(SYNSIFT)} admin --home {trained.path} {option}\n")
         ssh.chmod(0o700)
         monkeypatch.setenv("SYNSIFT_SSH", str(ssh))
         assert expected in invoke("classify", "--ssh=mx", "--json", account.url()).output

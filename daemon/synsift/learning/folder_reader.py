@@ -27,6 +27,7 @@ from synsift.mail.mailboxes import RawMessage
 from synsift.mail.receipt import receipt_time
 from synsift.mail.roles import Role
 from synsift.mail.unwrapping import unwrapped
+from synsift.mail.verdict import Label
 from synsift.settings import Home, Settings
 from synsift.store import correspondents, history, senders
 from synsift.store.database import StoreError
@@ -221,9 +222,7 @@ class Reader:
         if root.is_own and self._learned_in.get(name) == root:
             return  # one more copy says no more
         # Asked again, it would look for each copy under the other label, and find them all there.
-        has_moved = (name, root) not in self._traced and self.seen.leave(
-            name, "spam" if root.label == "ham" else "ham"
-        )
+        has_moved = (name, root) not in self._traced and self._has_left_other_label(file, name)
         self._traced.add((name, root))
         lessons = [one for one in self.store.lessons_on(name) if one.teacher in (root.owner, ADMINISTRATOR)]
         sighting = Sighting(
@@ -257,6 +256,15 @@ class Reader:
                     self.registrar,
                 )
             )
+
+    def _has_left_other_label(self, file: File, name: bytes) -> bool:
+        root = file.root
+        other: Label = "spam" if root.label == "ham" else "ham"
+        if self.seen.leave(name, other):
+            return True
+        # The other folder may have been looked at first, and a server does not tell when a message was moved.
+        is_since_last_look = is_imap(file.path) and self.seen.looked_after(root.path, root.label) >= 0
+        return is_since_last_look and not self.seen.lies_under(name, other)
 
     def _forget_fragment(self, file: File, raw: bytes) -> None:
         """If a writer paused for long enough, the start of this message was taken for a whole one."""

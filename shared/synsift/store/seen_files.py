@@ -10,12 +10,13 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from synsift.common.wording import DAY
 from synsift.mail.bookmarks import Bookmark
 from synsift.mail.imap.urls import is_imap
 from synsift.mail.verdict import Label
 from synsift.store.messages import Store
 
-_UNWATCHED_SECONDS = 30 * 86400
+_UNWATCHED_SECONDS = 30 * DAY
 _FILE = "root = ? AND label = ? AND path = ?"
 
 
@@ -56,6 +57,10 @@ class SeenFiles:
             f"(SELECT identity FROM files CROSS JOIN sightings ON file = id WHERE {_FILE})"
         )
         return bool(self.db.execute(query, (label, *self._key(root, label, path))).fetchone())
+
+    def lies_under(self, identity: bytes, label: Label) -> bool:
+        query = "SELECT 1 FROM sightings CROSS JOIN files ON file = id WHERE identity = ? AND label = ?"
+        return bool(self.db.execute(query, (identity, label)).fetchone())
 
     def held_in_same_file(self, root: str, label: Label, path: str, stamp: str, identity: bytes) -> bool:
         """Whether the message was seen in this very file, before it was renamed or restored from a backup."""

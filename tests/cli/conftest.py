@@ -1,6 +1,0 @@
-import pytest
-
-
-@pytest.fixture
-def trained(own_trained):
-    return own_trained
