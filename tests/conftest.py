@@ -1,14 +1,14 @@
 import os
+import signal
 
-import pytest
-
-from support.teaching import trained_home
 from synsift.settings.lists import NAME_SERVER_VARIABLE, NO_NAME_SERVER
 
 # No test, and no program that one starts, asks this machine's name servers.
 os.environ[NAME_SERVER_VARIABLE] = NO_NAME_SERVER
 # Nor does the doctor look at this machine's own Postfix and Dovecot.
 os.environ["MAIL_CONFIG"] = os.environ["CONFIG_FILE"] = "/nonexistent"
+# A run in the background ignores Ctrl+C, and so would each command that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 pytest_plugins = ["support.homes", "support.daemons", "support.sshd"]
 
@@ -25,9 +25,3 @@ except ImportError as error:
         terminalreporter.write_line(_left_out)
 else:
     pytest_plugins.append("pytestqt.plugin")
-
-
-@pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    """Shared, so tests change nothing in it."""
-    return trained_home(tmp_path_factory.mktemp("shared") / "a home")

@@ -70,8 +70,10 @@ def connected(home, *options, before=()):
 
 
 @pytest.fixture(scope="module")
-def home(trained, tmp_path_factory):
-    return Home.open(shutil.copytree(trained.path, tmp_path_factory.mktemp("far") / "home", symlinks=True))
+def home(trained_original, tmp_path_factory):
+    return Home.open(
+        shutil.copytree(trained_original.path, tmp_path_factory.mktemp("far") / "home", symlinks=True)
+    )
 
 
 @pytest.fixture(scope="module")

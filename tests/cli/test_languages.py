@@ -97,8 +97,8 @@ def test_a_mistake_is_named_and_changes_nothing(home, run, tmp_path, arguments, 
     assert not (home.path / "languages").exists()
 
 
-def test_english_lessons_catch_german_wherever_the_model_goes(own_trained, run, tmp_path):
-    home, settings = own_trained, load_settings(own_trained)
+def test_english_lessons_catch_german_wherever_the_model_goes(trained, run, tmp_path):
+    home, settings = trained, load_settings(trained)
 
     def gap():
         model = Model.load(shutil.copy(home.models / "active", tmp_path / f"{os.urandom(4).hex()}.model"))
@@ -122,8 +122,8 @@ def test_english_lessons_catch_german_wherever_the_model_goes(own_trained, run, 
     assert "Only English" in run(home, "languages")
 
 
-def test_the_languages_of_the_taught_mail_are_offered_until_added(own_trained):
-    teach(own_trained, "spam", [GERMAN_SPAM + str(number).encode() for number in range(5)])
-    assert [found.code for found in languages_to_add(own_trained)] == ["deu"]
-    add_language(own_trained, "deu")
-    assert not languages_to_add(own_trained)
+def test_the_languages_of_the_taught_mail_are_offered_until_added(trained):
+    teach(trained, "spam", [GERMAN_SPAM + str(number).encode() for number in range(5)])
+    assert [found.code for found in languages_to_add(trained)] == ["deu"]
+    add_language(trained, "deu")
+    assert not languages_to_add(trained)

@@ -9,7 +9,7 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def trained_original(tmp_path_factory):
     """To be copied. It rebuilds nothing by itself, which would cost each test seconds."""
     home = trained_home(tmp_path_factory.mktemp("gui") / "home")
     save_settings(home, {"retrain.enabled": False})
@@ -17,8 +17,8 @@ def trained(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def window(qapp, trained, tmp_path_factory):
+def window(qapp, trained_original, tmp_path_factory):
     from support.gui import copy_of, opened
 
-    with opened(copy_of(trained, tmp_path_factory.mktemp("window"))) as shown:
+    with opened(copy_of(trained_original, tmp_path_factory.mktemp("window"))) as shown:
         yield shown

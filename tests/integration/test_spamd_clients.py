@@ -49,8 +49,10 @@ mailbox:
 
 
 @pytest.fixture(scope="module")
-def home(trained, tmp_path_factory):
-    home = Home.open(shutil.copytree(trained.path, tmp_path_factory.mktemp("spamd") / "home", symlinks=True))
+def home(trained_original, tmp_path_factory):
+    home = Home.open(
+        shutil.copytree(trained_original.path, tmp_path_factory.mktemp("spamd") / "home", symlinks=True)
+    )
     save_settings(home, {"lists.allow": "example.com", "lists.authserv_ids": "mx.example.org"})
     save_settings(home, {"proxy.listen": [], "spamd.listen": f"127.0.0.1:{free_port()}"})
     with serving(home):

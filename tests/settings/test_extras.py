@@ -25,11 +25,11 @@ def test_a_missing_extra_is_named_before_anything_changes(home, run, tmp_path):
     assert not home.settings_file.exists()
 
 
-def test_a_model_that_was_built_with_an_extra_goes_on_scoring(own_trained, run):
-    own_trained.settings_file.write_text('reduction.method = "sdrs"')
-    assert run(own_trained, "classify", "--json", "-", stdin=sample("spam", 100)).count('"model"') == 1
-    run(own_trained, "settings", "reduction.method=esdrs")
-    assert load_settings(own_trained).reduction.method == "esdrs"
+def test_a_model_that_was_built_with_an_extra_goes_on_scoring(trained, run):
+    trained.settings_file.write_text('reduction.method = "sdrs"')
+    assert run(trained, "classify", "--json", "-", stdin=sample("spam", 100)).count('"model"') == 1
+    run(trained, "settings", "reduction.method=esdrs")
+    assert load_settings(trained).reduction.method == "esdrs"
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -34,8 +34,8 @@ def faults(home):
     return examine
 
 
-def test_a_sound_site_has_no_fault_and_no_trace_is_left(trained, tmp_path):
-    home = Home.open(shutil.copytree(trained.path, tmp_path / "copy", symlinks=True))
+def test_a_sound_site_has_no_fault_and_no_trace_is_left(trained):
+    home = trained
     listen = dict.fromkeys(("proxy.listen", "milter.listen", "spamd.listen"), "127.0.0.1:0")
     with NextHop() as hop:
         save_settings(home, listen | {"proxy.relay": hop.address, "proxy.reject_score": 9})
@@ -46,7 +46,7 @@ def test_a_sound_site_has_no_fault_and_no_trace_is_left(trained, tmp_path):
     lines = list(map(json.loads, result.stdout.splitlines()))
     assert result.exit_code == 0 and {line["check"] for line in lines if line["state"] != "ok"} == {"traffic"}
     assert sum("judges mail" in line["text"] for line in lines) == 3 and lines[-1]["check"] == "GTUBE"
-    assert not hop.deliveries and last_scanned(home) == last_scanned(trained)
+    assert not hop.deliveries and last_scanned(home) is None
     assert checked.exit_code == 0
     assert re.fullmatch(r"SYNSIFT OK - [^|\n]+ \|( \w+=\d+s?(;\d*){3})+\n", checked.stdout)
     assert stopped.exit_code == 1 and "No daemon runs" in stopped.stdout

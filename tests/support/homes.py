@@ -16,14 +16,15 @@ def home(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def _trained_once(tmp_path_factory):
+def trained_original(tmp_path_factory):
+    """Only for other fixtures to copy."""
     return trained_home(tmp_path_factory.mktemp("trained") / "home", 40)
 
 
 @pytest.fixture
-def own_trained(_trained_once, tmp_path):
+def trained(trained_original, tmp_path):
     """A home of its own with model 1, from 40 messages a class."""
-    return Home(shutil.copytree(_trained_once.path, tmp_path / "trained", symlinks=True))
+    return Home(shutil.copytree(trained_original.path, tmp_path / "trained", symlinks=True))
 
 
 @pytest.fixture

@@ -177,8 +177,8 @@ def _write_keys_and_settings(folder, port, reached_at):
 
 
 @pytest.fixture(scope="module")
-def shared_mx(trained):
-    with mail_server(trained) as server:
+def shared_mx(trained_original):
+    with mail_server(trained_original) as server:
         yield server
 
 

@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from synsift.common.wording import DAY
 from synsift.filtering.rules import OVERWHELMING_POINTS, SILENT, Case, Ruling
 from synsift.mail.letters import replied_to
 from synsift.mail.verdict import Reason
@@ -16,7 +17,7 @@ from synsift.store.sender_histories import Histories, History, Standing
 
 # Anyone can copy a Message-ID from a list's archive, so a stranger's reply gets less, and not for long.
 STRANGER_POINTS = 1.5
-STRANGER_SECONDS = 30 * 86400
+STRANGER_SECONDS = 30 * DAY
 
 
 class Acquaintance:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from synsift.common.wording import DAY
 from synsift.mail.addresses import spellings
 from synsift.mail.letters import Letter
 from synsift.store.hashed_tables import HashedTable, hashed
 
-ADDRESS_SECONDS = 3 * 365 * 86400
-MESSAGE_ID_SECONDS = 365 * 86400
+ADDRESS_SECONDS = 3 * 365 * DAY
+MESSAGE_ID_SECONDS = 365 * DAY
 MOST_A_USER = 10_000
 """Rows. A stolen account that writes to the world pushes out only its own."""
 
