@@ -37,9 +37,8 @@ def test_little_work_starts_no_process():
     "end", [lambda pid: os.kill(pid, signal.SIGKILL), lambda pid: os.killpg(pid, signal.SIGINT)]
 )
 def test_workers_end_quietly_with_their_parent(end):
-    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     parent = subprocess.Popen(
-        [sys.executable, "-c", start + ENDLESS],
+        [sys.executable, "-c", ENDLESS],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         process_group=0,
