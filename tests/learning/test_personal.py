@@ -11,12 +11,14 @@ from synsift.learning import build, teaching
 from synsift.learning.folder_policy import owner_of
 from synsift.learning.folders import reconcile
 from synsift.mail.envelope import Envelope
+from synsift.mail.letters import Letter
 from synsift.mail.verdict import Verdict, label_for
 from synsift.scoring import Model
 from synsift.server.policy import refusal
 from synsift.settings import load_settings
 from synsift.settings.history import HistorySettings
 from synsift.settings.proxy import ProxySettings
+from synsift.store import senders
 from synsift.store.history import HistoryEntry, open_history
 from synsift.store.influence import LONE_WEIGHT, MOST_LONE, Opinion, influences
 from synsift.store.messages import open_store
@@ -164,7 +166,7 @@ def test_users_agree_on_a_campaign_from_many_senders_but_not_on_a_forgeable_addr
 def test_an_alias_is_learned_from_history_and_a_shared_one_takes_the_mildest(trained):
     scanned(trained, issue(0), "info@example.org")
     teach(trained, "spam", [issue(0)], teacher=ONE, channel="spamd")
-    assert labels(trained, issue(1), "info@example.org") == ["spam"]
+    assert labels(trained, issue(1), "info@example.org") == ["unsure"]
     teach(
         trained,
         "ham",
@@ -175,11 +177,32 @@ def test_an_alias_is_learned_from_history_and_a_shared_one_takes_the_mildest(tra
     assert labels(trained, issue(1), "info@example.org", ONE) == ["ham", "spam"]
 
 
+def test_one_reader_junks_an_alias_only_if_it_is_known_to_be_theirs(trained, run):
+    def through(alias, number, teacher=ONE):
+        teach(trained, "spam", [f"X-Original-To: {alias}\n".encode() + issue(number)], teacher=teacher)
+        return labels(trained, issue(9), alias)
+
+    assert through("info@example.org", 0) == labels(trained, issue(0), "info@example.org") == ["unsure"]
+    assert scoring(trained, issue(9), 8, "info@example.org").label == "unsure"
+    assert through("user1@example.net", 1) == ["spam"]
+    assert through("first.last@example.org", 2) == ["unsure"]
+    run(trained, "settings", 'lists.own_aliases=["*.*@Example.org"]')
+    assert labels(trained, issue(9), "first.last@example.org", "info@example.org") == ["spam", "ham"]
+    through("info@example.org", 4)
+    assert through("info@example.org", 3, TWO) == ["spam"]
+
+
+def test_the_only_person_of_a_site_junks_the_mail_of_their_alias(trained):
+    scanned(trained, mail("anything"), *[ONE] * 50)
+    teach(trained, "spam", [b"X-Original-To: info@example.org\n" + issue(0)], teacher=ONE)
+    assert labels(trained, issue(1), "info@example.org") == ["spam"]
+
+
 def test_an_uploaded_header_does_not_make_a_colleague_an_alias(trained):
     teach(trained, "spam", [f"X-Original-To: {TWO}\n".encode() + issue(0)], teacher=ONE, channel="spamd")
     assert labels(trained, issue(1), TWO) == ["ham"]
     teach(trained, "spam", [b"X-Original-To: info@example.org\n" + issue(2)], teacher=ONE)
-    assert labels(trained, issue(1), "info@example.org") == ["spam"]
+    assert labels(trained, issue(1), "info@example.org") == ["unsure"]
 
 
 def test_the_account_that_scans_everyones_mail_is_nobodys_alias(trained, run):
@@ -204,6 +227,46 @@ def test_a_false_signature_or_a_copied_list_id_borrows_little_from_a_rescue(trai
     for raw in (signed + issue(1), issue(1), PROVED + issue(1, "other@news.example")):
         assert [scoring(trained, raw, points, ONE).label for points in (8, 9)] == ["ham", "spam"]
     assert scoring(trained, PROVED + issue(1), 12, ONE).label == "ham"
+
+
+def via(client, protocol="ESMTP"):
+    return f"Received: from out (out [{client}]) by mx.example.org with {protocol}\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("first", "near", "far"),
+    [("192.0.2.1", "192.0.2.77", "198.51.100.1"), ("2001:db8:1::1", "2001:db8:1:2::5", "2001:db8:2::1")],
+)
+def test_an_unsigned_rescue_counts_in_full_only_from_the_same_network(trained, monkeypatch, first, near, far):
+    teach_at(trained, monkeypatch, 6, "ham", [via(first) + issue(0, list_id="")], ONE)
+    later = issue(1, list_id="")
+    assert scoring(trained, via(near) + later, 12, ONE).label == "ham"
+    for forged in (via(far) + later, via(far) + via(first) + later, later):
+        assert [scoring(trained, forged, points, ONE).label for points in (8, 9)] == ["ham", "spam"]
+
+
+def test_junking_a_forged_colleague_keeps_none_of_their_real_mail_out(trained):
+    teach(trained, "spam", [via("192.0.2.1") + issue(0, TWO, "", "spam")], teacher=ONE)
+    routes = via("198.51.100.1"), via("198.51.100.1", "ESMTPSA"), via("127.0.0.1")
+    assert [verdict(trained, route + issue(1, TWO, ""), ONE).label for route in routes] == [
+        "spam",
+        "ham",
+        "ham",
+    ]
+
+
+def test_whoever_writes_to_a_junked_sender_gets_the_answer(trained):
+    def write(user, when):
+        senders.keep_letters(trained, [Letter(user, user, ("editor@news.example",), b"", when)])
+
+    write(ONE, time.time() - 60)
+    write(FOUR, time.time() - 60)
+    for number, teacher in enumerate((ONE, TWO, THREE)):
+        teach(trained, "spam", [issue(number)], teacher=teacher)
+    assert labels(trained, issue(9), ONE, TWO, FOUR) == ["spam", "spam", "ham"]
+    write(ONE, time.time() + 60)
+    assert labels(trained, issue(9), ONE, TWO) == ["ham", "spam"]
+    assert labels(trained, issue(0), ONE) == ["spam"]
 
 
 def test_a_users_lesson_leaves_the_tables_that_grow_with_the_store_to_the_rebuild(trained, monkeypatch):

@@ -76,6 +76,13 @@ class ListSettings(Section, frozen=True):
     block: Annotated[
         tuple[str, ...], Meta(description="Addresses and domains in From whose mail is spam.")
     ] = ()
+    own_aliases: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="Aliases that each reach only one user, "
+            "whose lessons then junk their mail. * is a wildcard."
+        ),
+    ] = ()
     authserv_ids: Annotated[
         tuple[str, ...],
         Meta(

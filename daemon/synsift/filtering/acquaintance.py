@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from synsift.common.wording import DAY
-from synsift.filtering.rules import OVERWHELMING_POINTS, SILENT, Case, Ruling
+from synsift.filtering.rules import OVERWHELMING_POINTS, SILENT, Case, Rule, Ruling
 from synsift.mail.letters import replied_to
 from synsift.mail.verdict import Reason
 from synsift.store.correspondents import Correspondents
@@ -47,6 +47,15 @@ class Acquaintance:
         if ruling.verdict or not any(time.time() - letter.time < STRANGER_SECONDS for letter in answered):
             return ruling
         return _strangers_reply(case)
+
+    def tempering(self, rule: Rule, case: Case) -> Ruling:
+        """Whoever writes to a junked sender wants the answer."""
+        ruling = rule(case)
+        if (since := ruling.unless_written_since) is not None and self._correspondents:
+            letters = self._correspondents.written(case.proof.author, case.recipient)
+            if any(letter.time > since for letter in letters):
+                return Ruling(None, f"{ruling.note} That does not count: the recipient writes to its sender.")
+        return ruling
 
     def _by_sender(self, case: Case, author: str, history: History) -> Ruling:
         written = self._correspondents.written

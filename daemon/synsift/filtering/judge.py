@@ -130,12 +130,13 @@ class Judge:
         return Verdict("unscanned", 0.0, self.settings.verdict.threshold, reason, self.model_name)
 
     def _rules(self) -> list[Rule]:
+        tempering = self._acquaintance.tempering
         return [
             rules.gtube,
             *self._list_rule(),
-            partial(rules.personal, self._people),
+            partial(tempering, partial(rules.personal, self._people, self.settings.lists.own_aliases)),
             rules.once(partial(rules.corrected, self.corrections)),
-            rules.once(partial(rules.agreed, self._people)),
+            partial(tempering, rules.once(partial(rules.agreed, self._people))),
             self._acquaintance,
             rules.once(partial(rules.reported, self._people)),
             rules.scored,
@@ -193,7 +194,7 @@ class Judge:
         notes = []
         for rule in in_order:
             try:
-                verdict, note = rule(case)
+                verdict, note, _ = rule(case)
             except Exception:
                 # The rules below must not junk what this one might have saved.
                 log.exception("A message could not be scored")

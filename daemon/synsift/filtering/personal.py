@@ -29,7 +29,7 @@ class Reader(NamedTuple):
 class People:
     def __init__(self, models: Path) -> None:
         self.agreed: Precedents | None = None
-        self.reported = self.doubted = frozenset[int]()
+        self.reported = self.doubted = self.own_aliases = frozenset[int]()
         self._models = models
         self._site_file = models / FOLDER_NAME / SITE_FILE
         self._stamp: tuple[int, ...] | None = None
@@ -38,12 +38,13 @@ class People:
 
     def refresh(self) -> None:
         if (now := stamp(self._site_file)) != self._stamp:
-            self._stamp, site, self.agreed = now, Site({}, None, frozenset(), frozenset()), None
+            self._stamp, site, self.agreed = now, Site(), None
             if now:
                 with _despite_damage(self._site_file):
                     site = msgspec.msgpack.decode(self._site_file.read_bytes(), type=Site)
                     self.agreed = Precedents(site.agreed) if site.agreed else None
             self._readers, self.reported, self.doubted = site.readers, site.reported, site.doubted
+            self.own_aliases = site.own_aliases
 
     def readers_of(self, mailbox: str) -> list[Reader]:
         """Each teacher who gets the mail for that address."""

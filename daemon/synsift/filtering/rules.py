@@ -4,8 +4,9 @@ A rule looks at one case and does no I/O. The model has scored every case before
 time, so a rule may depend on what the model thinks, and asking again for another recipient is cheap.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -52,7 +53,7 @@ class Case:
 
     @cached_property
     def authorship(self) -> Authorship:
-        return authorship(self.message, self.proof)
+        return authorship(self.raw, self.message, self.proof)
 
     def overruled(self, label: Literal["ham", "spam"], reason: Reason) -> Verdict:
         points = self.scale.threshold + POINTS_OVER if label == "spam" else self.scale.unsure - POINTS_UNDER
@@ -64,6 +65,8 @@ class Ruling(NamedTuple):
     """None leaves the case to the next rule."""
     note: str = ""
     """Why the rule decided, or why it did not where a user would expect it to."""
+    unless_written_since: float | None = None
+    """The verdict does not hold if the recipient has written to the sender since then."""
 
 
 Rule = Callable[[Case], Ruling]
@@ -95,13 +98,28 @@ def listed(lists: "SenderLists", case: Case) -> Ruling:
     return Ruling(case.overruled(label, "personal" if is_personal else reason), note)
 
 
-def personal(people: People, case: Case) -> Ruling:
-    """Where an alias serves several users, it is spam only if each of them has said so."""
-    rulings = [
-        _precedent(taste, case, "personal", alias) for taste, alias in people.readers_of(case.recipient)
-    ]
-    wanted = (ruling for ruling in rulings if ruling.verdict and ruling.verdict.label == "ham")
-    return next(wanted, rulings[0] if rulings and all(ruling.verdict for ruling in rulings) else SILENT)
+def personal(people: People, own_aliases: Sequence[str], case: Case) -> Ruling:
+    """An alias's mail is spam only if each of its known readers has said so, and one alone is not enough.
+
+    Nothing in a message shows whom else an alias reaches, and most people never teach.
+    """
+    readers = people.readers_of(case.recipient)
+    if len(readers) == 1 and (
+        not readers[0].alias
+        or readers[0].alias in people.own_aliases
+        or any(fnmatchcase(case.recipient, pattern.strip().lower()) for pattern in own_aliases)
+    ):
+        return _precedent(readers[0].lessons, case, "personal")
+    rulings = [_precedent(taste, case, "personal", alias) for taste, alias in readers]
+    if wanted := [ruling for ruling in rulings if ruling.verdict and ruling.verdict.label == "ham"]:
+        return wanted[0]
+    if not (rulings and all(ruling.verdict for ruling in rulings)):
+        return SILENT
+    if len(readers) > 1:
+        return rulings[0]
+    note = f"{rulings[0].note} That junks nothing, as others may read this alias: see lists.own_aliases."
+    verdict = _doubted(case, "personal") if case.by_model.label == "ham" else None
+    return rulings[0]._replace(verdict=verdict, note=note)
 
 
 def corrected(corrections: Corrections, case: Case) -> Ruling:
@@ -132,16 +150,18 @@ def reported(people: People, case: Case) -> Ruling:
         note = "A user has reported earlier mail from its sender or list."
         return Ruling(replace(verdict, reason="reported"), note)
     note = "Its score may rest on one user's report of its sender or list, which cannot junk another's mail."
-    points = (case.scale.threshold + case.scale.unsure) / 2
-    label: VerdictLabel = "unsure" if points < case.scale.threshold else "ham"
-    return Ruling(
-        replace(verdict, label=label, score=min(points, case.scale.threshold - 0.1), reason="reported"), note
-    )
+    return Ruling(_doubted(case, "reported"), note)
 
 
 def scored(case: Case) -> Ruling:
     """The last rule, which always decides."""
     return Ruling(case.by_model, NOTES.get(case.by_model.reason, ""))
+
+
+def _doubted(case: Case, reason: Reason) -> Verdict:
+    points = (case.scale.threshold + case.scale.unsure) / 2
+    label: VerdictLabel = "unsure" if points < case.scale.threshold else "ham"
+    return replace(case.by_model, label=label, score=min(points, case.scale.threshold - 0.1), reason=reason)
 
 
 def _precedent(taste: Precedents | None, case: Case, reason: Reason, alias: int = 0) -> Ruling:
@@ -163,13 +183,19 @@ def _precedent(taste: Precedents | None, case: Case, reason: Reason, alias: int 
     fact = f"{who} taught {what} as {found.label} in lesson {found.lesson}"
     if is_forgeable and _seems_forged(case, found):
         return Ruling(None, f"{fact}, but this scores far higher, and is not proved to be from that sender.")
-    return Ruling(case.overruled(found.label, reason), f"{fact}.")
+    since = (found.time if is_own else 0) if is_forgeable and found.label == "spam" else None
+    return Ruling(case.overruled(found.label, reason), f"{fact}.", since)
 
 
 def _seems_forged(case: Case, rescue: Precedent) -> bool:
-    """Anyone can copy a List-Id, or add a signature that does not hold."""
-    if rescue.label == "spam" or not rescue.authorship.vouching:
+    """Anyone can copy a From or a List-Id, or add a signature that does not hold.
+
+    A sender who does not sign is known only by the network that their mail comes from.
+    """
+    if rescue.label == "spam":
         return False
     if case.by_model.score < max(case.scale.threshold, rescue.said or 0) + OVERWHELMING_POINTS:
         return False
-    return not (case.authorship.author == rescue.authorship.author and case.proof())
+    mail, taught = case.authorship, rescue.authorship
+    is_same_way = not taught.vouching and taught.network != 0 and mail.network == taught.network
+    return not (mail.author == taught.author and (is_same_way or case.proof()))

@@ -34,7 +34,7 @@ def _derive_opinions(store: Store, name: bytes, lessons: list[Lesson], for_site:
         if one.label and one.number not in present and (raw := store.raw(name)):
             message = parse(raw)
             proof = Proof(raw, False, message.verified, (), 0)
-            author = authorship(message, proof)
+            author = authorship(raw, message, proof)
             matters = one.manner in ("correction", "confirmation") or is_news(one.label, one.said)
             if one.teacher in spellings(proof.author):  # spam often claims to be from its victim
                 author = msgspec.structs.replace(author, author=0)

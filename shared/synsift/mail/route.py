@@ -77,3 +77,9 @@ def entry(received: Iterable[bytes]) -> tuple[Arrival, bytes]:
         if (arrival := Received(value).origin()[0]) != "local":
             return arrival, value
     return "local", b""
+
+
+def network_of(received: bytes) -> bytes:
+    """The /24 or /48 of the client that this line names, if its address is public."""
+    address = Received(received).origin()[1].rpartition(b"[")[2]
+    return b".".join(address.replace(b":", b".").split(b".")[:3])

@@ -5,8 +5,10 @@ import enum
 import msgspec
 
 from synsift.common.patterns import regex
+from synsift.mail.headers import header_values
 from synsift.mail.message import Message
 from synsift.mail.proof import Proof
+from synsift.mail.route import entry, network_of
 from synsift.store.hashed_tables import hashed
 
 _LIST_ID = regex(rb"(?im)^list-id:(?:.{0,500}<)?[ \t]*([^\s<>]{1,255})")
@@ -26,6 +28,9 @@ class Authorship(msgspec.Struct, array_like=True, frozen=True, gc=False):
     list_id: int
     is_bulk: bool
     vouching: Vouching
+    network: int = 0
+    """From which the site got it, which no sender can forge. 0 if unknown, or if it `is_internal`."""
+    is_internal: bool = False
 
     @property
     def series(self) -> int:
@@ -33,12 +38,16 @@ class Authorship(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return self.author and self.author ^ self.list_id
 
 
-def authorship(message: Message, proof: Proof) -> Authorship:
+def authorship(raw: bytes, message: Message, proof: Proof) -> Authorship:
     """No name is looked up, so a message is the same when it arrives and when it is taught."""
     listed = _LIST_ID.search(message.headers)
+    arrival, border = entry(received := header_values(raw, "Received"))
+    network = network_of(border) if arrival == "outside" else b""
     return Authorship(
         author=hashed(proof.author) if proof.author else 0,
         list_id=hashed(listed[1].lower()) if listed else 0,
         is_bulk=bool(_BULK.search(message.headers)),
         vouching=Vouching.VERIFIED if proof.is_verified else Vouching(bool(proof.signatures)),
+        network=hashed(network) if network else 0,
+        is_internal=bool(received) and arrival != "outside",
     )

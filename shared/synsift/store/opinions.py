@@ -28,6 +28,7 @@ class Reaching(NamedTuple):
     topic: int
     said: float | None
     via: str
+    time: float
     fingerprint: bytes | None
     authorship: Authorship
 
@@ -105,10 +106,12 @@ class Opinions:
             f"SELECT opinions.teacher, sum(label = 'ham'), sum(label = 'spam') FROM {_JOINED} GROUP BY 1"
         ).fetchall()
 
-    def aliases(self) -> list[tuple[str, str]]:
+    def aliases(self, of_only_person: bool = False) -> list[tuple[str, str]]:
         """Each address through which mail reached a teacher, with that teacher."""
         query = "SELECT DISTINCT via, lessons.teacher FROM lessons CROSS JOIN opinions ON lesson = number"
-        return self._db.execute(f"{query} WHERE via != ''").fetchall()
+        return self._db.execute(
+            f"{query} WHERE via != '' AND NOT (? AND is_personal)", (of_only_person,)
+        ).fetchall()
 
     def take_changed_teachers(self) -> list[str]:
         changed = [row[0] for row in self._db.execute("SELECT teacher FROM changed_teachers")]
@@ -129,7 +132,7 @@ class Opinions:
 
     def _reaching(self, condition: str, value: object, limit: int) -> list[Reaching]:
         rows = self._db.execute(
-            f"SELECT label, lesson, topic, said, via, fingerprint, authorship FROM {_JOINED} "
+            f"SELECT label, lesson, topic, said, via, time, fingerprint, authorship FROM {_JOINED} "
             "LEFT JOIN opinion_fingerprints USING (lesson) "
             f"WHERE {condition} ORDER BY lesson DESC LIMIT ?",
             (value, limit),

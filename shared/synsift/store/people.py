@@ -12,6 +12,7 @@ import msgspec
 
 from synsift.common.files import hand_to_folder_owner, write_if_changed
 from synsift.mail import Message
+from synsift.mail.addresses import spellings
 from synsift.mail.verdict import Label
 from synsift.store import corrections
 from synsift.store.authorship import Authorship, Vouching
@@ -32,6 +33,7 @@ class Precedent(NamedTuple):
     said: float | None
     via: int
     """The alias through which the message came, or 0."""
+    time: float
     authorship: Authorship
 
 
@@ -45,12 +47,14 @@ class Taste(msgspec.Struct, array_like=True):
 
 
 class Site(msgspec.Struct, array_like=True):
-    readers: dict[int, list[int]]
+    readers: dict[int, list[int]] = {}
     """For each teacher's address and alias, the teachers who get its mail."""
-    agreed: Taste | None
-    reported: frozenset[int]
+    own_aliases: frozenset[int] = frozenset()
+    """Those that are one person's: their name at another domain, or any on a site that has nobody else."""
+    agreed: Taste | None = None
+    reported: frozenset[int] = frozenset()
     """The series and lists of which a user has taught mail as spam."""
-    doubted: frozenset[int]
+    doubted: frozenset[int] = frozenset()
     """Of those, the ones that the model may call spam on one user's word alone."""
 
 
@@ -82,7 +86,8 @@ class Precedents:
             # Rescuing the real thing lets no forgery in, and junking a forgery keeps no real thing out.
             if precedent.label == "ham" and mail.vouching >= taught.vouching:
                 return precedent
-            if precedent.label == "spam" and (taught.vouching or not mail.vouching):
+            is_surer = (mail.vouching and not taught.vouching) or (mail.is_internal and taught.network)
+            if precedent.label == "spam" and not is_surer:
                 return precedent
         return None
 
@@ -119,8 +124,11 @@ def _site(store: Store, models: Path, limit: int) -> Site:
     opinions, by_lesson = store.opinions.weighed()
     readers = {hashed(teacher): [hashed(teacher)] for teacher in store.opinions.teachers()}
     through = defaultdict(list)
+    own_aliases = {alias for alias, _ in store.opinions.aliases(of_only_person=True)}
     for alias, teacher in store.opinions.aliases():
         through[hashed(alias)].append(hashed(teacher))
+        if spellings(alias)[-1] == spellings(teacher)[-1]:
+            own_aliases.add(alias)
     agreed = store.opinions.numbered((n for n, one in by_lesson.items() if one.reach == "agreed"), limit)
     # A topic that was joined as a copy has not been agreed on for its sender.
     agreed = [
@@ -130,6 +138,7 @@ def _site(store: Store, models: Path, limit: int) -> Site:
     own = (one for one in junked if by_lesson[one.lesson].reach == "own")
     return Site(
         readers=through | readers,  # whoever teaches has a mailbox, and is nobody's alias
+        own_aliases=frozenset(map(hashed, own_aliases)),
         agreed=_taste(store, models, agreed) if agreed else None,
         reported=_sources(one for one in junked if by_lesson[one.lesson].weight),
         doubted=_sources(one for one in own if not is_expected("spam", one.said)),
@@ -144,7 +153,10 @@ def _taste(store: Store, models: Path, rows: list[Reaching]) -> Taste:
     filed = [(row.label, row.lesson, row.fingerprint) for row in rows if row.fingerprint]
     return Taste(
         corrections.encode(store, models, filed),
-        [Precedent(r.label, r.lesson, r.said, hashed(r.via) if r.via else 0, r.authorship) for r in rows],
+        [
+            Precedent(r.label, r.lesson, r.said, hashed(r.via) if r.via else 0, r.time, r.authorship)
+            for r in rows
+        ],
     )
 
 
