@@ -294,11 +294,12 @@ def test_a_read_only_server_changes_nothing_and_leaves_nothing(home, desk, monke
 def test_a_help_desk_rebuilds_no_model_and_never_sees_the_border(trained, desk):
     home = Home.open(shutil.copytree(trained.path, desk / "home", symlinks=True))
     outdate(home)
+    message = put(desk / "offer.eml", sample("spam", 900))
     save_settings(home, {"milter.border": (border := "0123456789abcdef0123")})
     with connected(home, "--read-only") as admin:
         for call in (judging.classify, judging.explain, drops.check_drop):
-            with pytest.raises(SynsiftError, match="cannot rebuild"):
-                list(admin.call(call, ["big.mbox"]))
+            found = admin.call(call, [str(message)])
+            assert "'spam'" in repr(found if call is drops.check_drop else list(found))
         answers = [admin.call(call) for call in (about, current_settings, attending.look)]
         answers.append(admin.call(lines_for, "postfix-milter"))
         home.settings_file.write_text("broken")

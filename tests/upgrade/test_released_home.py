@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from support.serving import Daemon
+from support.site import invoke
 from support.smtp import wait_until
-from support.teaching import sample, verdict_on
+from support.teaching import put, sample, verdict_on
 from synsift.admin.comparisons import report_file
 from synsift.admin.evaluations import load_evaluation
 from synsift.learning.folders import reconcile
@@ -56,6 +57,20 @@ def test_listings_say_what_they_said(home, name, words):
         list(map(json.loads, text.splitlines())) for text in (run(home, *words, "--json"), said(home, name))
     )
     assert old and holds(new, old)
+
+
+def test_no_command_that_only_reads_changes_it(home, tmp_path):
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in home.path.rglob("*")}
+
+    message, before = put(tmp_path / "message.eml", sample("ham", 100)), contents()
+    for words in (
+        *(["status"], ["history"], ["lessons"], ["lists"], ["report"], ["models"], ["review"]),
+        *(["export", "--label", "ham"], ["explain", message], ["backup", tmp_path / "backup"]),
+    ):
+        assert invoke(*words, "--home", home.path).exit_code == 0 and contents() == before, words
+    assert json.loads(run(home, "classify", "--json", message))["reason"] == "correction"
+    assert contents() == before
 
 
 def test_messages_and_settings_are_whole(home):

@@ -72,7 +72,6 @@ def check_drop(
     settings: Settings,
     paths: Paths,
     scratch: Path | None = None,
-    may_write: bool = True,
     progress: Progress = silent,
 ) -> Drop:
     """Judge the messages and learn nothing. Those listed are kept for `read_checked` until the next."""
@@ -80,18 +79,18 @@ def check_drop(
     shutil.rmtree(kept, ignore_errors=True)
     kept.mkdir()
     reader = _Reader(None, paths, "Checking", progress)
-    judge = current_judge(home, settings, may_write, progress)
     counts, listed = Counter[str](), list[Dropped]()
-    for batch in batches(reader.messages()):
-        judged = judge.judge([message.raw for message in batch])
-        for (source, raw), (verdict, message) in zip(batch, judged, strict=True):
-            counts[verdict.label] += 1
-            if len(listed) < MOST_LISTED:
-                name = hashlib.sha256(raw).digest()
-                (kept / name.hex()).write_bytes(raw)
-                listed.append(
-                    Dropped("checked", source, message.sender, message.subject, verdict, None, name)
-                )
+    with current_judge(home, settings, scratch, progress) as (judge, _):
+        for batch in batches(reader.messages()):
+            judged = judge.judge([message.raw for message in batch])
+            for (source, raw), (verdict, message) in zip(batch, judged, strict=True):
+                counts[verdict.label] += 1
+                if len(listed) < MOST_LISTED:
+                    name = hashlib.sha256(raw).digest()
+                    (kept / name.hex()).write_bytes(raw)
+                    listed.append(
+                        Dropped("checked", source, message.sender, message.subject, verdict, None, name)
+                    )
     return reader.drop(counts, listed)
 
 

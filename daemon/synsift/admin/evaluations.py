@@ -6,6 +6,7 @@ their message is forgotten. A corpus that was sent from another machine cannot b
 for each of its messages follows.
 """
 
+import contextlib
 import dataclasses
 import itertools
 import re
@@ -35,7 +36,7 @@ from synsift.progress import Progress, silent
 from synsift.settings import Home, settings_from
 from synsift.settings.catalogue import flatten
 from synsift.settings.loading import saved_values
-from synsift.store.messages import open_store
+from synsift.store.messages import is_of_earlier_release, open_store, store_copied
 from synsift.store.unwrap_stored import unwrap_stored
 
 if TYPE_CHECKING:
@@ -236,7 +237,10 @@ def apply_run(home: Home, run: Run) -> Done[dict[str, Any]]:
 def _store_corpus(home: Home, progress: Progress) -> "Corpus":
     from synsift.evaluation.corpora import Document, assemble
 
-    with open_store(home.path) as store:
+    with contextlib.ExitStack() as stack:
+        is_old = is_of_earlier_release(home.path)
+        folder = stack.enter_context(store_copied(home.path)) if is_old else home.path
+        store = stack.enter_context(open_store(folder, create=is_old))
         if not all(store.counts().values()):
             raise InputError(
                 f"{home.path} has not been taught both ham and spam. Name a corpus to evaluate, "

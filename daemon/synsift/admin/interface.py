@@ -21,7 +21,7 @@ from typing import Annotated, Any, Concatenate, Generic, Literal, NamedTuple, Pa
 from synsift.progress import Progress, silent
 from synsift.settings import Home, Settings
 
-SUPPLIED = ("home", "settings", "overrides", "progress", "scratch", "may_write")
+SUPPLIED = ("home", "settings", "overrides", "progress", "scratch")
 
 Access = Literal["reads", "exports", "writes"]
 

@@ -3,13 +3,16 @@
 import contextlib
 import functools
 import gc
+import logging
 import threading
+import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from synsift.admin.interface import Paths, call
 from synsift.admin.similar import Similar, similar_lessons
-from synsift.common.errors import InputError, ModelError
+from synsift.common.errors import InputError
 from synsift.filtering.batches import Classified, classify_paths
 from synsift.filtering.judge import Judge
 from synsift.mail.envelope import recorded_envelope
@@ -21,8 +24,11 @@ from synsift.mail.verdict import Verdict
 from synsift.progress import Progress, silent
 from synsift.scoring import Account
 from synsift.settings import Home, Settings
+from synsift.store.versions import Versions
 
 _LENDING = threading.Lock()
+
+log = logging.getLogger(__name__)
 
 
 class Explained(NamedTuple):
@@ -42,12 +48,12 @@ def classify(
     paths: Paths,
     recipient: str = "",
     passwords: Passwords = None,
-    may_write: bool = True,
+    scratch: Path | None = None,
     progress: Progress = silent,
 ) -> Iterator[Classified]:
-    judge = current_judge(home, settings, may_write, progress)
-    gc.freeze()  # Else each forked worker's collector copies the pages of all that is loaded.
-    return classify_paths(judge, paths, progress, recipient, Logins(home.path, passwords))
+    with current_judge(home, settings, scratch, progress) as (judge, _):
+        gc.freeze()  # Else each forked worker's collector copies the pages of all that is loaded.
+        yield from classify_paths(judge, paths, progress, recipient, Logins(home.path, passwords))
 
 
 @call("reads", apart=True)
@@ -57,13 +63,13 @@ def explain(
     paths: Paths,
     recipient: str = "",
     passwords: Passwords = None,
-    may_write: bool = True,
+    scratch: Path | None = None,
 ) -> Iterator[Explained]:
-    judge = current_judge(home, settings, may_write)
-    for source, raw in _every_message(paths, Logins(home.path, passwords)):
-        verdict, message, account, note = judge.explain(raw, False, recorded_envelope(raw).to(recipient))
-        similar = similar_lessons(home, judge, message)
-        yield Explained(source, verdict, message.sender, message.subject, account, note, similar)
+    with current_judge(home, settings, scratch) as (judge, its_home):
+        for source, raw in _every_message(paths, Logins(home.path, passwords)):
+            verdict, message, account, note = judge.explain(raw, False, recorded_envelope(raw).to(recipient))
+            similar = similar_lessons(its_home, judge, message)
+            yield Explained(source, verdict, message.sender, message.subject, account, note, similar)
 
 
 def _every_message(paths: Paths, logins: Logins) -> Iterator[RawMessage]:
@@ -73,17 +79,24 @@ def _every_message(paths: Paths, logins: Logins) -> Iterator[RawMessage]:
         raise InputError(f"Cannot read {source}: {why}.")
 
 
-def current_judge(home: Home, settings: Settings, may_write: bool, progress: Progress = silent) -> Judge:
-    """A model that another release wrote is rebuilt first."""
+@contextlib.contextmanager
+def current_judge(
+    home: Home, settings: Settings, scratch: Path | None, progress: Progress = silent
+) -> Iterator[tuple[Judge, Home]]:
+    """With the home that it reads: a passing copy, if another release wrote the model."""
     judge = Judge(home, settings, looks_up=True)
-    if judge.is_outdated and not may_write:
-        raise ModelError("Another release wrote the model, and read-only access cannot rebuild it.")
-    if judge.problem and may_write:
-        from synsift.learning.upgrade import rebuild_if_outdated
-
-        rebuild_if_outdated(home, settings, progress)
+    while judge.is_outdated and Versions(home.models).running_step():
+        progress("Waiting for a running rebuild", 0, 0)
+        time.sleep(0.1)
         judge.refresh()
-    return judge
+    if not judge.is_outdated:
+        yield judge, home
+        return
+    from synsift.learning.upgrade import upgraded_copy
+
+    log.warning("The model is rebuilt for this command alone. `synsift serve` or `train` upgrades the home.")
+    with upgraded_copy(home, settings, scratch, progress) as copy:
+        yield Judge(copy, settings, looks_up=True), copy
 
 
 @contextlib.contextmanager

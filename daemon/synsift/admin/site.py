@@ -18,8 +18,6 @@ class Site(Admin):
     overrides: dict[str, Any] = field(default_factory=dict)
     scratch: Path | None = None
     """A private folder that lasts as long as a server's connection."""
-    may_write: bool = True
-    """Without it, a call that reads mends nothing on the way."""
 
     @functools.cached_property
     def home(self) -> Home:

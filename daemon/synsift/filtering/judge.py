@@ -213,7 +213,7 @@ class Judge:
                 model, name = Model.load(path), path.stem
             except OutdatedModel as error:
                 self.must_wait = self.is_outdated = True
-                problem = f"{error} Mail waits until `synsift serve`, `filter` or `classify` has rebuilt it."
+                problem = f"{error} Mail waits until `synsift serve`, `filter` or `train` has rebuilt it."
                 log.info("%s", problem)
             except Exception as error:
                 if _is_shortage(error):

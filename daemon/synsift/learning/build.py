@@ -179,7 +179,7 @@ def rebuild(
 ) -> Rebuild:
     """Needs the `rebuilding` block. Only an `explicit` one, which a person asked for, skips the gate."""
     versions, started = Versions(home.models), time.monotonic()
-    with open_store(home.path) as store:
+    with open_store(home.path, create=True) as store:
         unwrap_stored(store)
         revision, listed = store.listing()
     counts = Counter(one.label for one in listed)
@@ -231,7 +231,7 @@ def rebuild(
             versions.activate(chosen.number if chosen else None)
             if choice.stand_in and chosen:
                 reason += f" Model {chosen.number} is active, built without the doubtful lessons."
-    with open_store(home.path) as store:
+    with open_store(home.path, create=True) as store:
         if outcome == "activated":
             _retire_fingerprints(store, choice.candidate.scores)
         ham_survey.update(store, home.models)

@@ -70,7 +70,7 @@ class Follower:
             except Renumbered:
                 found.unfinished.add(root)
         if root not in found.unfinished:
-            with open_store(self._home.path) as store:
+            with open_store(self._home.path, create=True) as store:
                 seen = SeenFiles(store, self._home.path)
                 if gone or seen.looked_after(root.path, root.label) != newest_lesson:
                     with store.writing():

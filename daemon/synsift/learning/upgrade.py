@@ -1,5 +1,10 @@
 """Rebuilding a model that this release cannot load, from the messages that it was built from."""
 
+import contextlib
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
 from synsift.common.errors import ModelError, OutdatedModel
 from synsift.learning import quality_gate
 from synsift.learning.build import rebuild, rebuilding
@@ -10,13 +15,24 @@ from synsift.readiness import missing_for_training
 from synsift.scoring import Model
 from synsift.settings import Home, Settings, load_settings
 from synsift.store import ham_survey
-from synsift.store.messages import open_store
+from synsift.store.messages import open_store, store_copied
 from synsift.store.versions import Version, Versions
 
 
 def rebuild_if_outdated(home: Home, settings: Settings, progress: Progress = silent) -> None:
     """If another release wrote the active model, return once it has been replaced, here or elsewhere."""
     mend(home, settings, OutdatedModel, progress)
+
+
+@contextlib.contextmanager
+def upgraded_copy(home: Home, settings: Settings, scratch: Path | None, progress: Progress) -> Iterator[Home]:
+    """For a command that must change nothing: the release that wrote the home may still be serving it."""
+    with store_copied(home.path, scratch) as folder:
+        copy = Home(folder)
+        shutil.copytree(home.models, copy.models, ignore=shutil.ignore_patterns(".*"), symlinks=True)
+        (folder / "languages").symlink_to(home.path / "languages")
+        rebuild_if_outdated(copy, settings, progress)
+        yield copy
 
 
 def mend(home: Home, settings: Settings, fault: type[ModelError], progress: Progress = silent) -> None:
@@ -56,7 +72,7 @@ def make_usable(home: Home, number: int, progress: Progress = silent) -> None:
 
 def _convert_corrections(home: Home, settings: Settings) -> None:
     """Before the model, so that they are in force when mail moves again."""
-    with open_store(home.path) as store:
+    with open_store(home.path, create=True) as store:
         ham_survey.update(store, home.models)
         settle(store, home, settings, Report())
 

@@ -29,7 +29,7 @@ from synsift.mail.imap.logins import PASSWORDS_FILE
 from synsift.progress import Progress, silent
 from synsift.settings import Home, load_settings
 from synsift.store import feature_cache, messages
-from synsift.store.database import BUSY_SECONDS, is_damage
+from synsift.store.database import copy_database, is_damage
 from synsift.store.versions import Versions
 
 FORMAT = 1
@@ -84,8 +84,9 @@ def _learn_what_was_dropped(home: Home) -> None:
     if any(home.ham.iterdir()) or any(home.spam.iterdir()):
         # A home with wrong settings or a full disk needs its backup all the more.
         with contextlib.suppress(SynsiftError, OSError):
-            settings = load_settings(home)
-            reconcile(home, settings, [root for root in watched_roots(home, settings) if root.is_own])
+            if not messages.is_of_earlier_release(home.path):  # which must be able to use the backup
+                settings = load_settings(home)
+                reconcile(home, settings, [root for root in watched_roots(home, settings) if root.is_own])
 
 
 def _tar(home: Home, progress: Progress) -> Iterator[bytes]:
@@ -150,12 +151,7 @@ def _snapshot(path: Path) -> BinaryIO | None:
     with tempfile.TemporaryDirectory(prefix="synsift-backup-") as folder:
         copy = Path(folder, path.name)
         try:
-            with (
-                contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as source,
-                contextlib.closing(sqlite3.connect(copy)) as target,
-            ):
-                target.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
-                source.backup(target)
+            copy_database(path, copy)
         except sqlite3.Error as error:
             if is_damage(error):
                 if path.name == messages.FILE_NAME:  # An earlier backup must not give way to this one.

@@ -1,7 +1,8 @@
 """SQLite files that are owner-only, versioned, and safe for several writers.
 
 A file's `user_version` counts the migrations applied to it. Each step and its number are committed
-together, so a crash leaves one version or the next. SQLite's errors leave as `StoreError`.
+together, so a crash leaves one version or the next. Only a writer migrates, since the release that wrote
+the file may still be at work on it. SQLite's errors leave as `StoreError`.
 """
 
 import contextlib
@@ -35,11 +36,10 @@ def opened(
 ) -> Iterator[sqlite3.Connection]:
     """A connection in autocommit mode, with the schema brought up to date.
 
-    Without `create`, an empty database that cannot be written stands in for a missing file.
+    Without `create`, a database in memory that cannot be written stands in for a missing or an older file.
     """
     if not (create or os.path.lexists(path)):
-        with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-            db.executescript(";".join([*migrations, "PRAGMA query_only = ON"]))
+        with _stand_in(path, migrations, 0) as db:
             yield db
         return
     _open_paths.append(path)
@@ -48,7 +48,12 @@ def opened(
         with contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
             if not create and shutil.disk_usage(path).free < WAL_INDEX_BYTES and not _has_wal_index(path):
                 db.execute("PRAGMA locking_mode = EXCLUSIVE")  # the only way to read without making one
-            if _version(db) != len(migrations):
+            if (version := _version(db)) < len(migrations) and not create:
+                db.close()
+                with _stand_in(path, migrations, version) as migrated:
+                    yield migrated
+                return
+            if version != len(migrations):
                 # Changing the journal mode fails at once, without waiting, when two processes race.
                 with locked(path.with_name(".schema.lock")):
                     _migrate(db, path, migrations, journal)
@@ -79,6 +84,16 @@ def transaction(db: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iterator[Non
         yield
 
 
+def copy_database(path: Path, copy: Path) -> None:
+    """As of one moment, while others write."""
+    with (
+        contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS)) as source,
+        contextlib.closing(sqlite3.connect(copy)) as target,
+    ):
+        target.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
+        source.backup(target)
+
+
 def is_damage(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -86,6 +101,24 @@ def is_damage(error: sqlite3.Error) -> bool:
 def storable(text: str) -> str:
     """The text without the lone surrogates that undecodable bytes leave, which SQLite refuses."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+@contextlib.contextmanager
+def _stand_in(path: Path, migrations: Sequence[str], version: int) -> Iterator[sqlite3.Connection]:
+    """The file's tables, copied and migrated. `bodies`, which no step may alter, is read in place."""
+    with contextlib.closing(sqlite3.connect(":memory:", timeout=BUSY_SECONDS, isolation_level=None)) as db:
+        db.executescript(";".join(migrations[:version]))
+        if version:
+            db.execute("DROP TABLE bodies")
+            db.execute("ATTACH ? AS file", (os.fsencode(path),))
+            # In the order of their making, so that totals which triggers keep are overwritten afterwards.
+            tables = db.execute("SELECT name FROM main.sqlite_master WHERE type = 'table'").fetchall()
+            with transaction(db, "DEFERRED"):
+                for (table,) in tables:
+                    db.execute(f"DELETE FROM main.{table}")
+                    db.execute(f"INSERT INTO main.{table} SELECT * FROM file.{table}")
+        db.executescript(";".join([*migrations[version:], "PRAGMA query_only = ON"]))
+        yield db
 
 
 def _is_sound(path: Path) -> bool:

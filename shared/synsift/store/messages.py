@@ -7,13 +7,14 @@ change that could alter a model, and with no other.
 
 import contextlib
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from synsift.common.wording import DAY
 from synsift.mail.verdict import Label
-from synsift.store.database import opened, transaction
+from synsift.store.database import StoreError, copy_database, opened, transaction
 from synsift.store.influence import taught_as
 from synsift.store.lessons import Labelling, Lesson, labelling_of, standing
 from synsift.store.messages_schema import MIGRATIONS
@@ -46,10 +47,27 @@ class Revision(NamedTuple):
 
 @contextlib.contextmanager
 def open_store(home: Path, create: bool = False) -> Iterator["Store"]:
-    """Without `create`, a store that does not exist reads as empty."""
+    """A writer must `create`. Otherwise a missing store reads as empty, and an old one stays old."""
     with opened(home / FILE_NAME, MIGRATIONS, create) as db:
         db.execute("PRAGMA synchronous = FULL")
         yield Store(db)
+
+
+def is_of_earlier_release(home: Path) -> bool:
+    with open_store(home) as store:
+        return bool(store.db.execute("SELECT 1 FROM pragma_database_list WHERE name = 'file'").fetchone())
+
+
+@contextlib.contextmanager
+def store_copied(home: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """A private folder that has a copy of the home's store, for a reader that has to change it."""
+    with tempfile.TemporaryDirectory(prefix="synsift-", dir=scratch) as folder:
+        if (home / FILE_NAME).exists():
+            try:
+                copy_database(home / FILE_NAME, Path(folder, FILE_NAME))
+            except sqlite3.Error as error:
+                raise StoreError(f"Cannot copy {home / FILE_NAME} to {folder}: {error}.") from error
+        yield Path(folder)
 
 
 class Store:

@@ -175,14 +175,10 @@ class Remote(Admin):
 
 
 def served_here(
-    home: Path | None,
-    overrides: Mapping[str, Any],
-    scratch: Path | None = None,
-    patience: float = math.inf,
-    may_write: bool = True,
+    home: Path | None, overrides: Mapping[str, Any], scratch: Path | None = None, patience: float = math.inf
 ) -> Remote:
     """A server on this machine, which reads files in place. With a `scratch`, it is another's worker."""
-    options = json.dumps([home, overrides, scratch, may_write], default=str)
+    options = json.dumps([home, overrides, scratch], default=str)
     return Remote([sys.executable, "-P", "-m", "synsift.admin.transport", options], overrides, patience)
 
 

@@ -63,7 +63,7 @@ def serve(
         workers = None
         if site.scratch is None:
             scratch = resources.enter_context(scratch_folder())
-            site = replace(site, scratch=scratch, may_write=not read_only)
+            site = replace(site, scratch=scratch)
             workers = resources.enter_context(contextlib.closing(_Workers(site)))
         if not (shares_files or read_only):
             discard_receipts(site.home)
@@ -239,9 +239,7 @@ class _Workers:
     @contextlib.contextmanager
     def lend(self) -> Iterator[Remote]:
         site = self._site
-        worker = self._swap(None) or served_here(
-            site.home.path, site.overrides, site.scratch, CANCEL_SECONDS, site.may_write
-        )
+        worker = self._swap(None) or served_here(site.home.path, site.overrides, site.scratch, CANCEL_SECONDS)
         try:
             yield worker
         finally:
