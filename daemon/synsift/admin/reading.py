@@ -86,7 +86,7 @@ def read_evaluated(home: Home, evaluation_id: str, source: str) -> OpenedMessage
 def find_marks(text: str, evidence: Sequence[Evidence]) -> list[Mark]:
     """Where the strongest words and phrases are, in order. The longest phrase wins, then the strongest."""
     owners: dict[tuple[str, ...], int] = {}
-    of_text = [index for index, item in enumerate(evidence) if item.view in ("concepts", "words")]
+    of_text = [index for index, item in enumerate(evidence) if item.is_wording]
     for index in of_text[:MARKED_REASONS]:
         for phrase in evidence[index].words:
             owners.setdefault(tuple(_WORD.findall(phrase.lower())), index)

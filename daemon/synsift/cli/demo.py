@@ -102,7 +102,7 @@ def _reasons(explanation: "Explanation") -> list[str]:
     parts = [line for line in account.lines(explanation.verdict, 0) if line.kind == "part"]
     sign = 1 if explanation.verdict.label == "spam" else -1
     agreeing = [item for item in account.evidence if item.points * sign > 0]
-    words = [item for item in agreeing if item.view in ("concepts", "words")]
+    words = [item for item in agreeing if item.is_wording]
     words.sort(key=lambda item: (not item.concept, item.view != "concepts"))
     reasons = [
         ", ".join(f"{line.text.lower()} {line.figure}" for line in parts).capitalize(),

@@ -1,5 +1,8 @@
 """`synsift explain`: the evidence for a verdict, in words."""
 
+import shutil
+import sys
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,10 +26,11 @@ _LONGEST_FIELD = 300
 @click.option(
     "--top", type=click.IntRange(1), default=6, show_default=True, help="Reasons to show in each part."
 )
+@click.option("--details", is_flag=True, help="Also show the words, passages and headers behind each reason.")
 @recipient_option
 @json_option
 @with_site
-def explain(admin: Admin, path: str, top: int, recipient: str, as_json: bool) -> None:
+def explain(admin: Admin, path: str, top: int, details: bool, recipient: str, as_json: bool) -> None:
     """Say why a message gets its verdict.
 
     PATH is a message file, or - for standard input. Of a mailbox, every message is explained. Points
@@ -40,12 +44,14 @@ def explain(admin: Admin, path: str, top: int, recipient: str, as_json: bool) ->
         if as_json:
             print_json(_described(explanation))
         else:
-            _print(explanation, top)
+            _print(explanation, top, details)
     if source is None:
         raise InputError(f"{path} holds no message.")
 
 
 def _described(explanation: "Explained") -> dict[str, Any]:
+    from synsift.scoring.evidence import gathered
+
     verdict, account = explanation.verdict, explanation.account
     evidence = account.evidence if account else ()
     return {
@@ -56,12 +62,16 @@ def _described(explanation: "Explained") -> dict[str, Any]:
         "note": explanation.note,
         "start": account.start if account else None,
         "parts": account.parts() if account else {},
+        "reasons": [
+            {"part": one.part, "label": one.label, "points": one.points, "topic": one.evidence[0].topic}
+            for one in gathered(evidence)
+        ],
         "evidence": [msgspec.to_builtins(item) | {"label": item.label} for item in evidence],
         "similar": [one._asdict() | {"identity": one.identity.hex()} for one in explanation.similar],
     }
 
 
-def _print(explanation: "Explained", top: int) -> None:
+def _print(explanation: "Explained", top: int, details: bool) -> None:
     from synsift.mail.headers import rounded_score
 
     source, verdict, sender, subject, account, note, similar = explanation
@@ -71,14 +81,21 @@ def _print(explanation: "Explained", top: int) -> None:
         if value:
             click.echo(printable(f"  {name}: {value[:_LONGEST_FIELD]}"))
     if account:
-        click.echo()
-        for line in account.lines(verdict, top):
+        click.secho("\n  Plus speaks for spam, and minus for ham.", dim=True)
+        for line in account.lines(verdict, top, top * details):
+            if line.kind == "score":
+                click.echo(f"  {'-' * 6}")
             colour = (
                 ("red" if line.hundredths > 0 else "green")
                 if line.kind == "part" and line.hundredths
                 else None
             )
-            click.secho(printable(f"  {line}"), fg=colour, bold=line.kind != "reason")
+            click.secho(
+                _fitted(printable(f"  {line}"), len(f"  {line}") - len(line.text)),
+                fg=colour,
+                bold=not line.depth,
+                dim=line.kind == "item",
+            )
     if similar:
         click.secho("\n  Taught mail most like it", bold=True)
         for one in similar:
@@ -86,3 +103,11 @@ def _print(explanation: "Explained", top: int) -> None:
             click.secho(printable(f"{'':15}{one.origin}"), dim=True)
         click.echo("  To take back a wrong lesson: synsift lessons NUMBER --undo")
     click.echo()
+
+
+def _fitted(line: str, indent: int) -> str:
+    """A terminal would wrap it through the column of figures."""
+    if not sys.stdout.isatty():
+        return line
+    width = max(shutil.get_terminal_size().columns, 2 * indent)
+    return textwrap.fill(line, width, subsequent_indent=" " * indent, break_on_hyphens=False)

@@ -35,7 +35,8 @@ class Identity(NamedTuple):
 
     def sentence(self, fact: str) -> str:
         domain = self.own_domain or self.address.rpartition("@")[2]
-        parts = {"name": f"“{self.name[:_LONGEST_SHOWN]}”", "address": self.address[-_LONGEST_SHOWN:]}
+        address = self.address[-_LONGEST_SHOWN:] or "missing"
+        parts = {"name": f"“{self.name[:_LONGEST_SHOWN]}”", "address": address}
         return FACTS[fact].sentence.format(
             **parts, domain=domain, other=self.facts[fact][: 2 * _LONGEST_SHOWN]
         )

@@ -10,14 +10,6 @@ from synsift.features.views import VIEWS, view_numbers
 from synsift.lexicon import SYNSETS, load_lexicon
 
 _LONGEST_HEADER_NAME = 60
-_TRAITS = {
-    "type": "A part of type {}",
-    "html": "The HTML element {}",
-    "attachment": "An attachment of type {}",
-    "filename": "An attachment with “{}” in its name",
-    "limit": "More than is read: {}",
-    "unreadable": "An unreadable {}",
-}
 
 
 def name_keys(occurrences: Iterable[Occurrences]) -> dict[int, str]:
@@ -32,11 +24,6 @@ def name_keys(occurrences: Iterable[Occurrences]) -> dict[int, str]:
             name = load_lexicon().name(key) if key < SYNSETS else text
             names[key] = VIEWS[view_numbers(key)].label.format(text=name, header=header)
     return names
-
-
-def trait_name(trait: str) -> str:
-    kind, _, value = trait.partition(":")
-    return _TRAITS[kind].format(value) if kind in _TRAITS else trait.replace("-", " ").capitalize()
 
 
 def spellings(found: Occurrences, indexes: NDArray[np.intp]) -> list[str]:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,22 +17,22 @@ from numpy.typing import NDArray
 from synsift.common.patterns import regex
 from synsift.features.identity import identify
 from synsift.features.layout import Occurrences
-from synsift.features.naming import header_name, spellings, trait_name
+from synsift.features.naming import header_name, spellings
 from synsift.features.sources import FIRST_BYTE, OPENING_BYTES, shortened_headers
 from synsift.features.views import VIEWS, View, view_numbers
 from synsift.mail import Message
 from synsift.scoring.evidence import Evidence
 from synsift.scoring.info import Calibration
+from synsift.scoring.meanings import LONGEST_QUOTE, header_evidence, trait_evidence
 from synsift.scoring.prior import Standing, margin_of_fact
 from synsift.scoring.rows import Rows
 from synsift.scoring.wording import LONGEST_WORD, Wording, strongest_first
 
-_LONGEST_QUOTE = 600
 _WORD = regex(rb"[0-9A-Za-z$\x80-\xff]+")
 # A sentence or a line, with the next if it is short. Failing that, as many words as fit.
 _PASSAGE = regex(r"(?s)\s*(?:.{25,100}?(?:[.!?]\s|[。！？\n]|\Z)|.{1,100}(?:\s|\Z)|.{1,100})")
-_HOST = regex(r"(?:[a-zA-Z]+:)?[/\\]*(?:[^/\\?#]*@)?([^/\\?#]{0,100})")
-_SENDERS_HEADERS = ("From", "Reply-To", "Sender")
+_HOST = regex(r"(?:[a-zA-Z]+:)?[/\\]*(?:[^/\\?#]*@)?([^/\\?#&\s]{0,100})")
+_STYLE, _LINKS = "How its text is typed", "Links to"
 
 _Place = tuple[int, Evidence]
 """How many bytes of a view's source it takes up, and the item, as yet without points, that they go to."""
@@ -68,20 +69,23 @@ def identity_evidence(
     """A sentence for each fact, and for what the site's lessons make of them."""
     identity, scale = identify(message), line.unit * line.points_per_margin
     said = {identity.sentence(fact): scale * margin_of_fact(fact) for fact in identity.facts}
+    if {"name-unrelated", "name-claims-domain"} <= identity.facts.keys():  # the second says the first too
+        said[identity.sentence("name-claims-domain")] += said.pop(identity.sentence("name-unrelated"))
     excess = round(sum(said.values()) - scale * float(standing.margins[0]), 9)
     if is_distrusted and excess < 0:
-        said[f"This site's lessons give no credit to {identity.own_domain}."] = -excess
+        said[f"Only spam was taught from {identity.own_domain}, so it earns no credit."] = -excess
     elif beyond := {sentence: points for sentence, points in said.items() if points * excess > 0}:
         # Their sum is bounded, so the facts that take it past the bound share what is allowed.
         share = 1 - excess / sum(beyond.values())
         said |= {sentence: points * share for sentence, points in beyond.items()}
     lowered = line.points(margins, standing) - line.points(margins, standing._replace(leeway=np.zeros(1)))
-    said["Its identity holds together, and little ham of its kind has been taught."] = float(lowered[0])
+    doubt = "Given the benefit of the doubt: its identity holds together, and little such ham was taught."
+    said[doubt] = float(lowered[0])
     return [Evidence("identity", sentence, (), points, "who") for sentence, points in said.items()]
 
 
 def passage_evidence(name: str, text: str, points: float = 0.0) -> Evidence:
-    return Evidence("structure", name, (), points, quote=text[:_LONGEST_QUOTE].strip())
+    return Evidence("structure", name, (), points, quote=text[:LONGEST_QUOTE].strip())
 
 
 class _Ledger:
@@ -111,7 +115,7 @@ class _Ledger:
             self._place(self._passages, view, found, indexes, points)
         else:
             for trait, share in zip(spellings(found, indexes), points.tolist(), strict=True):
-                self._shares[Evidence(view.kind, trait_name(trait), (), 0)][""] += share
+                self._shares[trait_evidence(trait)][""] += share
 
     def evidence(self) -> list[Evidence]:
         placed = (
@@ -136,7 +140,7 @@ class _Ledger:
         for number, word, share in zip(numbers.tolist(), spellings(found, at), points.tolist(), strict=True):
             item = places[number][1]
             # In a header every digit has become 0, so a word with one is no longer the message's own.
-            is_own = view.side != "headers" or not ("0" in word or item.name == f"{word.title()} header")
+            is_own = view.side != "headers" or not ("0" in word or item.quote.startswith(f"{word}:"))
             self._shares[item][word.strip("\"'<>()[];,") if is_own and item.view == view.kind else ""] += (
                 share
             )
@@ -145,7 +149,8 @@ class _Ledger:
 def _passages(message: Message) -> Iterator[_Place]:
     yield _size(message.subject) + 1, _subject(message)
     for passage in _PASSAGE.findall(message.text[: OPENING_BYTES + 200]):
-        yield _size(passage), passage_evidence("Passage" if passage.strip() else "Blank lines", passage)
+        item = passage_evidence("Passage" if passage.strip() else "blank lines", passage)
+        yield _size(passage), replace(item, topic=_STYLE)
 
 
 def _subject(message: Message) -> Evidence:
@@ -156,18 +161,14 @@ def _headers(message: Message) -> Iterator[_Place]:
     """The last line break ends a header, and starts none."""
     read = shortened_headers(message.headers).removesuffix(b"\n").split(b"\n")
     for part, line in zip(read, message.headers.split(b"\n"), strict=False):
-        name, quote = header_name(line), line[:_LONGEST_QUOTE].decode(errors="ignore").strip()
-        item = Evidence("headers", f"{name} header" if name else "No headers", (), 0, "how", quote)
-        if name in _SENDERS_HEADERS:
-            item = replace(item, part="who")
-        yield len(part) + 1, _subject(message) if name == "Subject" else item
+        yield len(part) + 1, _subject(message) if header_name(line) == "Subject" else header_evidence(line)
 
 
 def _link(link: str) -> Evidence:
     host = _HOST.match(link)
     if host and host[1]:
-        return Evidence("links", f"Links to {host[1].lower()}", (), 0)
-    return Evidence("links", "Link", (), 0, quote=link[:_LONGEST_QUOTE])
+        return Evidence("links", unquote(host[1]).lower(), (), 0, topic=_LINKS)
+    return Evidence("links", "Link", (), 0, quote=link[:LONGEST_QUOTE], topic=_LINKS)
 
 
 def _size(text: str) -> int:

@@ -112,7 +112,10 @@ class Model:
         # Only a linear classifier's score is the sum of its features' points.
         if abs(rest := moved - sum(item.points for item in evidence)) > _ROUNDING_ERROR:
             evidence.append(Evidence("structure", "What the reasons do together, and none alone", (), rest))
-        return sorted((item for item in evidence if item.points), key=lambda item: -abs(item.points))
+        # A credit that was cancelled may be left a hair on the side of spam.
+        return sorted(
+            (item for item in evidence if round(item.points, 6)), key=lambda item: -abs(item.points)
+        )
 
     def counted(self, messages: Sequence[Message]) -> Counts:
         """Their features, as training counted those of the taught mail."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synsift.common.patterns import regex
-from synsift.lexicon import load_lexicon
+from synsift.lexicon import NOUNS, load_lexicon
 from synsift.lexicon.table import breadths
 from synsift.scoring.evidence import Evidence
 
@@ -63,10 +63,12 @@ class Wording:
 
     def _item(self, topic: int | str, shares: Mapping[str, float]) -> Evidence:
         words, points = strongest_first(shares), sum(shares.values())
-        name = ", ".join(map(self._as_written, words[:_WORDS_SHOWN]))
+        name = "/".join(map(self._as_written, words[:_WORDS_SHOWN]))
+        side = f"Words that speak for {'spam' if points > 0 else 'ham'}"
         if isinstance(topic, str):
-            return Evidence("words", name, words, points)
-        return Evidence("concepts", name, words, points, concept=self._name_if_telling(topic, shares))
+            return Evidence("words", name, words, points, topic=side)
+        concept = self._name_if_telling(topic, shares)
+        return Evidence("concepts", name, words, points, concept=concept, topic=side)
 
     def _as_written(self, words: str) -> str:
         if " " in words and (
@@ -81,7 +83,8 @@ class Wording:
         english = {word for word, synset in synsets.items() if synset in lexicon.senses(word)}
         if name in synsets or concept in map(synsets.get, english):  # one of the words says it already
             return ""
-        return name
+        # What English verbs have in common is as often absurd: "turn on" and "turn off" are both "throw".
+        return name if concept < NOUNS or len(english) < len(synsets) else ""
 
 
 def strongest_first(shares: Mapping[str, float]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QStackedWidget, QTextEdit, QWidget
 
 from synsift.admin.interface import Request, request
 from synsift.admin.lessons import take_back
-from synsift.admin.reading import Evidence, Mark, OpenedMessage
+from synsift.admin.reading import MARKED_REASONS, Evidence, Mark, OpenedMessage
 from synsift.common.text import printable
 from synsift.gui import wording
 from synsift.gui.backend import CallError
@@ -26,11 +26,12 @@ from synsift.gui.widgets.reasons import SumTable, in_one_line, similar_table, to
 from synsift.gui.widgets.signs import OrEmpty, Pill
 
 LONGEST_SUBJECT = 400
-SIMILAR = -1
+SIMILAR, DETAILED = -1, 40
+_ITEMS_A_REASON = 10
 SHOWINGS = {
     "Strongest reasons": 2,
     "The three parts": 0,
-    "More reasons": 40,
+    "Every reason, in detail": DETAILED,
     "Taught mail most like it": SIMILAR,
 }
 """How many reasons each shows in a part."""
@@ -117,7 +118,7 @@ class MessageView(OrEmpty):
         reading, top = self.reading, self.showing.value
         if reading and reading.account and reading.verdict:
             self._lists.setCurrentIndex(int(top == SIMILAR))
-            lines = reading.account.lines(reading.verdict, max(top, 0))
+            lines = reading.account.lines(reading.verdict, max(top, 0), _ITEMS_A_REASON * (top == DETAILED))
             self.evidence.show_lines([line for line in lines if top or line.kind != "reason"])
             self.sum.setText(in_one_line(lines))
             self.similar.show_rows(reading.similar)
@@ -187,7 +188,7 @@ class MessageView(OrEmpty):
         cursor.insertText(_safe(text[at:]), base)
 
     def _look(self, evidence: Evidence, base: QTextCharFormat) -> QTextCharFormat:
-        strongest = next(abs(item.points) for item in self._reasons if item.view in ("concepts", "words"))
+        strongest = next(abs(item.points) for item in self._reasons if item.is_wording)
         look = QTextCharFormat(base)
         look.setBackground(color(tone(evidence.points), 0.08 + 0.3 * abs(evidence.points) / strongest))
         # Only what speaks for spam is underlined, so that colour is not the only sign.
@@ -198,7 +199,8 @@ class MessageView(OrEmpty):
 
     def _point_out(self) -> None:
         line, selections = self.evidence.current(), list[QTextEdit.ExtraSelection]()
-        for start, end in self._places_of(line.evidence) if line and line.evidence else ():
+        behind = line.evidence[:MARKED_REASONS] if line else ()
+        for start, end in (place for item in behind for place in self._places_of(item)):
             cursor = QTextCursor(self.body.document())
             cursor.setPosition(start)
             if not selections:

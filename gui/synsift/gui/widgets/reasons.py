@@ -1,7 +1,7 @@
 """A score as a sum with bars, and the taught mail that the message resembles. All is drawn as plain text."""
 
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QFont, QFontMetrics, QPainter, QResizeEvent
+from PySide6.QtGui import QFont, QFontMetrics, QPainter
 
 from synsift.admin.reading import Line, Similar
 from synsift.common.text import printable
@@ -9,7 +9,7 @@ from synsift.gui.theme import color, em, fill
 from synsift.gui.widgets.tables import LONGEST_CELL, PADDING, Column, Table
 
 BAR_WIDTH, POINTS_WIDTH = 4, 4.1
-_MOST_TEXT_LINES = 3
+_MOST_TEXT_LINES = 6
 _WRAPPED = Qt.TextFlag.TextWordWrap.value
 
 
@@ -30,16 +30,14 @@ class SumTable(Table):
         self.horizontalHeader().hide()
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
         self._longest = 1
+        # Queued, so that the rows are measured once the columns have settled.
+        self.horizontalHeader().sectionResized.connect(self._fit_rows, Qt.ConnectionType.QueuedConnection)
 
     def show_lines(self, lines: list[Line]) -> None:
         self._longest = max([1, *(abs(line.hundredths) for line in lines if line.kind != "score")])
         self.show_rows(lines)
         self._fit_rows()
         self.scrollToTop()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._fit_rows()
 
     def _fit_rows(self) -> None:
         for number, line in enumerate(self.source.rows):
@@ -50,12 +48,12 @@ class SumTable(Table):
 
     def _font(self, line: Line) -> QFont:
         font = self.font()
-        font.setWeight(QFont.Weight.Normal if line.kind == "reason" else QFont.Weight.DemiBold)
+        font.setWeight(QFont.Weight.Normal if line.depth else QFont.Weight.DemiBold)
         return font
 
     def _write(self, painter: QPainter, area: QRectF, line: Line, flags: int, text: str) -> None:
         painter.setFont(self._font(line))
-        painter.setPen(color("muted" if line.kind == "reason" and not line.evidence else "text"))
+        painter.setPen(color("muted" if line.depth and not line.evidence else "text"))
         painter.drawText(area.adjusted(0, em(0.2), 0, -em(0.2)), flags, text)
 
     def _draw_text(self, painter: QPainter, area: QRectF, line: Line) -> None:
@@ -69,7 +67,7 @@ class SumTable(Table):
         if line.kind == "score":
             return
         middle, length = area.center(), area.width() / 2 * line.hundredths / self._longest
-        thickness = em(0.35 if line.kind == "reason" else 0.7)
+        thickness = em(0.35 if line.depth else 0.7)
         painter.fillRect(QRectF(middle.x() - 0.5, area.top(), 1, area.height()), color("edge"))
         bar = QRectF(middle.x(), middle.y() - thickness / 2, length, thickness).normalized()
         painter.fillRect(bar, color("muted") if line.kind == "start" else fill(tone(line.hundredths)))
@@ -77,7 +75,7 @@ class SumTable(Table):
 
 def in_one_line(lines: list[Line]) -> str:
     """The whole sum, of which a short pane shows only some rows."""
-    *terms, score = (line for line in lines if line.kind != "reason")
+    *terms, score = (line for line in lines if not line.depth)
     named = (
         f"{_figure(line)} {line.text.split()[0].lower() if line.kind == 'part' else line.kind}"
         for line in terms
@@ -103,4 +101,4 @@ def _figure(line: Line) -> str:
 
 
 def _indent(line: Line) -> int:
-    return em(0.7) if line.kind == "reason" else 0
+    return em(0.7) * line.depth
