@@ -113,6 +113,9 @@ INLINE = {
     "转发": f"发件人：{SAM}\n主题：You won\n\n{TEXT}",
     "Fw": "> Begin forwarded message:\n>\n" + f"> From: {SAM}\nSubject: You won\n\n{TEXT}".replace("\n", "\n> "),
     "fwd": f"----- Forwarded message -----\n\nFrom: {SAM}\nSubject: You won\n\n{TEXT}\n\n----- End forwarded message -----\n-- \nAnna",
+    "fw": f"  ----- Forwarded Message ----- From: {SAM}To: Anna <anna@example.org>Sent: Monday, 4 January 2027, 10:00:00 GMTSubject: You won\n {TEXT}",
+    "FWD": f"Sent from my phone-------- Original message --------From: {SAM} Date: 1/4/27  10:00  (GMT+01:00) To: anna@example.org Subject: You\nwon {TEXT}",
+    "Wg": f"-------- Ursprüngliche Nachricht --------Von: {SAM} Datum: 04.01.27 10:00 An: anna@example.org Betreff: [SPAM] You won {TEXT}",
     "Ymlaen": f"Oddi wrth: {SAM}\nPwnc: You won\n\n{TEXT}",
 }  # fmt: skip
 
@@ -123,6 +126,14 @@ def test_an_inline_forward_teaches_the_quoted_message_alone(prefix):
     (message,) = map(parse, originals(report, True))
     assert (message.sender, message.subject, message.text) == (SAM, "You won", TEXT)
     assert originals(report, False) == [report]
+
+
+@pytest.mark.parametrize("style", ["fw", "FWD"])
+def test_a_forward_with_its_fields_on_one_line_may_have_any_subject(style):
+    (message,) = map(
+        parse, originals(bytes(mail("anna@example.org", "Junk", INLINE[style], [SUBMITTED])), True)
+    )
+    assert message.sender == SAM and message.text.endswith(TEXT) and "anna" not in message.text
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from synsift.mail.mime import Part
 
 _MAX_TEXT_BYTES = 4 * 2**20
 _MAX_COVER_LINES = 300
+_MAX_COVER_CHARACTERS = 20_000
 _MAX_FIELD_LINES = 200
 _MAX_FIELD_CHARACTERS = 900
 _MAX_SIGNATURE_CHARACTERS = 8000
@@ -32,6 +33,11 @@ _NAMES = {
 _NAME_OF = {word: name for name, words in _NAMES.items() for word in words.split("|")}
 _FIELD = re.compile(r"\*?([^\W\d_][\w .-]{0,40}?)\s?[:：]\*?\s*+(.*)")
 _ADDRESS = re.compile(r"(?<![\w.+=-])[\w.+=-]{1,64}+@[\w-]++(?:\.[\w-]++)+")
+_GLUED = re.compile(
+    rf"(?is)---- ?(?:{_NAMES['From']})\s?: "
+    r"(?P<author>[^<:]{0,200}<[^<>@]{1,64}@[^<>]{1,255}>|\S{1,64}@\S{1,255}(?=\s))"
+    rf"(?P<between>.{{0,{_MAX_FIELD_CHARACTERS}}}?)(?:{_NAMES['Subject']})\s?:\s*+"
+)
 _QUOTE = re.compile(r"[>\s\ufeff]*+")
 _UNQUOTED_LINE = re.compile(r"(?m)^[^>\n]")
 _TIME = re.compile(r"\d:\d\d")
@@ -67,7 +73,7 @@ def quoted_message(leaves: list[Part], subject: str, name: str, is_announced: bo
     for part in sorted(texts[:4], key=lambda part: part.kind != "text/html"):
         source = as_text(part.content(_MAX_TEXT_BYTES), part.charset).replace("\r\n", "\n")
         is_page = part.kind == "text/html"
-        lines = []
+        source, lines = source if is_page else _unglued(source, subject), []
         for line in _page_lines(source) if is_page else _plain_lines(source):
             lines.append(line)
             if len(lines) == _MAX_COVER_LINES + _MAX_FIELD_LINES:
@@ -85,6 +91,22 @@ def quoted_message(leaves: list[Part], subject: str, name: str, is_announced: bo
         files = [leaf for leaf in leaves if not any(leaf is text for text in texts)]
         return Quoted(source[: lines[first].start], part.kind, _assembled(fields, body, part.kind, files))
     return None
+
+
+def _unglued(source: str, subject: str) -> str:
+    """Yahoo and Samsung run the fields together after the announcing line, and Samsung the body as well."""
+    if not (found := _GLUED.search(source, 0, _MAX_COVER_CHARACTERS)):
+        return source
+    rest, words = source[found.end() :], map(re.escape, subject.split())
+    if same := subject and re.match(r"(?:\[[^\]\n]{1,30}\]\s*)?" + r"\s+".join(words), rest):
+        rest = rest[same.end() :]
+    elif not found["between"][
+        -1:
+    ].isspace():  # only where the fields touch does the line end with the subject
+        subject, _, rest = rest.partition("\n")
+    author, recipients = " ".join(found["author"].split()), ", ".join(_ADDRESS.findall(found["between"]))
+    fields = f"From: {author}\nTo: {recipients}\nSubject: {subject}"
+    return f"{source[: found.start()]}\n{fields}\n\n{rest.lstrip()}"
 
 
 def _unsigned(body: str, name: str) -> str:
