@@ -222,6 +222,29 @@ def test_an_imitation_taught_as_spam_reaches_its_copies_and_not_the_real_notice(
     assert reaches(fake, fake.replace(b"monthly", b"latest"))
 
 
+def shared(who, what, number, name="Files"):
+    text = NOTICE.format(f"Open {what} from {who} at the link below today\nhttps://files.example/d/{number}")
+    return mail(text, "A file was shared with you", f"{name} <notify@files.example>", number=number)
+
+
+@pytest.mark.parametrize("how", ["trained", "learned"])
+def test_a_scam_sent_through_a_wanted_service_reaches_none_of_its_other_notices(trained, tmp_path, how):
+    wanted = mail("Welcome. See https://files.example/start", "Welcome", "notify@files.example")
+    scam, notices = shared("Sam", "prize", 1), [shared("Kim", "prize", 2), shared("Sam", "prize", 3)]
+    assert all(reaches(scam, notice) for notice in notices)
+    if how == "trained":
+        build.train(trained, [put(tmp_path / "wanted.eml", wanted)])
+    teach(trained, "spam", [scam])
+    if how == "learned":
+        teach(trained, "ham", [wanted])
+    found = [verdict_on(trained, raw).reason for raw in (scam.replace(b"user@", b"other@"), *notices)]
+    assert found == ["correction", "model", "model"]
+
+
+def test_a_service_that_speaks_for_someone_else_sends_no_copy():
+    assert not reaches(shared("Sam", "prize", 1, "Sam via Files"), shared("Kim", "prize", 2, "Kim via Files"))
+
+
 def with_file(sender, subject, text, kind, seed):
     message = EmailMessage()
     message["From"], message["Subject"] = sender, subject

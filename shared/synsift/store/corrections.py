@@ -16,7 +16,7 @@ from synsift.mail import Message
 from synsift.mail.verdict import Label
 from synsift.store import ham_survey
 from synsift.store.fingerprints import Anchor, Fingerprint, Words, anchors, files, fingerprint, probes, runs
-from synsift.store.likeness import Ordinary, likeness, own_part
+from synsift.store.likeness import Ordinary, is_other_notice, likeness, own_part
 from synsift.store.messages import Store
 
 FILE_NAME = "corrections"
@@ -32,6 +32,7 @@ class _Filed(msgspec.Struct, array_like=True, gc=False):
     checksum: int
     anchors: list[Anchor]
     files: list[int]
+    """And its sender's address, if that may be a service's: of both it matters whether ham has them too."""
     fingerprint: msgspec.Raw
     """Decoded only when a message is compared with it."""
 
@@ -58,7 +59,7 @@ def pack(message: Message) -> bytes:
     """What the store keeps of a message for the table."""
     marks = fingerprint(message)
     encode = msgspec.msgpack.encode
-    carried = sorted(marks.documents | marks.pictures)
+    carried = sorted(marks.documents | marks.pictures) + [marks.source.address] * marks.source.links_home
     return encode(_Filed(marks.checksum, anchors(message), carried, msgspec.Raw(encode(marks))))
 
 
@@ -174,4 +175,6 @@ class Corrections:
                 self._decoded.clear()
             taught = own_part(msgspec.msgpack.decode(filed.fingerprint, type=Fingerprint), self._ordinary)
             self._decoded[number] = taught
+        if label == "spam" and is_other_notice(taught, marks, self._ordinary):
+            return Match(0, lesson, label, number)
         return Match(likeness(taught, marks, label == "spam", self._knows_ham_files), lesson, label, number)

@@ -167,9 +167,18 @@ def subject_of(message: Message) -> Words:
     return words_of(_untagged(message.subject[:300]))[:SUBJECT_WORDS]
 
 
-def _source(message: Message) -> Source:
+def sender_of(message: Message) -> int:
+    """As `Source.address` has it."""
+    return _hash(_name_and_address(message)[1])
+
+
+def _name_and_address(message: Message) -> tuple[str, str]:
     name, _, address = message.sender[:400].lower().rpartition("<")
-    address = address.strip("> ")
+    return name, address.strip("> ")
+
+
+def _source(message: Message) -> Source:
+    name, address = _name_and_address(message)
     domain = address.rpartition("@")[2]
     links = message.links[:50] + message.hidden_links[:50]
     hosts = {found[1] for link in links if (found := _HOST.search(link[:300].lower()))}

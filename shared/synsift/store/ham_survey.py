@@ -1,4 +1,4 @@
-"""The files that stored ham carries, and the text that unrelated ham shares: logos, banners, disclaimers.
+"""The files and senders of stored ham, and the text that unrelated ham shares: logos, banners, disclaimers.
 
 A rebuild brings the survey up to date, and the corrections table takes from it what it needs. It holds
 hashes only, and can be made again from the store.
@@ -13,7 +13,8 @@ import msgspec
 from synsift.common.files import replacing
 from synsift.common.patterns import regex
 from synsift.mail import Message, parse
-from synsift.store.fingerprints import Words, files, runs, subject_of, words_of
+from synsift.mail.fields import header_end
+from synsift.store.fingerprints import Words, files, runs, sender_of, subject_of, words_of
 from synsift.store.likeness import STOCK_RUN
 from synsift.store.messages import Store
 
@@ -32,7 +33,7 @@ class Survey(msgspec.Struct):
     text: msgspec.Raw
     """A list of runs of words."""
     carriers: msgspec.Raw
-    """For each file, the identities of the messages that carry it. It grows with the store."""
+    """For each file and sender, the identities of the messages that carry it. It grows with the store."""
     surveyed: bytes
     """The identities of all that were looked at, end to end."""
 
@@ -60,9 +61,10 @@ def update(store: Store, models: Path) -> None:
             if kept := [name for name in names if name in stored]:
                 carriers[file] = kept
     for name in stored - surveyed:
-        if (raw := store.raw(name)) and _MAY_CARRY_FILES.search(raw):
-            for file in frozenset.union(*files(parse(raw))):
-                carriers[file].append(name)
+        raw = store.raw(name) or b""
+        message = parse(raw if _MAY_CARRY_FILES.search(raw) else raw[: header_end(raw, 0, len(raw))[1]])
+        for file in frozenset.union(*files(message), [sender_of(message)]):
+            carriers[file].append(name)
     text = stock_text(parse(store.raw(one.identity) or b"") for one in ham[:SAMPLE])
     packed_text, packed_carriers = (msgspec.Raw(msgspec.msgpack.encode(part)) for part in (text, carriers))
     survey = Survey(packed_text, packed_carriers, b"".join(sorted(stored)))

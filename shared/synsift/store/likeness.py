@@ -12,7 +12,9 @@ Bounces must agree in every word. The closest correction decides, and the newest
 
 A ham correction does not reach a copy from another sender that leads elsewhere, since phishing looks like
 that. A spam correction does not reach the notice that it imitates: one from the sender that it claims,
-without its link, Reply-To, telephone number or document.
+without its link, Reply-To, telephone number or document. Nor does it reach a service's other notices, which
+differ from an abused one in a name or a number: where stored ham comes from that address, only the same
+message is a copy, and so it is where the address speaks under another name.
 """
 
 import itertools
@@ -45,6 +47,7 @@ class Ordinary(NamedTuple):
     text: Set[Words] = frozenset()
     """Runs of `STOCK_RUN` words."""
     files: Set[int] = frozenset()
+    """With the addresses that send it."""
 
 
 def own_part(marks: Fingerprint, ordinary: Ordinary) -> Fingerprint:
@@ -81,6 +84,14 @@ def likeness(taught: Fingerprint, other: Fingerprint, is_spam: bool, by_files: b
     if text and not _differ_in_files(taught, other):
         return 0.9 * text + 0.09 * subject
     return _SAME_FILE if is_spam and by_files and _has_same_file(taught, other) else 0.0
+
+
+def is_other_notice(spam: Fingerprint, message: Fingerprint, ordinary: Ordinary) -> bool:
+    """Whether both are in the template of one service, which anyone can have send a notice."""
+    one, other = spam.source, message.source
+    is_service = one.address == other.address and one.links_home and other.links_home
+    is_wanted = one.address in ordinary.files or one.guise != other.guise
+    return is_service and is_wanted and spam.checksum != message.checksum
 
 
 def _leads_elsewhere(message: Fingerprint, ham: Fingerprint) -> bool:
