@@ -10,6 +10,7 @@ from synsift.filtering.judge import Judge
 from synsift.learning import build, teaching
 from synsift.learning.folder_policy import owner_of
 from synsift.learning.folders import reconcile
+from synsift.mail.body import Body
 from synsift.mail.envelope import Envelope
 from synsift.mail.letters import Letter
 from synsift.mail.verdict import Verdict, label_for
@@ -275,6 +276,13 @@ def test_a_users_lesson_leaves_the_tables_that_grow_with_the_store_to_the_rebuil
     teach(trained, "spam", [issue(0)], teacher=ONE)
     assert not published and labels(trained, issue(1), ONE) == ["spam"]
     assert build.rebuild_if_due(trained, load_settings(trained)) and published
+
+
+def test_a_users_lesson_reads_its_message_once(trained, monkeypatch):
+    read, real = [], Body.read
+    monkeypatch.setattr(Body, "read", lambda *given: read.append(1) or real(*given))
+    teach(trained, "spam", [issue(0), issue(1)], teacher=ONE)
+    assert len(read) == 2
 
 
 def test_training_mends_damaged_files_of_people(trained):

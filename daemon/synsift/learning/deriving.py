@@ -4,7 +4,6 @@ from pathlib import Path
 
 import msgspec
 
-from synsift.mail import parse
 from synsift.mail.addresses import spellings
 from synsift.mail.proof import Proof
 from synsift.store import corrections
@@ -22,7 +21,7 @@ def derive(store: Store, name: bytes) -> None:
     # `train` builds a model before it returns, so its labels need no stopgap.
     is_correction = deciding and deciding.teacher == ADMINISTRATOR and deciding.channel != "train"
     raw = store.raw(name) if is_correction else None
-    store.set_fingerprint(name, None if raw is None else corrections.pack(parse(raw)))
+    store.set_fingerprint(name, None if raw is None else corrections.pack(store.parsed(raw)))
 
 
 def _derive_opinions(store: Store, name: bytes, lessons: list[Lesson], for_site: Lesson | None) -> None:
@@ -32,7 +31,7 @@ def _derive_opinions(store: Store, name: bytes, lessons: list[Lesson], for_site:
     present = store.opinions.keep_only(name, (one.number for one in users))
     for one in users:
         if one.label and one.number not in present and (raw := store.raw(name)):
-            message = parse(raw)
+            message = store.parsed(raw)
             proof = Proof(raw, False, message.verified, (), 0)
             author = authorship(raw, message, proof)
             matters = one.manner in ("correction", "confirmation") or is_news(one.label, one.said)
@@ -49,7 +48,7 @@ def match_copies(store: Store, models: Path, limit: int) -> None:
         earlier = ((row.label, row.lesson, row.fingerprint or b"") for row in store.opinions.matched(limit))
         table = corrections.Corrections.decode(corrections.encode(store, models, earlier))
         for lesson, name in new:
-            message = parse(store.raw(name) or b"")
+            message = store.parsed(store.raw(name) or b"")
             match = table.overruling(message, "")
             store.opinions.set_topic(lesson, match.lesson if match else None)
             table.add(message, "spam", lesson)

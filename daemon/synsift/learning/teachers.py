@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from synsift.common.errors import ModelError
 from synsift.common.wording import DAY
-from synsift.mail import parse
 from synsift.mail.addresses import ANY_DOMAIN, mailbox_of, spellings
 from synsift.mail.envelope import delivery_addresses
 from synsift.settings import Home
@@ -39,7 +38,7 @@ class Registrar:
         # `train` is the administrator's own work, whoever's mailbox it reads.
         if lesson.teacher == ADMINISTRATOR or lesson.channel == "train":
             return lesson
-        said = float(self._model.points([parse(raw)])[0]) if self._model else None
+        said = float(self._model.points([self._store.parsed(raw)])[0]) if self._model else None
         via = self._alias(lesson, raw)
         return lesson._replace(said=said, via=via, is_personal=not self._is_alone(lesson.teacher))
 

@@ -6,6 +6,7 @@ change that could alter a model, and with no other.
 """
 
 import contextlib
+import functools
 import sqlite3
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synsift.common.wording import DAY
+from synsift.mail import parse
 from synsift.mail.verdict import Label
 from synsift.store.database import StoreError, copy_database, opened, transaction
 from synsift.store.influence import taught_as
@@ -74,6 +76,8 @@ class Store:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.opinions = Opinions(db)
+        self.parsed = functools.lru_cache(20)(parse)
+        """A lesson's message is scored, fingerprinted and compared in separate steps."""
 
     def writing(self) -> contextlib.AbstractContextManager[None]:
         return transaction(self.db)
