@@ -69,6 +69,15 @@ def test_the_status_tells_of_mail_that_the_next_hop_defers(serve, hop, step):
     wait_until(lambda: (found := site.call(read_status, False).deferral) and step in found.text)
 
 
+@pytest.mark.parametrize("step", ["MAIL", "RCPT", "DATA"])
+def test_the_status_tells_of_mail_that_is_refused_before_its_content(serve, hop, step):
+    daemon, hop.script[step] = serve(protocol="lmtp"), f"554 5.7.1 Denied at {step}".encode()
+    with smtplib.LMTP(*parse_address(daemon.address)[:2]) as client, pytest.raises(smtplib.SMTPException):
+        client.sendmail("ann@example.org", ["bob@example.org"], b"Subject: Hello\r\n\r\nHello\r\n")
+    site = Site(daemon.home.path)
+    wait_until(lambda: f"Denied at {step}" in str(site.call(read_status, False).daemon.errors))
+
+
 def test_refused_mail_does_not_look_delivered(serve, hop, run):
     daemon, query = serve(protocol="lmtp", reject_score=900), Query(since=time.time())
     with Client(daemon.address) as client:

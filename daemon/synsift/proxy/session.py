@@ -154,7 +154,7 @@ class Session(Connection):
         elif arg:
             await self.push(b"501 5.5.4 DATA takes no parameter")
         elif not (reply := await self._relay.command(DATA)).startswith(b"354"):
-            _note_deferral(reply)
+            _complain_of(reply)
             await self.push(reply)
         else:
             await self.push(reply)
@@ -208,9 +208,7 @@ class Session(Connection):
             replies, failed = await self._relay.deliver(
                 itertools.chain([trace + next(content)], content), count
             )
-            if replies and (last := max(replies).decode(errors="replace")).startswith("5"):
-                log.warning("The next hop did not take a message: %s", last.strip())
-            _note_deferral(*replies)
+            _complain_of(*replies)
         if failed:
             replies += [self._noted(failed)] * (count - len(replies))
         origin = {"client": self.client} | {
@@ -239,7 +237,7 @@ class Session(Connection):
             reply = b"501 5.5.4 Syntax error in parameters"
         else:
             reply = await self._relay.command(f"{verb} {arg}\r\n".encode(errors="surrogateescape"))
-            _note_deferral(reply)
+            _complain_of(reply)
         await self.push(reply)
         return reply.startswith(b"2")
 
@@ -255,11 +253,11 @@ class Session(Connection):
         return failed.failure.smtp_reply
 
 
-def _note_deferral(*replies: bytes) -> None:
-    for reply in replies:
-        if reply.startswith(b"4"):
-            return log.warning("%s%s", DEFERRAL, reply.decode(errors="replace").strip())
-    return None
+def _complain_of(*replies: bytes) -> None:
+    """Mail that is turned away before its content has no entry in the history, so this is its one trace."""
+    for digit, complaint in ((b"5", "The next hop did not take a message: "), (b"4", DEFERRAL)):
+        if reply := next((reply for reply in replies if reply.startswith(digit)), None):
+            log.warning("%s%s", complaint, reply.decode(errors="replace").strip())
 
 
 @functools.lru_cache(8)
