@@ -85,6 +85,17 @@ def test_one_junked_post_does_not_end_a_list_that_was_wanted(trained):
     assert labels(trained, issue(2, "member@c.example"), ONE) == ["ham"]
 
 
+@pytest.mark.parametrize("sender", ["{}@a.example", "{} via Weekly <list@news.example>"])
+def test_reporting_spam_on_a_list_junks_none_of_its_other_posts(trained, monkeypatch, sender):
+    for teacher in (ONE, TWO, THREE):
+        teach_at(
+            trained, monkeypatch, 3.5, "spam", [issue(0, sender.format("intruder"), label="spam")], teacher
+        )
+    post, again = issue(1, sender.format("member")), issue(2, sender.format("intruder"))
+    assert [scoring(trained, post, 0, user).label for user in (ONE, FOUR)] == ["ham", "ham"]
+    assert scoring(trained, post, 4, ONE).label == scoring(trained, again, 0, ONE).label == "spam"
+
+
 def test_a_forged_sender_neither_borrows_a_rescue_nor_shuts_the_real_one_out(trained):
     teach(trained, "ham", [PROVED + issue(0, list_id="")], teacher=ONE)
     assert verdict(trained, issue(1, list_id="", label="spam"), ONE).reason == "model"

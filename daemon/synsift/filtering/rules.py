@@ -29,6 +29,8 @@ POINTS_OVER = 5.0
 POINTS_UNDER = 3.0
 # How far one user's lessons can lift a sender's mail over the threshold.
 LONE_POINTS = 5.0
+# Nearly all spam on a wanted list scores this much, and nearly none of its other posts.
+SUSPECT_POINTS = 2.0
 OVERWHELMING_POINTS = 2.5
 """This far above the threshold lies typical spam, and a stolen account is likelier than a wrong model."""
 
@@ -183,8 +185,16 @@ def _precedent(taste: Precedents | None, case: Case, reason: Reason, alias: int 
     fact = f"{who} taught {what} as {found.label} in lesson {found.lesson}"
     if is_forgeable and _seems_forged(case, found):
         return Ruling(None, f"{fact}, but this scores far higher, and is not proved to be from that sender.")
+    if is_forgeable and _was_intruder(case, found):
+        return Ruling(None, f"{fact}, but that looked like spam, and this is someone else's and does not.")
     since = (found.time if is_own else 0) if is_forgeable and found.label == "spam" else None
     return Ruling(case.overruled(found.label, reason), f"{fact}.", since)
+
+
+def _was_intruder(case: Case, junked: Precedent) -> bool:
+    """Much of the spam that is missed comes through wanted lists, and reporting it must not end them."""
+    is_suspect = junked.label == "spam" and (junked.said or 0) >= SUSPECT_POINTS
+    return is_suspect and case.by_model.label == "ham" and case.authorship.voice != junked.authorship.voice
 
 
 def _seems_forged(case: Case, rescue: Precedent) -> bool:

@@ -31,6 +31,8 @@ class Authorship(msgspec.Struct, array_like=True, frozen=True, gc=False):
     network: int = 0
     """From which the site got it, which no sender can forge. 0 if unknown, or if it `is_internal`."""
     is_internal: bool = False
+    voice: int = 0
+    """All of From. A list or a service gives each writer's name under its own address."""
 
     @property
     def series(self) -> int:
@@ -50,4 +52,5 @@ def authorship(raw: bytes, message: Message, proof: Proof) -> Authorship:
         vouching=Vouching.VERIFIED if proof.is_verified else Vouching(bool(proof.signatures)),
         network=hashed(network) if network else 0,
         is_internal=bool(received) and arrival != "outside",
+        voice=hashed(message.sender.lower()),
     )
