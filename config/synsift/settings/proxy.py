@@ -75,7 +75,8 @@ class ProxySettings(Section, frozen=True):
         str, Meta(description="The name that the next hop's certificate must bear. Empty means its host.")
     ] = ""
     workers: Annotated[
-        int, Meta(description="Processes that take connections. 0 means one a core, up to 8.", ge=0, le=64)
+        int,
+        Meta(description="Processes that take connections. 0 means half the cores, up to 8.", ge=0, le=64),
     ] = 0
     max_size_mb: Annotated[int, Meta(description="The largest message, in megabytes.", ge=1)] = 150
     max_connections: Annotated[int, Meta(description="The most clients at once, over all workers.", ge=1)] = (

@@ -42,7 +42,8 @@ class Generation:
         self._jobs_in, self._jobs_out = socket.socketpair()
         self._jobs_in.setblocking(False)
         takes_mail = settings.mail_addresses
-        count = settings.proxy.workers or min(usable_cores(), _MOST_WORKERS_BY_DEFAULT)
+        # The scanners and the mail server need cores too, and fewer workers gather larger batches.
+        count = settings.proxy.workers or min((usable_cores() + 1) // 2, _MOST_WORKERS_BY_DEFAULT)
         self.workers = [Child("worker", self._work) for _ in range(count) if takes_mail]
         self._scanners = [Child("scanner", self._scan) for _ in range(SCANNERS) if takes_mail]
         self._others = [Child("monitor", self._monitor)] if settings.metrics.listen else []
