@@ -11,6 +11,7 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, cast
 
+import aiosmtpd.smtp
 from aiosmtpd.proxy_protocol import get_proxy
 from aiosmtpd.smtp import SMTP, TLSSetupException
 
@@ -36,7 +37,9 @@ class _Inert:
 
 _INERT: Any = _Inert()
 
-logging.getLogger("mail.log").disabled = True  # aiosmtpd's, which would have a line for each command
+# aiosmtpd would log two lines for each command, and searches them for passwords even if nobody listens.
+logging.getLogger("mail.log").disabled = True
+aiosmtpd.smtp.sanitized_log = lambda *_, **__: None
 
 
 class Connection(SMTP):

@@ -1,10 +1,10 @@
 """Rows of counted features, in the three arrays of a CSR matrix, with numpy alone."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,8 +20,7 @@ MOST_ROWS = 2 ** (32 - KEY_BITS) - 1
 _ROW_CODES = np.arange(0, 2**32, 1 << KEY_BITS, dtype=np.uint32)
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(msgspec.Struct, frozen=True):
     indptr: NDArray[np.intp]
     keys: NDArray[np.int32]
     counts: NDArray[np.uint16]

@@ -75,7 +75,7 @@ class Sender:
         return any(passes_for_name(label, word) for word in (*self._words, self._joined))
 
 
-sender_of = functools.lru_cache(maxsize=2**12)(Sender)
+sender_of = functools.lru_cache(maxsize=2**10)(Sender)
 
 
 def _author(field: str) -> tuple[str, str, str, bool]:

@@ -12,9 +12,10 @@ message's. Shown text that is too long overflows into it. A message that is all 
 import functools
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Final
+
+import msgspec
 
 from synsift.common.patterns import regex
 from synsift.mail.decoding import as_text, data_url_content, extends_ascii, header_text
@@ -46,13 +47,12 @@ _EXTENSION = regex(r"\.[^\W_]{1,10}(?=[ .]*+\Z)")
 _NOTABLE_ELEMENTS = {"script", "form", "input", "iframe", "object", "embed", "img", "font", "center", "table"}
 
 
-@dataclass(slots=True)
-class Shown:
+class Shown(msgspec.Struct):
     text: str = ""
-    links: list[str] = field(default_factory=list)
+    links: list[str] = []
     has_picture: bool = False
     veiled: str = ""  # what a page's styles seem to hide
-    anchors: list[tuple[str, str]] = field(default_factory=list)
+    anchors: list[tuple[str, str]] = []
 
 
 class Body:

@@ -3,8 +3,10 @@
 import functools
 import html
 import re
-from dataclasses import dataclass, replace
 from html.entities import html5
+
+import msgspec
+from msgspec.structs import replace
 
 from synsift.common.patterns import regex
 from synsift.mail.links import as_followed
@@ -56,8 +58,7 @@ _TELLING_ATTRIBUTES = {
 _LINK_LOOK: Look = {"ink": (0, 0, 238)}
 
 
-@dataclass(slots=True, eq=False)
-class Tag:
+class Tag(msgspec.Struct, eq=False):
     """What one tag means. It is worked out once, since most tags recur within a page and across pages."""
 
     element: str  # empty in an end tag or a comment

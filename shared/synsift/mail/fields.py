@@ -6,8 +6,9 @@ header is left out by position. Position counts only while no field of the autho
 that header, and never for arriving mail, where any such header is a forgery.
 """
 
-from dataclasses import dataclass
 from typing import Final
+
+import msgspec
 
 from synsift.common.patterns import regex
 from synsift.mail.tags import untagged
@@ -46,8 +47,7 @@ _MAX_REMEMBERED_NAMES = 4096
 _roles_by_spelling: dict[bytes, tuple[int, bytes]] = {}
 
 
-@dataclass(slots=True)
-class Fields:
+class Fields(msgspec.Struct):
     evidence: list[bytes]  # unfolded lines, in order
     values: dict[bytes, bytes]  # the first of each author's and MIME field, by lower-case name
     stray: list[bytes]  # lines that belong to the body, though no blank line came before them

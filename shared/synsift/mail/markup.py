@@ -7,10 +7,11 @@ in a page whose styles could hide something.
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import compress, count, islice, pairwise
 from operator import attrgetter
 from typing import Final
+
+import msgspec
 
 from synsift.common.patterns import regex
 from synsift.mail.elements import LITERAL, Tag, attribute_value, flowed, tag_for
@@ -56,8 +57,7 @@ _DOUBTFUL = {
 }
 
 
-@dataclass(slots=True)
-class Page:
+class Page(msgspec.Struct):
     text: str
     veiled: str  # what its styles seem to hide
     asides: str  # what only some programs show, such as pictures' labels and comments for Outlook

@@ -7,9 +7,10 @@ as plain text, and the fault becomes a trait.
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Final
 from urllib.parse import unquote_to_bytes
+
+import msgspec
 
 from synsift.common.patterns import regex
 from synsift.mail.decoding import as_text, file_decoded, header_text, transfer_decoded
@@ -29,8 +30,7 @@ _ANY_DELIMITER = regex(rb"\n--([!-~][ -~]{0,200}?)[ \t\r]*+\n(?i:content-)")
 _ENCLOSED = ("message/rfc822", "message/global", "message/news")
 
 
-@dataclass(slots=True)
-class Part:
+class Part(msgspec.Struct):
     kind: str  # the media type, in lower case
     parameters: dict[bytes, bytes]
     charset: bytes
@@ -39,7 +39,7 @@ class Part:
     start: int
     stop: int
     children: list["Part"]
-    margins: list["Part"] = field(default_factory=list)  # text before the first part and after the last
+    margins: list["Part"] = []  # text before the first part and after the last
 
     @classmethod
     def holding(cls, kind: str, data: bytes, name: str = "") -> "Part":

@@ -7,9 +7,9 @@ it wrongly takes for hidden still counts against a message.
 
 import functools
 import re
-from dataclasses import dataclass
 from itertools import chain
 
+import msgspec
 import webcolors
 
 from synsift.common.patterns import regex
@@ -50,8 +50,9 @@ _DECLARATION = regex(rf";\s*+({'|'.join(sorted(_PROPERTIES))})\s*+:\s*+([^;]{{0,
 _HIDING = frozenset((key, True) for key in ("gone", "faint", "away", "invisible", "tiny"))
 
 
-@dataclass(frozen=True, slots=True, eq=False)  # made by `_appearance`, so equal ones are mostly one object
-class Appearance:
+class Appearance(msgspec.Struct, frozen=True, eq=False):
+    """Made by `_appearance`, so equal ones are mostly one object."""
+
     removed: bool  # for good: no descendant can undo it
     invisible: bool
     tiny: bool

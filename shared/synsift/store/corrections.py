@@ -7,7 +7,7 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import msgspec
 
@@ -17,7 +17,9 @@ from synsift.mail.verdict import Label
 from synsift.store import ham_survey
 from synsift.store.fingerprints import Anchor, Fingerprint, Words, anchors, files, fingerprint, probes, runs
 from synsift.store.likeness import Ordinary, is_other_notice, likeness, own_part
-from synsift.store.messages import Store
+
+if TYPE_CHECKING:
+    from synsift.store.messages import Store
 
 FILE_NAME = "corrections"
 FORMAT = 2
@@ -63,7 +65,7 @@ def pack(message: Message) -> bytes:
     return encode(_Filed(marks.checksum, anchors(message), carried, msgspec.Raw(encode(marks))))
 
 
-def publish(store: Store, models: Path, limit: int) -> None:
+def publish(store: "Store", models: Path, limit: int) -> None:
     """Write the table as the store now has it. The store's lock keeps an older one from landing last."""
     with store.writing():
         packed, path = store.fingerprints(limit), models / FILE_NAME
@@ -72,7 +74,7 @@ def publish(store: Store, models: Path, limit: int) -> None:
         write_if_changed(path, encode(store, models, packed))
 
 
-def encode(store: Store, models: Path, packed: Iterable[tuple[Label, int, bytes]]) -> bytes:
+def encode(store: "Store", models: Path, packed: Iterable[tuple[Label, int, bytes]]) -> bytes:
     """A table of these labels, lessons and fingerprints, which knows what the store's ham has in common."""
     decode = msgspec.msgpack.Decoder(_Filed).decode
     rows = [(label, lesson, decode(filed)) for label, lesson, filed in packed]
@@ -90,7 +92,7 @@ def _unfile_stock_text(rows: list[_Row], survey: ham_survey.Survey) -> None:
         filed.anchors[1:] = [anchor for anchor in filed.anchors[1:] if anchor not in stock]
 
 
-def _ham_files(store: Store, survey: ham_survey.Survey, rows: list[_Row]) -> list[int]:
+def _ham_files(store: "Store", survey: ham_survey.Survey, rows: list[_Row]) -> list[int]:
     def is_still_ham(identity: bytes) -> bool:
         labelling = store.labelling(identity)
         return labelling is not None and labelling.label == "ham"

@@ -7,6 +7,7 @@ hashes only, and can be made again from the store.
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,7 +17,9 @@ from synsift.mail import Message, parse
 from synsift.mail.fields import header_end
 from synsift.store.fingerprints import Words, files, runs, sender_of, subject_of, words_of
 from synsift.store.likeness import STOCK_RUN
-from synsift.store.messages import Store
+
+if TYPE_CHECKING:
+    from synsift.store.messages import Store
 
 FILE_NAME = "ham-survey"
 # Text is looked for at both ends of this many of the newest messages.
@@ -48,7 +51,7 @@ def load(models: Path) -> Survey | None:
         return None
 
 
-def update(store: Store, models: Path) -> None:
+def update(store: "Store", models: Path) -> None:
     ham = sorted((one for one in store.listing()[1] if one.label == "ham"), key=lambda one: -one.lesson)
     stored = {one.identity for one in ham}
     carriers: dict[int, list[bytes]] = defaultdict(list)

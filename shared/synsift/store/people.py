@@ -6,7 +6,7 @@ They are derived from the store, and hold hashes: no address, and no text of any
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -19,8 +19,10 @@ from synsift.store.authorship import Authorship, Vouching
 from synsift.store.corrections import Corrections
 from synsift.store.hashed_tables import hashed
 from synsift.store.influence import Opinion, is_expected
-from synsift.store.messages import Store
-from synsift.store.opinions import Reaching
+
+if TYPE_CHECKING:
+    from synsift.store.messages import Store
+    from synsift.store.opinions import Reaching
 
 FOLDER_NAME = "people"
 SITE_FILE = "site"
@@ -101,7 +103,7 @@ def file_of(models: Path, teacher: int) -> Path:
     return models / FOLDER_NAME / teacher.to_bytes(8, signed=True).hex()
 
 
-def publish(store: Store, models: Path, limit: int, everyone: bool = False) -> None:
+def publish(store: "Store", models: Path, limit: int, everyone: bool = False) -> None:
     """Write what has changed, or mend `everyone`'s. The store's lock keeps older files from landing last."""
     folder, opinions = models / FOLDER_NAME, store.opinions
     with store.writing():
@@ -120,7 +122,7 @@ def publish(store: Store, models: Path, limit: int, everyone: bool = False) -> N
         _write(folder / SITE_FILE, _site(store, models, limit))
 
 
-def _site(store: Store, models: Path, limit: int) -> Site:
+def _site(store: "Store", models: Path, limit: int) -> Site:
     opinions, by_lesson = store.opinions.weighed()
     readers = {hashed(teacher): [hashed(teacher)] for teacher in store.opinions.teachers()}
     through = defaultdict(list)
@@ -149,7 +151,7 @@ def _sources(opinions: Iterable[Opinion]) -> frozenset[int]:
     return frozenset(source for one in opinions for source in (one.series, one.list_id) if source)
 
 
-def _taste(store: Store, models: Path, rows: list[Reaching]) -> Taste:
+def _taste(store: "Store", models: Path, rows: list["Reaching"]) -> Taste:
     filed = [(row.label, row.lesson, row.fingerprint) for row in rows if row.fingerprint]
     return Taste(
         corrections.encode(store, models, filed),
