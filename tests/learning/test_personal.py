@@ -210,6 +210,30 @@ def test_the_only_person_of_a_site_junks_the_mail_of_their_alias(trained):
     assert labels(trained, issue(1), "info@example.org") == ["spam"]
 
 
+def test_a_login_and_its_address_are_one_person(trained, run):
+    login, through = "user1@localhost", b"X-Original-To: info@example.org\n"
+    teach(trained, "ham", [issue(0, "shop@a.example", "", "spam")], teacher=login)
+    for number, teacher in enumerate((login, ONE, TWO)):
+        teach(trained, "spam", [(b"" if teacher == TWO else through) + issue(number + 1)], teacher=teacher)
+    assert labels(trained, issue(8, "shop@a.example", "", "spam"), ONE) == ["ham"]
+    assert labels(trained, issue(9), ONE, FOUR, "info@example.org") == ["spam", "ham", "unsure"]
+    run(trained, "lessons", "--ignore", ONE)
+    listed = run(trained, "lessons", "--by", ONE, "--since", "1w", "--json").splitlines()
+    assert [json.loads(line)["reach"] for line in listed if line.startswith("{")] == ["ignored"] * 3
+
+
+def test_whoever_teaches_under_a_login_is_nobodys_alias(trained):
+    teach(trained, "ham", [f"X-Original-To: {TWO}\n".encode() + issue(0)], teacher=ONE)
+    teach(trained, "spam", [issue(1)], teacher="user2@localhost")
+    assert labels(trained, issue(2), TWO) == ["spam"]
+
+
+@pytest.mark.parametrize("words", [["--by", ""], ["--by", "administrator", "--since", ""]])
+def test_an_unset_variable_undoes_nothing(trained, run, words):
+    run(trained, "lessons", *words, "--undo", "--yes", status=2 if "--since" in words else 1)
+    assert stored_counts(trained) == (40, 40)
+
+
 def test_an_uploaded_header_does_not_make_a_colleague_an_alias(trained):
     teach(trained, "spam", [f"X-Original-To: {TWO}\n".encode() + issue(0)], teacher=ONE, channel="spamd")
     assert labels(trained, issue(1), TWO) == ["ham"]

@@ -10,6 +10,7 @@ from synsift.admin.interface import call
 from synsift.admin.undoing import Done, Reversal
 from synsift.learning import teaching
 from synsift.mail import parse
+from synsift.mail.addresses import spellings
 from synsift.mail.fields import header_end, header_start
 from synsift.mail.mailboxes import RawMessage
 from synsift.mail.verdict import Label
@@ -123,7 +124,10 @@ def set_ignored(home: Home, settings: Settings, teacher: str, is_ignored: bool) 
     """An ignored user's lessons, past and future, count for that user alone. Returns how many there are."""
     with open_store(home.path, create=True) as store:
         with store.writing():
-            store.opinions.set_ignored(teacher, is_ignored)
+            # The mail server may know them by a bare login.
+            known = {teacher, *store.opinions.teachers(), *store.opinions.ignored()}
+            for name in known.intersection(spellings(teacher)):
+                store.opinions.set_ignored(name, is_ignored)
         teaching.settle(store, home, settings, teaching.Report())
         return sum(1 for _ in store.standing_lessons(teacher=teacher))
 

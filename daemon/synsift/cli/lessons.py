@@ -61,8 +61,10 @@ def lessons(
     and helps the model a little. One that is "held" for review, "overruled" by the administrator or
     "ignored" counts for its teacher alone.
     """
-    teacher = by and ("" if by == _ADMINISTRATOR else mailbox(None, None, by))
-    selection = calls.Selection(teacher, parse_since(since) if since else None, waiting, numbers, None, limit)
+    # An empty value, as from a script's unset variable, is an error: it must not widen what is undone.
+    teacher = "" if by == _ADMINISTRATOR else mailbox(None, None, by) or None
+    start = None if since is None else parse_since(since)
+    selection = calls.Selection(teacher, start, waiting, numbers, None, limit)
     if ignore or heed:
         if action or (ignore and heed) or selection != calls.Selection():
             raise click.UsageError("--ignore and --heed each stand alone.")

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import click
 
-from synsift.common.wording import UNITS
+from synsift.common.wording import DAY, UNITS
 
 
 def local_time(when: float) -> str:
@@ -18,7 +18,7 @@ def local_time(when: float) -> str:
 def parse_since(text: str) -> float:
     """A span back from now, such as 2h, or an ISO date and time, local unless it says otherwise."""
     if span := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([a-z]+)", text.strip().lower()):
-        for name, length in UNITS.items():
+        for name, length in (UNITS | {"week": 7 * DAY}).items():
             if f"{name}s".startswith(span[2]):
                 return time.time() - float(span[1]) * length
     try:

@@ -47,11 +47,14 @@ class People:
             self.own_aliases = site.own_aliases
 
     def readers_of(self, mailbox: str) -> list[Reader]:
-        """Each teacher who gets the mail for that address."""
+        """Its owner, by address and by login. If they never taught, each teacher who gets its mail."""
         names = map(hashed, spellings(mailbox)) if self._readers and mailbox else ()
-        name = next((name for name in names if name in self._readers), 0)
-        paths = ((teacher, file_of(self._models, teacher)) for teacher in self._readers.get(name, ()))
-        return [Reader(self._ready(path, stamp(path)), 0 if one == name else name) for one, path in paths]
+        known = [name for name in names if name in self._readers]
+        teachers = {name: 0 for name in known if name in self._readers[name]}
+        if known and not teachers:
+            teachers = dict.fromkeys(self._readers[known[0]], known[0])
+        paths = ((file_of(self._models, teacher), alias) for teacher, alias in teachers.items())
+        return [Reader(self._ready(path, stamp(path)), alias) for path, alias in paths]
 
 
 def _precedents(path: Path, as_of: tuple[int, ...] | None) -> Precedents | None:

@@ -105,17 +105,22 @@ def personal(people: People, own_aliases: Sequence[str], case: Case) -> Ruling:
 
     Nothing in a message shows whom else an alias reaches, and most people never teach.
     """
-    readers = people.readers_of(case.recipient)
-    if len(readers) == 1 and (
-        not readers[0].alias
-        or readers[0].alias in people.own_aliases
-        or any(fnmatchcase(case.recipient, pattern.strip().lower()) for pattern in own_aliases)
-    ):
-        return _precedent(readers[0].lessons, case, "personal")
-    rulings = [_precedent(taste, case, "personal", alias) for taste, alias in readers]
-    if wanted := [ruling for ruling in rulings if ruling.verdict and ruling.verdict.label == "ham"]:
+    if not (readers := people.readers_of(case.recipient)):
+        return SILENT
+    is_own = not readers[0].alias or (
+        len(readers) == 1
+        and (
+            readers[0].alias in people.own_aliases
+            or any(fnmatchcase(case.recipient, pattern.strip().lower()) for pattern in own_aliases)
+        )
+    )
+    rulings = [_precedent(taste, case, "personal", 0 if is_own else alias) for taste, alias in readers]
+    decided = [ruling for ruling in rulings if ruling.verdict]
+    if wanted := [ruling for ruling in decided if ruling.verdict and ruling.verdict.label == "ham"]:
         return wanted[0]
-    if not (rulings and all(ruling.verdict for ruling in rulings)):
+    if is_own:
+        return (decided or rulings)[0]
+    if len(decided) < len(readers):
         return SILENT
     if len(readers) > 1:
         return rulings[0]

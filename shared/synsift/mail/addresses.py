@@ -1,5 +1,7 @@
 """The one spelling under which a site's users are compared."""
 
+from collections.abc import Collection
+
 from synsift.common.errors import InputError
 
 ANY_DOMAIN = "localhost"
@@ -28,6 +30,11 @@ def typed_mailbox(text: str) -> str:
 def spellings(mailbox: str) -> tuple[str, ...]:
     """The users whose mail a recipient's may be, the most exact first."""
     return tuple(dict.fromkeys([mailbox, f"{mailbox.rpartition('@')[0]}@{ANY_DOMAIN}"]))
+
+
+def people_among(mailboxes: Collection[str]) -> set[str]:
+    """Less each login whose address is there too, since one person may teach under both."""
+    return set(mailboxes) - {login for mailbox in mailboxes for login in spellings(mailbox)[1:]}
 
 
 def ascii_domain(domain: str) -> str:

@@ -15,6 +15,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from synsift.mail.addresses import people_among
 from synsift.mail.verdict import SPAM_POINTS, Label
 
 SEVERAL = 3
@@ -149,7 +150,7 @@ def _agreed(opinions: Iterable[Opinion]) -> dict[int, Label]:
     for topic, by_teacher in views.items():
         newest = by_teacher.values()
         if len(labels := {one.label for one in newest}) == 1 and (
-            len(newest) >= SEVERAL or any(one.is_confirmed for one in newest)
+            len(people_among(by_teacher)) >= SEVERAL or any(one.is_confirmed for one in newest)
         ):
             agreed[topic] = labels.pop()
     return agreed

@@ -7,6 +7,7 @@ change that could alter a model, and with no other.
 
 import contextlib
 import functools
+import json
 import sqlite3
 import tempfile
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 from synsift.common.wording import DAY
 from synsift.mail import parse
+from synsift.mail.addresses import spellings
 from synsift.mail.verdict import Label
 from synsift.store.database import StoreError, copy_database, opened, transaction
 from synsift.store.influence import taught_as
@@ -115,9 +117,14 @@ class Store:
         numbers: tuple[int, int] | None = None,
         identity: bytes | None = None,
     ) -> Iterator[Lesson]:
-        """Newest first. Each argument that is given must match."""
+        """Newest first. Each argument that is given must match. An address stands for its login too."""
+        names = None if teacher is None else json.dumps(spellings(teacher) if teacher else [teacher])
         first, last = numbers or (None, None)
-        tests = {"teacher = ?": teacher, "time >= ?": since, "identity = ?": identity}
+        tests = {
+            "teacher IN (SELECT value FROM json_each(?))": names,
+            "time >= ?": since,
+            "identity = ?": identity,
+        }
         tests |= {"number >= ?": first, "number <= ?": last}
         given = {test: value for test, value in tests.items() if value is not None}
         rows = self.db.execute(

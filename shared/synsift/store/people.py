@@ -12,7 +12,7 @@ import msgspec
 
 from synsift.common.files import hand_to_folder_owner, write_if_changed
 from synsift.mail import Message
-from synsift.mail.addresses import spellings
+from synsift.mail.addresses import people_among, spellings
 from synsift.mail.verdict import Label
 from synsift.store import corrections
 from synsift.store.authorship import Authorship, Vouching
@@ -128,9 +128,10 @@ def _site(store: "Store", models: Path, limit: int) -> Site:
     through = defaultdict(list)
     own_aliases = {alias for alias, _ in store.opinions.aliases(of_only_person=True)}
     for alias, teacher in store.opinions.aliases():
-        through[hashed(alias)].append(hashed(teacher))
+        through[alias].append(teacher)
         if spellings(alias)[-1] == spellings(teacher)[-1]:
             own_aliases.add(alias)
+    aliases = {hashed(alias): sorted(map(hashed, people_among(names))) for alias, names in through.items()}
     agreed = store.opinions.numbered((n for n, one in by_lesson.items() if one.reach == "agreed"), limit)
     # A topic that was joined as a copy has not been agreed on for its sender.
     agreed = [
@@ -139,7 +140,7 @@ def _site(store: "Store", models: Path, limit: int) -> Site:
     junked = [one for one in opinions if one.label == "spam" and one.is_personal]
     own = (one for one in junked if by_lesson[one.lesson].reach == "own")
     return Site(
-        readers=through | readers,  # whoever teaches has a mailbox, and is nobody's alias
+        readers=aliases | readers,  # whoever teaches has a mailbox, and is nobody's alias
         own_aliases=frozenset(map(hashed, own_aliases)),
         agreed=_taste(store, models, agreed) if agreed else None,
         reported=_sources(one for one in junked if by_lesson[one.lesson].weight),
