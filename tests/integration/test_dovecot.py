@@ -150,7 +150,10 @@ def test_mail_over_spamcs_usual_limit_teaches(site, user):
     assert label_of(site, raw) == "spam"
 
 
-@pytest.mark.parametrize("target", ["Trash", "Deleted Items", "Papierkorb", "Junk.Old", "INBOX.Trash"])
+@pytest.mark.parametrize(
+    "target",
+    ["Trash", "Deleted Items", "Papierkorb", "Gel&APY-schte Elemente", "Junk.Old", "INBOX.Trash", "spam"],
+)
 def test_deleting_from_junk_teaches_nothing(site, user, target):
     raw = user.receive("spam", 9.0)
     user.move("Junk", target)

@@ -7,7 +7,14 @@ if environment :matches "imap.mailbox" "*" {
 if anyof (
   specialuse_exists "${mailbox}" "\\Trash",
   specialuse_exists "${mailbox}" "\\Junk",
-  string :regex "${mailbox}" "(^|[./])(Trash|Bin|Deleted( Items| Messages)?|Junk( E-?mail)?|Spam)($|[./])"
+  # Mail programs make folders of their own, in the user's language and without those marks.
+  string :regex :comparator "i;ascii-casemap" "${mailbox}" [
+    "(^|[./])(Trash|Bin|Deleted( Items| Messages)?|Junk([ -]E-?mail| Mail)?|Spam)($|[./])",
+    "(^|[./])(Papierkorb|Gelöschte?( [a-z]+)?|Corbeille|Éléments supprimés|Courrier indésirable)($|[./])",
+    "(^|[./])(Papelera|Elementos eliminados|Correo no deseado|Lixeira|Itens excluídos)($|[./])",
+    "(^|[./])(Cestino|Posta (eliminata|indesiderata)|Prullenbak|Verwijderde items|Ongewenste e-mail)($|[./])",
+    "(^|[./])(Papperskorg(en)?|Papirkurv|Roskakori|Kosz|Koš|Корзина|Удаленные|Спам|已删除(邮件)?|ゴミ箱)($|[./])"
+  ]
 ) {
   stop;
 }
