@@ -14,7 +14,7 @@ from synsift.mail.identity import identity
 def test_learn_reads_standard_input_and_loads_nothing_heavy(trained):
     program = (
         "import sys; from synsift.cli import synsift; synsift(sys.argv[1:], standalone_mode=False);"
-        "assert not {'numpy', 'rich', 'watchdog', 'tomlkit'} & set(sys.modules)"
+        "assert not {'numpy', 'wcwidth', 'tqdm', 'watchdog', 'tomlkit'} & set(sys.modules)"
     )
     command = [sys.executable, "-c", program, "learn", "--spam", f"--home={trained.path}"]
     said = subprocess.run(command, input=sample("ham", 100), capture_output=True, check=True).stdout

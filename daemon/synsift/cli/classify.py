@@ -33,18 +33,16 @@ def classify(admin: Admin, paths: tuple[str, ...], recipient: str, as_json: bool
 
     passwords = passwords_for(admin, paths)
     counts: Counter[str] = Counter()
-    unreadable = is_untrained = False
+    complaints: list[str] = []  # said afterwards, or they would run into the progress bar
+    is_untrained = False
     # On a terminal the verdicts themselves show the progress.
     with contextlib.nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress:
         for source, verdict, score, reason, subject, why in admin.call(
             judging.classify, paths, recipient, passwords, progress=progress
         ):
-            if reason == "untrained" and not is_untrained:
-                click.echo(NOTES[reason], err=True)
-                is_untrained = True
+            is_untrained |= reason == "untrained"
             if why:
-                click.echo(printable(f"Cannot read {source}: {why}."), err=True)
-                unreadable = True
+                complaints.append(printable(f"Cannot read {source}: {why}."))
             if as_json:
                 print_json({"source": source, "verdict": verdict, "score": score, "reason": reason})
             else:
@@ -56,10 +54,12 @@ def classify(admin: Admin, paths: tuple[str, ...], recipient: str, as_json: bool
                 shown = printable(subject[:_SUBJECT_WIDTH]).ljust(_SUBJECT_WIDTH)
                 click.echo(f"{label}  {score:6.1f}  {shown}  {printable(source)}")
             counts[verdict] += 1
+    for line in [NOTES["untrained"]] * is_untrained + complaints:
+        click.echo(line, err=True)
     if not counts:
         click.echo("No messages were found there.", err=True)
     elif counts.total() > 1 and not as_json:
         click.echo(
             ", ".join(f"{counts[label]:,} {label}" for label in _COLOURS if counts[label]) + ".", err=True
         )
-    sys.exit(unreadable)
+    sys.exit(bool(complaints))

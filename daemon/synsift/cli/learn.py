@@ -1,4 +1,4 @@
-"""`synsift learn`. A mail client waits on it, so numpy and rich are imported only if they are needed."""
+"""`synsift learn`. A mail client waits on it, so numpy is imported only if it is needed."""
 
 import contextlib
 import sys

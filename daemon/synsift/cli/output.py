@@ -1,7 +1,9 @@
 """What commands print: JSON lines, tables and progress bars. Text from mail stays text in each."""
 
 import contextlib
+import itertools
 import json
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -11,6 +13,10 @@ import msgspec
 from synsift.common.text import printable
 from synsift.progress import Progress, silent
 
+_GAP = "   "
+_NARROWEST = 4
+_LONGEST_WHOLE_WORD = 30
+
 
 def print_json(value: object) -> None:
     # ASCII escapes keep control characters and undecodable file names away from the terminal.
@@ -18,21 +24,45 @@ def print_json(value: object) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    """A column whose name starts with ">" is set flush right."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """A column whose name starts with ">" is set flush right. Cells are folded to fit the line."""
+    from wcwidth import ljust, rjust, width, wrap
 
-    table = Table(
-        box=box.SIMPLE_HEAD, title=title and Text(printable(title)), title_justify="left", pad_edge=False
-    )
-    for column in columns:
-        justify = "right" if column.startswith(">") else "left"
-        table.add_column(Text(column.removeprefix(">")), justify=justify, overflow="fold")  # type: ignore[arg-type]
-    for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 160).print(table)
+    head = [column.removeprefix(">") for column in columns]
+    body = [[printable(str(cell)) for cell in row] for row in rows]
+    sizes = _column_sizes([head, *body], line_width() - len(_GAP) * (len(head) - 1) - 2)
+    pads = [rjust if column.startswith(">") else ljust for column in columns]
+
+    def lines_of(cells: list[str]) -> Iterator[str]:
+        folded = (
+            [cell] if width(cell) <= size else wrap(cell, size, break_on_hyphens=False)
+            for cell, size in zip(cells, sizes, strict=True)
+        )
+        for parts in itertools.zip_longest(*folded, fillvalue=""):
+            padded = (pad(part, size) for pad, part, size in zip(pads, parts, sizes, strict=True))
+            yield f" {_GAP.join(padded)}".rstrip()
+
+    rule = "─" if sys.stdout.encoding.lower().startswith("utf") else "-"
+    lines = [printable(title), ""] if title else [""]
+    lines += [click.style(line, bold=True) if sys.stdout.isatty() else line for line in lines_of(head)]
+    lines.append(" " + rule * (sum(sizes) + len(_GAP) * (len(sizes) - 1)))
+    print(*lines, *(line for cells in body for line in lines_of(cells)), "", sep="\n", flush=True)
+
+
+def line_width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 160
+
+
+def _column_sizes(rows: list[list[str]], room: int) -> list[int]:
+    """The widest column gives way, but none splits a word while another can fold at a space."""
+    from wcwidth import width
+
+    columns = list(zip(*rows, strict=True))
+    sizes = [min(max(map(width, cells)), max(room, _NARROWEST)) for cells in columns]
+    words = [min(max(map(width, " ".join(cells).split(" "))), _LONGEST_WHOLE_WORD) for cells in columns]
+    while sum(sizes) > room and max(sizes) > _NARROWEST:
+        at = max(range(len(sizes)), key=lambda at: (sizes[at] > max(words[at], _NARROWEST), sizes[at]))
+        sizes[at] -= 1
+    return sizes
 
 
 def confirmed(question: str) -> bool:
@@ -48,12 +78,17 @@ def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield silent
         return
-    from rich import console, markup, progress
+    from tqdm import tqdm
 
-    with progress.Progress(
-        console=console.Console(stderr=True), transient=True, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("Starting", total=None)
-        yield lambda step, done, total: bar.update(
-            task, description=markup.escape(printable(step)), completed=done, total=total or done + 1
-        )
+    # Steps differ in their units, so neither a rate nor a time left would mean much.
+    form = "{desc} {percentage:3.0f}% |{bar}| {elapsed}"
+    with tqdm(desc="Starting", total=1, bar_format=form, leave=False, dynamic_ncols=True, miniters=0) as bar:
+
+        def show(step: str, done: int, total: int) -> None:
+            is_new = (name := printable(step)) != bar.desc
+            bar.desc, bar.n, bar.total = name, done, max(total or done + 1, done)
+            if is_new:
+                bar.refresh()
+            bar.update(0)  # which draws it a few times a second
+
+        yield show

@@ -1,13 +1,12 @@
 """What the commands that teach have in common."""
 
-import shutil
 import sys
 from collections.abc import Iterable, Mapping
 
 import click
 
 from synsift.admin.teaching import Sent
-from synsift.cli.output import print_json, print_table
+from synsift.cli.output import line_width, print_json, print_table
 from synsift.common.errors import InputError
 from synsift.common.text import printable
 from synsift.learning.teaching import Action, Report, Taught
@@ -129,7 +128,7 @@ def show_message(raw: bytes) -> None:
 
 def spare_width(taken: int) -> int:
     """The columns that a table has left for addresses and subjects."""
-    return max(20, (shutil.get_terminal_size().columns if sys.stdout.isatty() else 160) - taken)
+    return max(20, line_width() - taken)
 
 
 def shortened(text: str, width: int) -> str:
