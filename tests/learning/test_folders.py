@@ -94,6 +94,17 @@ def test_trash_drafts_and_the_servers_own_files_teach_nothing(home, maildir):
     assert counts_after_a_look(home) == (0, 0)
 
 
+def test_a_rescue_counts_although_the_mailbox_kept_another_copy(home, maildir):
+    kept = put(maildir / "cur/1:2,", tagged("ham"))
+    look(home)
+    junked = put(maildir / ".Junk/cur/2", tagged("ham"))
+    assert counts_after_a_look(home) == (0, 1)
+    kept.rename(maildir / "cur/1:2,S")
+    assert counts_after_a_look(home) == (0, 1)
+    junked.rename(maildir / "cur/3")
+    assert counts_after_a_look(home) == (1, 0)
+
+
 def test_deleting_from_junk_teaches_no_ham(home, maildir):
     path = put(maildir / ".Junk/cur/1", RAW)
     look(home)

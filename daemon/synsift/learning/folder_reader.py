@@ -32,7 +32,7 @@ from synsift.settings import Home, Settings
 from synsift.store import correspondents, history, senders
 from synsift.store.database import StoreError
 from synsift.store.erased import is_erased, unerased
-from synsift.store.lessons import ADMINISTRATOR
+from synsift.store.lessons import ADMINISTRATOR, labelling_of
 from synsift.store.locks import locked
 from synsift.store.messages import Store, open_store
 from synsift.store.seen_files import SeenFiles
@@ -198,6 +198,7 @@ class Reader:
             )
         else:  # whether a person has filed it
             is_new = role(file.path) == "archive" and "archive" not in map(role, chain([newest], holders))
+            is_new = is_new or self._is_rescued_beside(newest, file, name)
         del holders  # its query is still open
         self.seen.sight(root.path, root.label, file.path, name)
         if file.is_renumbered or is_erased(self.store, name, message.raw):
@@ -206,6 +207,13 @@ class Reader:
             return not self._is_backlog(file, message)
         self.store.complete(name, message.raw)
         return is_new
+
+    def _is_rescued_beside(self, holder: str, file: File, name: bytes) -> bool:
+        """Whether junked mail has come back to a mailbox that kept another copy. A rename leaves none."""
+        if file.root.label != "ham" or holder == file.path or not os.path.exists(holder):  # noqa: PTH110 (never raises)
+            return False
+        theirs = labelling_of([one for one in self.store.lessons_on(name) if one.teacher == file.root.owner])
+        return theirs is not None and (theirs.label, theirs.channel) == ("spam", "folder")
 
     def _is_backlog(self, file: File, message: RawMessage) -> bool:
         """Whether it lay in a site's mailbox before the watch. `train --site` takes a fair sample of that."""
