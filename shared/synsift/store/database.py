@@ -45,18 +45,19 @@ def opened(
     _open_paths.append(path)
     try:
         create_private(path)
-        with contextlib.closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
+        with contextlib.ExitStack() as stack:
+            db = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+            stack.callback(db.close)
             if not create and shutil.disk_usage(path).free < WAL_INDEX_BYTES and not _has_wal_index(path):
                 db.execute("PRAGMA locking_mode = EXCLUSIVE")  # the only way to read without making one
-            if (version := _version(db)) < len(migrations) and not create:
-                db.close()
-                with _stand_in(path, migrations, version) as migrated:
-                    yield migrated
-                return
-            if version != len(migrations):
+            if _version(db) != len(migrations):
                 # Changing the journal mode fails at once, without waiting, when two processes race.
                 with locked(path.with_name(".schema.lock")):
-                    _migrate(db, path, migrations, journal)
+                    if (version := _version(db)) < len(migrations) and not create:
+                        db.close()
+                        db = stack.enter_context(_stand_in(path, migrations, version))
+                    else:
+                        _migrate(db, path, migrations, journal)
             db.execute("PRAGMA foreign_keys = ON")
             db.execute("PRAGMA secure_delete = ON")
             db.execute("PRAGMA journal_size_limit = 16000000")
