@@ -60,7 +60,7 @@ def figures(train, test, views, changes, draws):
     def error(rows):
         fitted = fit_pipeline(X[rows], y[rows], settings)
         standing = Prior.taught(table_in(X[rows]), y[rows]).standing(table_in(unseen))
-        margins = margins_given(standing, fitted["classify"], fitted[:-1].transform(unseen))
+        margins, _ = margins_given(standing, fitted["classify"], fitted[:-1].transform(unseen))
         return roc_error(truth, margins + standing.margins)
 
     def draw(seed):

@@ -142,7 +142,7 @@ def shops(count):
 def standing(message, ham=(), spam=()):
     spam = [*spam, *[EXAMPLES["from-nowhere"]] * 20]
     prior = Prior.taught(table_of([*ham, *spam]), np.arange(len(ham) + len(spam)) >= len(ham))
-    return [float(part[0]) for part in prior.standing(table_of([message]))]
+    return [float(part[0]) for part in prior.standing(table_of([message]))[:3]]
 
 
 def test_credit_is_bounded():
@@ -164,8 +164,21 @@ def test_leeway_is_for_coherent_mail_until_its_kind_is_taught_as_ham_or_is_most_
     assert standing(EXAMPLES["name-unbacked"])[1] > 10
     assert standing(EXAMPLES["name-unbacked"], ham=shops(30))[1] < 0.5
     assert standing(mail(body="http://far.net/", results="spf=fail"))[1] == 0
-    assert standing(shop, ham=shops(30))[1] < 0.5
+    assert 0.5 < standing(shop, ham=shops(30))[1] < 1 and standing(shop, ham=shops(200))[1] < 0.1
     assert standing(shop, spam=shops(60)) == [0, 0, 1]
+
+
+def test_credit_is_halved_where_many_coherent_senders_are_known_and_as_many_send_spam():
+    shop, known, others = mail(body=f"Lantern Shop {OWN_LINK}"), shops(200), [EXAMPLES["from-nowhere"]] * 400
+    full = standing(shop)[0]
+    assert standing(shop, known[:100], known[100:] + others)[0] == pytest.approx(full / 2, rel=0.1)
+    assert standing(shop, known[:100], known[180:] + others)[0] == full
+    assert standing(shop, known[:2], known[100:] + others)[0] == pytest.approx(full, rel=0.01)
+
+
+@pytest.mark.parametrize("sender", ["The Guild of Lantern Makers <a@glm.org>", "Bay Oak Inn <a@boi.com>"])
+def test_initials_name_a_domain(sender):
+    assert "name-in-domain" in identify(mail(sender)).facts
 
 
 def test_a_sender_or_campaign_is_one_group_unless_it_is_much_of_its_class():

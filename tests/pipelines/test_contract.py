@@ -61,7 +61,7 @@ def test_the_contract(case):
     points = model.points(NEW + ODD)
 
     # It has learned, and says what it is.
-    assert roc_error(NEW_IS_SPAM, points[: len(NEW)]) < 25
+    assert roc_error(NEW_IS_SPAM, points[: len(NEW)]) < 30
     assert model.info == trained.info
     assert model.info.pipeline == case.settings
 

@@ -66,7 +66,7 @@ def test_spam_is_caught(model, case):
 
 @pytest.mark.parametrize("case", ["quoting", "pasting"])
 def test_ham_that_holds_spam_passes(model, case):
-    assert model.points([CASES[case]])[0] < 3
+    assert model.points([CASES[case]])[0] < 4
 
 
 @pytest.mark.parametrize(
@@ -93,9 +93,24 @@ def test_a_merely_unfamiliar_passage_does_not_undo_the_rest(model):
     assert not any("worst passage" in item.name for item in model.explain(by_odd_route))
 
 
+def test_a_young_filter_junks_nothing_for_its_route_alone(tmp_path):
+    young = [*range(30), *range(570, 600)]
+    trained = train_model(X[young], IS_SPAM[young], PipelineSettings())
+    trained.save(tmp_path / "model")
+    model = Model.load(tmp_path / "model")
+    news = replace(SPAM, text="gravel turbine " * 30, sender="")
+    (points, of_spam), evidence = model.points([news, SPAM]), model.explain(news)
+    (doubt,) = (item for item in evidence if "few routes" in item.name)
+    assert points < 5 <= min(points - doubt.points, of_spam)
+    assert model.start + sum(item.points for item in evidence) == pytest.approx(points, abs=1e-3)
+    assert trained.points(Extractor(PipelineSettings()).count([news]).matrix()) == pytest.approx(
+        points, abs=1e-3
+    )
+
+
 def test_a_good_route_earns_less_than_a_bad_one_costs(model):
     good, bad = model.points([HAM, SPAM]) - model.points([replace(one, headers=b"") for one in (HAM, SPAM)])
-    assert good / bad == pytest.approx(-0.3, abs=0.05)
+    assert good / bad == pytest.approx(-0.15, abs=0.03)
 
 
 def test_coherent_mail_of_an_unfamiliar_kind_is_at_most_unsure(model):

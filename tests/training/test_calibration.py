@@ -14,7 +14,7 @@ def labelled(ham, spam):
 
 def calibrated(ham, spam):
     margins, is_spam = labelled(ham, spam)
-    return calibrate(margins, Standing(*np.zeros((3, len(margins)))), is_spam, PipelineSettings())
+    return calibrate(margins, Standing(*np.zeros((4, len(margins)))), is_spam, PipelineSettings())
 
 
 def threshold(ham, spam):
@@ -32,7 +32,7 @@ def test_even_a_weak_or_useless_classifier_flags_little_new_ham(ham, most, spam_
 
 def test_the_safety_margin_shrinks_as_ham_accumulates():
     thresholds = [threshold(np.linspace(-1.6, -0.4, n), np.ones(50)) for n in (25, 400, 20_000)]
-    assert thresholds == pytest.approx([0.7, 0.25, 0.17], abs=0.01)
+    assert thresholds == pytest.approx([0.7, 0.265, 0.2], abs=0.01)
 
 
 def test_classes_that_lie_very_far_apart_need_less_margin():
@@ -60,7 +60,7 @@ def test_a_classifier_with_only_two_answers_that_often_errs_flags_nothing():
 
 def test_equal_margins_give_finite_points_below_the_threshold():
     calibration = calibrated(np.zeros(30), np.zeros(30))
-    assert calibration.points(np.zeros(1), Standing(*np.zeros((3, 1)))) == pytest.approx(0)
+    assert calibration.points(np.zeros(1), Standing(*np.zeros((4, 1)))) == pytest.approx(0)
 
 
 def test_folds_hold_each_message_out_once_and_keep_groups_together():

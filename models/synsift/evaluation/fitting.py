@@ -122,9 +122,12 @@ def _classified(
     tested = time.process_time()
     is_confident = task.wants_decisions and isinstance(classifier, IFSClassifier)
     whole = Pipeline([*(stage.step for stage in stages), (step[0], classifier)])
+    margins = nothing
+    if task.wants_margins:
+        margins, standing = margins_given(standing, classifier, last.test)
     return Fit(
         np.asarray(decisions, np.intp),
-        margins_given(standing, classifier, last.test) if task.wants_margins else nothing,
+        margins,
         standing,
         classifier.confidence(last.test) if is_confident else nothing,
         feature_counts(whole),

@@ -1,6 +1,7 @@
 """What a From field says by itself: its name and address, and the facts of identity that they show."""
 
 import functools
+from collections.abc import Iterable
 
 from synsift.common.patterns import regex
 from synsift.features.domains import domain_of, passes_for_name, squashed, unaccented
@@ -31,7 +32,7 @@ class Sender:
         self._check_name()
 
     def is_named(self, label: str) -> bool:
-        """Whether the label of a domain holds the name, a word of it, or its initials."""
+        """Whether the label of a domain holds the name, a word of it, or its (longer) words' initials."""
         words = self._words
         if len(label) < 2 or not words:
             return False
@@ -42,7 +43,7 @@ class Sender:
                 word in label if len(word) > 3 else len(word) == 3 and label.startswith(word)
                 for word in words
             )
-            or (len(words) == len(label) and label == "".join(word[0] for word in words))
+            or label in (_initials(words), _initials(word for word in words if len(word) > 3))
         )
 
     def _check_address(self) -> None:
@@ -76,6 +77,10 @@ class Sender:
 
 
 sender_of = functools.lru_cache(maxsize=2**10)(Sender)
+
+
+def _initials(words: Iterable[str]) -> str:
+    return "".join(word[0] for word in words)
 
 
 def _author(field: str) -> tuple[str, str, str, bool]:

@@ -58,6 +58,7 @@ VIEWS = (
 # fmt: on
 VIEW_EDGES = (0, *accumulate(view.size for view in VIEWS))
 VIEW_RANGES = {view.name: range(*edges) for view, edges in zip(VIEWS, pairwise(VIEW_EDGES), strict=True)}
+IS_CONTENT = np.array([view.side == "content" for view in VIEWS])
 WIDTH = VIEW_EDGES[-1] + TABLE_WIDTH
 
 

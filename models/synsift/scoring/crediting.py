@@ -78,10 +78,20 @@ def identity_evidence(
         # Their sum is bounded, so the facts that take it past the bound share what is allowed.
         share = 1 - excess / sum(beyond.values())
         said |= {sentence: points * share for sentence, points in beyond.items()}
+    standing = standing._replace(unbacked_route=np.zeros(1))
     lowered = line.points(margins, standing) - line.points(margins, standing._replace(leeway=np.zeros(1)))
     doubt = "Given the benefit of the doubt: its identity holds together, and little such ham was taught."
     said[doubt] = float(lowered[0])
     return [Evidence("identity", sentence, (), points, "who") for sentence, points in said.items()]
+
+
+def route_doubt(margins: NDArray[np.float64], standing: Standing, line: Calibration) -> Evidence:
+    """What is taken off beyond the leeway of its identity."""
+    lowered = line.points(margins, standing) - line.points(
+        margins, standing._replace(unbacked_route=np.zeros(1))
+    )
+    doubt = "Given the benefit of the doubt: little but its route is odd, and few routes of ham were taught."
+    return Evidence("headers", doubt, (), float(lowered[0]), "how")
 
 
 def passage_evidence(name: str, text: str, points: float = 0.0) -> Evidence:

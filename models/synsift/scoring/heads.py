@@ -11,7 +11,7 @@ from synsift.scoring.file import Arrays, outdated
 from synsift.scoring.rows import Rows, run_sums
 from synsift.settings.ifs import IfsSettings
 
-_GOOD_ROUTE_SHARE = 0.3
+_GOOD_ROUTE_SHARE = 0.15
 
 
 class Head(Protocol):

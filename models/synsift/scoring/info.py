@@ -19,14 +19,17 @@ class Calibration(msgspec.Struct, frozen=True):
     points_per_margin: float
     unit: float
     """The classifier's margin that is worth an SVM's 1."""
+    route_allowance: float
+    """The margin up to which headers may make mail spam by themselves. It grows with the taught ham."""
 
     def points(self, margins: NDArray[np.float64], standing: Standing) -> NDArray[np.float64]:
         points = (
             SPAM_POINTS + (margins + self.unit * standing.margins - self.threshold) * self.points_per_margin
         )
+        of_route = np.maximum(standing.unbacked_route - self.route_allowance, 0) * self.points_per_margin
         # What leeway keeps below the threshold stays in its order.
         excess = np.maximum(points - _UNSURE_POINTS, 0)
-        points -= np.minimum(excess - _ROOM * excess / (1 + excess), standing.leeway)
+        points -= np.minimum(excess - _ROOM * excess / (1 + excess), standing.leeway + of_route)
         return points
 
 

@@ -20,7 +20,7 @@ from synsift.features.translation import Translator
 from synsift.mail import Message
 from synsift.mail.verdict import SPAM_POINTS
 from synsift.methods.weighting.frequency import term_frequencies
-from synsift.scoring.crediting import feature_evidence, identity_evidence, passage_evidence
+from synsift.scoring.crediting import feature_evidence, identity_evidence, passage_evidence, route_doubt
 from synsift.scoring.evidence import Evidence
 from synsift.scoring.file import Arrays, outdated, read_model_file
 from synsift.scoring.heads import Head, SidedHead, load_head, route_shares
@@ -32,11 +32,11 @@ from synsift.settings.weighting import Frequency
 
 _Part = TypeVar("_Part", ConceptTable, Scaling)
 
-_FULL_SUSPICION = 0.3
+_FULL_SUSPICION = 0.2
 """The margin of route and identity from which the worst passage stands for the whole text."""
 _HAM_TO_HALF_KNOW_ROUTES = 150
 _MOST_A_PASSAGE_SAYS = 0.8
-_TELLING_PASSAGE = (0.1, 0.35)
+_TELLING_PASSAGE = (0.0, 0.25)
 """The margins between which a passage comes to count. Any long text has one that is merely unfamiliar."""
 _ROUNDING_ERROR = 1e-3
 
@@ -104,6 +104,7 @@ class Model:
         judged, line = self._judged([message]), self.info.calibration
         evidence = self._evidence(message, float(judged.route_shares[0]))
         evidence += self._other_readings(message, judged)
+        evidence.append(route_doubt(judged.margins, judged.standing, line))
         if (table := self._extractor.identities([message])).any():
             is_distrusted = bool(self._prior.distrusts(table)[0])
             own = self.info.marks.without_banners(message)
@@ -146,7 +147,7 @@ class Model:
                 if share and margins.max() > says[at]:
                     says[at] += share * (margins.max() - says[at])
                     worst[at] = cuts[margins.argmax()], share
-        return _Judged(says + how, standing, of_route, readings, worst)
+        return _Judged(says + how, standing.with_sides(says, how), of_route, readings, worst)
 
     def _suspects(
         self, says: NDArray[np.float64], how: NDArray[np.float64], standing: Standing
@@ -162,8 +163,8 @@ class Model:
             return
         maturity = self.info.ham / (self.info.ham + _HAM_TO_HALF_KNOW_ROUTES)
         shares = maturity * np.minimum(suspicion / _FULL_SUSPICION, 1)
-        at_worst = says + how + shares * (_MOST_A_PASSAGE_SAYS * calibration.unit - says)
-        before, after = calibration.points(np.array([says + how, at_worst]), standing).tolist()
+        either = np.array([says, says + shares * (_MOST_A_PASSAGE_SAYS * calibration.unit - says)])
+        before, after = calibration.points(either + how, standing.with_sides(either, how)).tolist()
         for at, share in enumerate(shares.tolist()):
             if share > 0 and before[at] < SPAM_POINTS <= after[at]:
                 yield at, share

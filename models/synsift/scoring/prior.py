@@ -26,8 +26,13 @@ _SUMMED[:, : len(FACTS)] = [
 _MOST_BLAME_OF_PLAUSIBLE = 2.0
 _MOST_LEEWAY = 20.0
 _SENDERS_TO_HALVE_LEEWAY = 3
-_COHERENT_ROUTE_SHARE = 0.4
+# Taught newsletters say little of receipts, so coherent mail keeps a point of leeway for much longer.
+_LASTING_LEEWAY, _SENDERS_TO_HALVE_LASTING_LEEWAY = np.array([1.0, 1.0, 0.0]), 40
+_COHERENT_ROUTE_SHARE = 0.25
+_ROUTE_BACKED_BY_CONTENT = 2.0
 _SHARE_OF_SPAM_THAT_ENDS_TRUST = 0.7
+_SHARES_OF_SENDERS_THAT_HALVE_TRUST = (0.3, 0.5)
+_SENDERS_TO_HALF_KNOW_THAT_SHARE = 20
 
 
 class Standing(NamedTuple):
@@ -39,6 +44,11 @@ class Standing(NamedTuple):
     """By how many points it may be lowered to keep it out of Junk, for being of an unfamiliar kind."""
     suspect_route_share: NDArray[np.float64]
     """How much spam-like headers count. To a classifier, every new shop's mail program looks like spam's."""
+    unbacked_route: NDArray[np.float64]
+    """The part of spam-like headers' margin that the content does not bear out."""
+
+    def with_sides(self, content: NDArray[np.float64], route: NDArray[np.float64]) -> Self:
+        return self._replace(unbacked_route=route - _ROUTE_BACKED_BY_CONTENT * np.maximum(content, 0))
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -54,7 +64,7 @@ class Prior(NamedTuple):
     It shrinks as the taught ham shows coherent senders: of that kind, or for the last, of any.
     """
     trust: NDArray[np.float64]
-    """From 1 down to 0 as most of the taught spam earns credit too. It scales all credit and leeway."""
+    """From 1 down to 0 as the taught spam earns credit too. It scales all credit and leeway."""
 
     @classmethod
     def taught(cls, table: Table, is_spam: NDArray[Any]) -> Self:
@@ -67,10 +77,12 @@ class Prior(NamedTuple):
         known = np.array([len(np.unique(domains[examples & kind])) for kind in kinds])
         of_spam = np.count_nonzero((sums <= -1) & ~is_ham) / max(1, len(sums[~is_ham]))
         trust = np.clip(2 - 2 * of_spam / _SHARE_OF_SPAM_THAT_ENDS_TRUST, 0, 1)
+        trust *= _worth_of_coherence(known[-1], len(np.unique(domains[is_coherent & ~is_ham])))
         # The last entry is above every sender, so that a search always ends on one.
         return cls(
             np.append(np.unique(senders[distrusted]), np.iinfo(np.int64).max),
-            _MOST_LEEWAY / (1 + (known / _SENDERS_TO_HALVE_LEEWAY) ** 2),
+            _MOST_LEEWAY * _fading(known, _SENDERS_TO_HALVE_LEEWAY)
+            + _LASTING_LEEWAY * _fading(known[-1], _SENDERS_TO_HALVE_LASTING_LEEWAY),
             np.array(trust),
         )
 
@@ -87,6 +99,7 @@ class Prior(NamedTuple):
             _MARGIN_A_WEIGHT * bounded * np.where(bounded > 0, bounded / _MOST_BLAME, 1),
             trust * leeway,
             1 - (1 - _COHERENT_ROUTE_SHARE) * trust * is_coherent,
+            np.zeros(len(table)),
         )
 
     def distrusts(self, table: Table) -> NDArray[np.bool_]:
@@ -96,6 +109,17 @@ class Prior(NamedTuple):
 
 def margin_of_fact(name: str) -> float:
     return _MARGIN_A_WEIGHT * FACTS[name].weight
+
+
+def _fading(senders: Any, half_at: int) -> NDArray[np.float64]:
+    return np.asarray(1 / (1 + (senders / half_at) ** 2))
+
+
+def _worth_of_coherence(ham_senders: int, spam_senders: int) -> float:
+    """Down to a half, at a site that knows many coherent senders of ham, and as many of spam."""
+    of_spam = spam_senders / (ham_senders + spam_senders + 1)
+    sureness = 1 - float(_fading(ham_senders, _SENDERS_TO_HALF_KNOW_THAT_SHARE))
+    return 1 - sureness * float(np.interp(of_spam, _SHARES_OF_SENDERS_THAT_HALVE_TRUST, (0, 0.5)))
 
 
 def _summed(table: Table) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_]]:

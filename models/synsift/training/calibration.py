@@ -38,7 +38,11 @@ def calibrate(
     ham, spam = np.sort(scores[~is_spam]), scores[is_spam]
     threshold = max(_in_the_gap(ham, spam, is_svm), _above_the_tail(ham, spam), blank)
     threshold += 1e-4 * (np.ptp(scores) or 1)
-    return Calibration(float(threshold), float(SPAM_POINTS / (threshold - np.median(ham))), unit)
+    # A young filter has seen few of the routes that ham takes, so that any other looks like spam's.
+    route_allowance = unit * (0.1 + len(ham) / 2000)
+    return Calibration(
+        float(threshold), float(SPAM_POINTS / (threshold - np.median(ham))), unit, route_allowance
+    )
 
 
 def _in_the_gap(ham: NDArray[np.float64], spam: NDArray[np.float64], is_svm: bool) -> float:
@@ -47,7 +51,7 @@ def _in_the_gap(ham: NDArray[np.float64], spam: NDArray[np.float64], is_svm: boo
     spread = np.quantile(ham, 0.9) - np.median(ham)
     # Where the classes overlap, the spam says nothing of where the ham ends.
     gap = max(np.quantile(spam, _TYPICAL).mean() - high_ham, 2.2 * spread)
-    share = 0.495 + 0.96 / (1 + len(ham) / 22)
+    share = 0.51 + 0.8 / (1 + len(ham) / 22)
     # Where they lie very far apart, the full margin would only cut through the spam.
     threshold = high_ham + min(share * gap, max(0.7 * gap, 5 * spread))
     if not is_svm:

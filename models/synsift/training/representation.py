@@ -3,10 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
-from synsift.features.views import VIEWS, view_numbers
+from synsift.features.views import IS_CONTENT, VIEWS, view_numbers
 from synsift.lexicon import SYNSETS
 from synsift.methods.stages import ColumnMapper, document_counts
 from synsift.methods.stages.blocks import in_blocks, row_blocks
@@ -55,6 +56,9 @@ class Representation(TransformerMixin, BaseEstimator):
                 X = in_blocks(self.mappers_[name].transform, X, overwrite=len(self.mappers_) > 1)
         self.weighter_ = clone(self.weight).fit(X, y)
         self._trace_columns(X.shape[1])
+        if (self.weight.scheme, self.normalize) == ("log_ratio", "view"):
+            is_content = IS_CONTENT[self.view_of_column_]
+            self.weighter_.weights_[is_content] *= _rarities(document_counts(X)[is_content], X.shape[0])
         values = in_blocks(self.weighter_.transform, X, overwrite=True)
         self.scaling_ = self._scaling_for(values)
         return self._scaled(values)
@@ -98,6 +102,15 @@ class Representation(TransformerMixin, BaseEstimator):
         if reducer := self.mappers_.get("reduce"):
             groups = reducer.column_map_[self.key_of_column_[: self.n_concepts_]]
             self.key_of_column_[: self.n_concepts_] = reducer.group_roots_[groups]
+
+
+def _rarities(documents: NDArray[Any], messages: int) -> NDArray[np.float64]:
+    """Inverse document frequencies, or common words would use up a view's length. Headers gain nothing by it.
+
+    Their mean over all occurrences is 1, so that one damping serves both sides.
+    """
+    rarities = 1 + np.log((messages + 1) / documents.clip(1))
+    return np.asarray(rarities * max(documents.sum(), 1) / max(rarities @ documents, 1))
 
 
 def _sum_of_squares(values: Any) -> float:

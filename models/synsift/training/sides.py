@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from synsift.features.views import VIEWS
+from synsift.features.views import IS_CONTENT
 from synsift.methods.classifiers import margins
 from synsift.methods.stages.classes import ClassTotals
 from synsift.methods.stages.scored import ScoredClassifier
 from synsift.scoring.heads import route_shares
 from synsift.scoring.prior import Standing
 
+_CONTENT_SHARE = 0.57
 _MOST_FROM_NAIVE = 0.2
 
 
@@ -29,12 +30,12 @@ class TwoSided(ScoredClassifier):
         self.estimator = estimator
 
     def fit(self, X: Any, y: Any, view_of_column: NDArray[np.uint8], sample_weight: Any = None) -> Self:
-        first = np.count_nonzero(np.array([view.side == "content" for view in VIEWS])[view_of_column])
+        first = np.count_nonzero(IS_CONTENT[view_of_column])
         if 0 < first < X.shape[1]:
             # With no intercept, mail that is like nothing seen before leans to neither class.
             unbiased = clone(self.estimator).set_params(fit_intercept=False)
-            fits, parts, share = [], [], _content_share(len(y))
-            for side, say in ((slice(first), share), (slice(first, None), 1 - share)):
+            fits, parts = [], []
+            for side, say in ((slice(first), _CONTENT_SHARE), (slice(first, None), 1 - _CONTENT_SHARE)):
                 values = X[:, side]
                 fits.append(clone(unbiased).fit(values, y, sample_weight))
                 parts.append(say * _less_naive(fits[-1], values, y))
@@ -58,10 +59,12 @@ class TwoSided(ScoredClassifier):
         return content, headers * route_shares(headers, suspect_share)
 
 
-def margins_given(standing: Standing, classifier: Any, values: Any) -> NDArray[np.float64]:
+def margins_given(standing: Standing, classifier: Any, values: Any) -> tuple[NDArray[np.float64], Standing]:
+    """The margins, and the standing with what they add to it."""
     if isinstance(classifier, TwoSided) and classifier.first_header_column_:
-        return np.add(*classifier.sides(values, standing.suspect_route_share))
-    return margins(classifier, values)
+        content, route = classifier.sides(values, standing.suspect_route_share)
+        return content + route, standing.with_sides(content, route)
+    return margins(classifier, values), standing
 
 
 def _less_naive(fit: Any, X: Any, y: Any) -> NDArray[np.float64]:
@@ -81,8 +84,3 @@ def _less_naive(fit: Any, X: Any, y: Any) -> NDArray[np.float64]:
         return np.asarray(fit.coef_)
     naive *= (apart @ fit.coef_[0]) / (apart @ naive)
     return np.asarray(fit.coef_ + _MOST_FROM_NAIVE * len(y) / (len(y) + 200) * (fit.coef_ - naive))
-
-
-def _content_share(messages: int) -> float:
-    """A few messages show more of the language of spam than of the many programs and routes that carry it."""
-    return 0.47 + 0.13 / (1 + messages / 500)

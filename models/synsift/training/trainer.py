@@ -40,8 +40,7 @@ class Trained:
 
     def points(self, X: Any) -> NDArray[np.float64]:
         """Counts hold neither passages nor hidden text, by which the saved model may raise a score."""
-        standing = self.prior.standing(table_in(X))
-        return self.info.calibration.points(_margins(self.fitted, X, standing), standing)
+        return self.info.calibration.points(*_judged(self.fitted, X, self.prior.standing(table_in(X))))
 
     def save(self, path: Path, languages: Languages = ()) -> None:
         """`languages` are those that its features were counted with."""
@@ -81,8 +80,8 @@ def train_model(
         fitted = fit_pipeline(
             rows_of(X, ~held), is_spam[~held], settings, None if weights is None else weights[~held]
         )
-        standing = prior_of(counted & ~held).standing(table[held])
-        return np.array([_margins(fitted, rows_of(X, held), standing), *standing])
+        margins, standing = _judged(fitted, rows_of(X, held), prior_of(counted & ~held).standing(table[held]))
+        return np.array([margins, *standing])
 
     held_out = folds(is_spam, kin(table, is_spam, groups), settings.seed)
     results = np.zeros((1 + len(Standing._fields), len(is_spam)))
@@ -114,8 +113,9 @@ def train_model(
 def blank_margin(fitted: Pipeline, prior: Prior) -> float:
     """That of a message with no evidence."""
     nothing = sparse.csr_array((1, fitted["represent"].n_features_in_), dtype=np.float32)
-    return float(_margins(fitted, nothing, prior.standing(table_in(nothing)))[0])
+    margins, _ = _judged(fitted, nothing, prior.standing(table_in(nothing)))
+    return float(margins[0])
 
 
-def _margins(fitted: Pipeline, X: Any, standing: Standing) -> NDArray[np.float64]:
+def _judged(fitted: Pipeline, X: Any, standing: Standing) -> tuple[NDArray[np.float64], Standing]:
     return margins_given(standing, fitted["classify"], fitted[:-1].transform(X))
