@@ -161,7 +161,7 @@ def test_a_sender_of_nothing_but_spam_loses_its_credit_but_not_to_a_forger():
 def test_leeway_is_for_coherent_mail_until_its_kind_is_taught_as_ham_or_is_most_of_the_spam():
     shop = mail(body=OWN_LINK)
     assert standing(shop)[1] > 10
-    assert standing(EXAMPLES["name-unbacked"])[1] > 10
+    assert standing(EXAMPLES["name-unbacked"])[1] == 3
     assert standing(EXAMPLES["name-unbacked"], ham=shops(30))[1] < 0.5
     assert standing(mail(body="http://far.net/", results="spf=fail"))[1] == 0
     assert 0.5 < standing(shop, ham=shops(30))[1] < 1 and standing(shop, ham=shops(200))[1] < 0.1

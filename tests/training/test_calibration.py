@@ -54,6 +54,13 @@ def test_spam_in_the_ham_folder_does_not_lift_the_threshold_over_the_spam():
     assert np.mean(spam >= threshold(ham, spam)) > 0.9
 
 
+def test_nor_do_wrong_labels_in_both_folders():
+    random = np.random.default_rng(1)
+    ham = np.r_[random.normal(-0.7, 0.25, 2000), random.normal(0.85, 0.45, 50)]
+    spam = np.r_[random.normal(0.85, 0.45, 1000), random.normal(-0.7, 0.25, 50)]
+    assert np.mean(spam[:1000] >= threshold(ham, spam)) > 0.8
+
+
 def test_a_classifier_with_only_two_answers_that_often_errs_flags_nothing():
     assert threshold(np.r_[np.full(980, -1.0), np.ones(20)], np.ones(500)) > 1
 

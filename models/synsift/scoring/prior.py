@@ -24,10 +24,10 @@ _SUMMED[:, : len(FACTS)] = [
     [fact in _VOUCHES for fact in FACTS],
 ]
 _MOST_BLAME_OF_PLAUSIBLE = 2.0
-_MOST_LEEWAY = 20.0
-_SENDERS_TO_HALVE_LEEWAY = 3
-# Taught newsletters say little of receipts, so coherent mail keeps a point of leeway for much longer.
-_LASTING_LEEWAY, _SENDERS_TO_HALVE_LASTING_LEEWAY = np.array([1.0, 1.0, 0.0]), 40
+# Each is points of leeway, and the taught coherent senders that halve them.
+_LEEWAY_OF_NEW_KIND, _LEEWAY_OF_PLAUSIBLE = (20.0, 3), (3.0, 8)
+_LASTING_LEEWAY = (1.0, 40)
+"""Taught newsletters say little of receipts, so coherent mail keeps a point for much longer."""
 _COHERENT_ROUTE_SHARE = 0.25
 _ROUTE_BACKED_BY_CONTENT = 2.0
 _SHARE_OF_SPAM_THAT_ENDS_TRUST = 0.7
@@ -73,16 +73,18 @@ class Prior(NamedTuple):
         is_ham = ~np.asarray(is_spam, bool)
         distrusted = ~is_ham & (sums < 0) & (domains > 0) & ~np.isin(domains, domains[is_ham])
         examples = is_ham & is_coherent
-        kinds = (table[:, IS_HTML] == 0, table[:, IS_HTML] == 1, True)
-        known = np.array([len(np.unique(domains[examples & kind])) for kind in kinds])
+        *of_kinds, known = (
+            len(np.unique(domains[examples & kind]))
+            for kind in (table[:, IS_HTML] == 0, table[:, IS_HTML] == 1, True)
+        )
+        leeways = [_faded(*_LEEWAY_OF_NEW_KIND, some) + _faded(*_LASTING_LEEWAY, known) for some in of_kinds]
         of_spam = np.count_nonzero((sums <= -1) & ~is_ham) / max(1, len(sums[~is_ham]))
         trust = np.clip(2 - 2 * of_spam / _SHARE_OF_SPAM_THAT_ENDS_TRUST, 0, 1)
-        trust *= _worth_of_coherence(known[-1], len(np.unique(domains[is_coherent & ~is_ham])))
+        trust *= _worth_of_coherence(known, len(np.unique(domains[is_coherent & ~is_ham])))
         # The last entry is above every sender, so that a search always ends on one.
         return cls(
             np.append(np.unique(senders[distrusted]), np.iinfo(np.int64).max),
-            _MOST_LEEWAY * _fading(known, _SENDERS_TO_HALVE_LEEWAY)
-            + _LASTING_LEEWAY * _fading(known[-1], _SENDERS_TO_HALVE_LASTING_LEEWAY),
+            np.array([*leeways, _faded(*_LEEWAY_OF_PLAUSIBLE, known)]),
             np.array(trust),
         )
 
@@ -111,14 +113,14 @@ def margin_of_fact(name: str) -> float:
     return _MARGIN_A_WEIGHT * FACTS[name].weight
 
 
-def _fading(senders: Any, half_at: int) -> NDArray[np.float64]:
-    return np.asarray(1 / (1 + (senders / half_at) ** 2))
+def _faded(most: float, half_at: int, senders: int) -> float:
+    return most / (1 + (senders / half_at) ** 2)
 
 
 def _worth_of_coherence(ham_senders: int, spam_senders: int) -> float:
     """Down to a half, at a site that knows many coherent senders of ham, and as many of spam."""
     of_spam = spam_senders / (ham_senders + spam_senders + 1)
-    sureness = 1 - float(_fading(ham_senders, _SENDERS_TO_HALF_KNOW_THAT_SHARE))
+    sureness = 1 - _faded(1, _SENDERS_TO_HALF_KNOW_THAT_SHARE, ham_senders)
     return 1 - sureness * float(np.interp(of_spam, _SHARES_OF_SENDERS_THAT_HALVE_TRUST, (0, 0.5)))
 
 

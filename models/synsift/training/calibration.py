@@ -73,11 +73,12 @@ def _mislabelled(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> int:
     A handful would otherwise lift the threshold above most spam. They are spread as spam is, beyond a gap;
     a weak classifier's errors instead thin out steadily, or tie, and those are not set aside.
     """
-    low_spam, typical_spam = np.quantile(spam, (0.1, 0.5))
+    # The lowest of the spam may be mislabelled too.
+    low_spam, typical_spam = np.quantile(spam, (0.25, 0.5))
     typical_ham = np.median(ham)
     like_typical_spam = np.count_nonzero(ham >= typical_spam)
     in_gap = np.count_nonzero(ham >= (typical_ham + typical_spam) / 2) - like_typical_spam
     is_separated = typical_ham + 0.6 * (typical_spam - typical_ham) < low_spam < typical_spam
     if not is_separated or in_gap > 2 * like_typical_spam + 2 + 0.015 * len(ham):
         return 0
-    return int(np.count_nonzero(ham >= low_spam) / 0.9)
+    return int(np.count_nonzero(ham >= low_spam) / 0.75)
