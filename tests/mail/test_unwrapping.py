@@ -115,7 +115,7 @@ INLINE = {
     "fwd": f"----- Forwarded message -----\n\nFrom: {SAM}\nSubject: You won\n\n{TEXT}\n\n----- End forwarded message -----\n-- \nAnna",
     "fw": f"  ----- Forwarded Message ----- From: {SAM}To: Anna <anna@example.org>Sent: Monday, 4 January 2027, 10:00:00 GMTSubject: You won\n {TEXT}",
     "FWD": f"Sent from my phone-------- Original message --------From: {SAM} Date: 1/4/27  10:00  (GMT+01:00) To: anna@example.org Subject: You\nwon {TEXT}",
-    "Wg": f"-------- Ursprüngliche Nachricht --------Von: {SAM} Datum: 04.01.27 10:00 An: anna@example.org Betreff: [SPAM] You won {TEXT}",
+    "Wg": f"-------- Ursprüngliche Nachricht --------\xa0Von:\xa0{SAM} Datum: 04.01.27 10:00 An: anna@example.org Betreff: [SPAM] You won {TEXT}",
     "Ymlaen": f"Oddi wrth: {SAM}\nPwnc: You won\n\n{TEXT}",
 }  # fmt: skip
 
