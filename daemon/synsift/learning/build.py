@@ -181,9 +181,8 @@ def rebuild(
     versions, started = Versions(home.models), time.monotonic()
     with open_store(home.path, create=True) as store:
         unwrap_stored(store)
-        revision, listed = store.listing()
+        revision, listed = listing = store.listing()
     counts = Counter(one.label for one in listed)
-    del listed
     languages = LanguageFiles(home.path).checksums()
 
     def ended(outcome: RebuildOutcome, reason: str, at: int, number: int | None = None) -> Rebuild:
@@ -203,12 +202,13 @@ def rebuild(
         tidy_cache(home, settings.pipeline, [])
         return ended("untrained", f"A model needs {missing}.", revision.latest)
     try:
-        if explicit or accepted is None:
-            choice = _Choice(fit(home, settings, progress))
-        else:
+        choice = _Choice(fit(home, settings, progress, listing=listing))
+        if accepted and not explicit:
             is_unfit = is_unusable or not versions.active_link.exists()
             is_unfit |= accepted.pipeline != pipeline_values(settings) or accepted.languages != languages
-            choice = _through_the_gate(home, settings, progress, accepted, is_unfit, has_forgotten)
+            choice = _through_the_gate(
+                home, settings, progress, choice.candidate, accepted, is_unfit, has_forgotten
+            )
         progress("Saving the model", 0, 0)
         chosen = choice.stand_in and choice.stand_in.save(versions, versions.next_number())
         version = choice.candidate.save(versions, versions.next_number(), choice.refusal)
@@ -251,10 +251,15 @@ class _Choice(NamedTuple):
 
 
 def _through_the_gate(
-    home: Home, settings: Settings, progress: Progress, accepted: Version, is_unfit: bool, has_forgotten: bool
+    home: Home,
+    settings: Settings,
+    progress: Progress,
+    candidate: Fit,
+    accepted: Version,
+    is_unfit: bool,
+    has_forgotten: bool,
 ) -> _Choice:
     """Where the accepted model has to go, what is left of its lessons makes the one to beat, or to use."""
-    candidate = fit(home, settings, progress)
     scores = quality_gate.load_scores(Versions(home.models).scores_file(accepted.number))
     refusal = quality_gate.why_worse(candidate.scores, scores)
     if not (refusal and (is_unfit or has_forgotten)):

@@ -21,6 +21,7 @@ from synsift.mail.survey import survey
 from synsift.mail.verdict import Label
 from synsift.progress import Progress, silent
 from synsift.scoring.model import Model
+from synsift.scoring.resemblance import SKETCHES, Sketches, sketches_of
 from synsift.settings import Home, PipelineSettings
 from synsift.store import feature_cache
 from synsift.store.database import DamagedError
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 BLOCK_ROWS = 2048
 
+Listing = tuple[Revision, list[Stored]]
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -46,6 +49,7 @@ class Dataset:
     marks: Marks
     """What the messages were read without."""
     languages: Languages
+    sketches: Sketches
 
     @functools.cached_property
     def matrix(self) -> "csr_array":
@@ -67,16 +71,17 @@ def load_dataset(
     pipeline: PipelineSettings,
     progress: Progress = silent,
     only: Mapping[bytes, Label] | None = None,
+    listing: Listing | None = None,
 ) -> Dataset:
     """Every stored message, with features from the cache where it has them.
 
-    With `only`, just those messages, under those labels.
+    With `only`, just those messages, under those labels. `listing` is the store's, if the caller has it.
     """
     try:
-        return _load(home, pipeline, progress, only)
+        return _load(home, pipeline, progress, only, listing)
     except DamagedError:
         (home.path / feature_cache.FILE_NAME).unlink(missing_ok=True)
-        return _load(home, pipeline, progress, only)
+        return _load(home, pipeline, progress, only, listing)
 
 
 def languages_of(home: Home) -> Languages:
@@ -97,10 +102,14 @@ def tidy_cache(
 
 
 def _load(
-    home: Home, pipeline: PipelineSettings, progress: Progress, only: Mapping[bytes, Label] | None
+    home: Home,
+    pipeline: PipelineSettings,
+    progress: Progress,
+    only: Mapping[bytes, Label] | None,
+    listing: Listing | None,
 ) -> Dataset:
     with open_store(home.path) as store, contextlib.ExitStack() as stack:
-        revision, listed = store.listing()
+        revision, listed = listing or store.listing()
         if only is not None:
             listed = [one._replace(label=only[one.identity]) for one in listed if one.identity in only]
         marks = _marks_of(store, listed, _last_marks(home))
@@ -113,7 +122,7 @@ def _load(
             progress("Reading features", done := done + len(made), len(missing))
             # scikit-learn takes a second to load, which the workers can use.
             importlib.import_module("synsift.training")
-        shelf, messages = ShelvedCounts(home.path), []
+        shelf, messages, sketches = ShelvedCounts(home.path), [], [np.empty(0, SKETCHES)]
         for start in range(0, len(listed), BLOCK_ROWS):
             progress("Loading features", start, len(listed))
             chunk = listed[start : start + BLOCK_ROWS]
@@ -125,9 +134,11 @@ def _load(
                 rows |= {identity: row for (identity, _), row in made.items()}
             chunk = [one for one in chunk if one.identity in rows]
             if chunk:
-                shelf.add(Counts.from_packed([rows[one.identity] for one in chunk]))
+                shelf.add(block := Counts.from_packed([rows[one.identity] for one in chunk]))
+                taught = [(one.identity, one.lesson) for one in chunk]
+                sketches.append(sketches_of(taught, block.indptr, block.keys, pipeline))
             messages += chunk
-    return Dataset(revision, messages, shelf, marks, languages)
+    return Dataset(revision, messages, shelf, marks, languages, np.concatenate(sketches))
 
 
 def _last_marks(home: Home) -> Marks:

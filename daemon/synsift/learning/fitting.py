@@ -3,13 +3,10 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from synsift.learning import quality_gate
-from synsift.learning.dataset import load_dataset, tidy_cache
+from synsift.learning.dataset import Listing, load_dataset, tidy_cache
 from synsift.learning.trigger import pipeline_values
 from synsift.lexicon.languages import Languages
 from synsift.mail.verdict import Label
@@ -61,28 +58,24 @@ class Fit:
         return version
 
 
-def fit(home: Home, settings: Settings, progress: Progress, only: Mapping[bytes, Label] | None = None) -> Fit:
+def fit(
+    home: Home,
+    settings: Settings,
+    progress: Progress,
+    only: Mapping[bytes, Label] | None = None,
+    listing: Listing | None = None,
+) -> Fit:
     """To all the stored messages, or to `only` those, under those labels."""
-    data = load_dataset(home, settings.pipeline, progress, only=only)
+    data = load_dataset(home, settings.pipeline, progress, only, listing)
     if only is None:
         tidy_cache(home, settings.pipeline, data.messages, data.marks, data.languages)
     from synsift.training import train_model
 
-    taught = ((one.identity, one.lesson) for one in data.messages)
-    sketches = np.concatenate(
-        [
-            resemblance.sketches_of(
-                list(islice(taught, len(block))), block.indptr, block.keys, settings.pipeline
-            )
-            for block in data.counts.blocks()
-        ]
-        or [np.empty(0, resemblance.SKETCHES)]
-    )
     trained = train_model(
         data.counts, data.is_spam, settings.pipeline, progress, marks=data.marks, weights=data.weights
     )
     scores = quality_gate.scores_of(data.messages, trained.cross_validated)
-    return Fit(trained, scores, sketches, data.revision.latest, settings, data.languages)
+    return Fit(trained, scores, data.sketches, data.revision.latest, settings, data.languages)
 
 
 def settings_of(version: Version) -> Settings:

@@ -42,7 +42,7 @@ class ShelvedCounts:
         sizes = np.diff(edges, axis=0)
         ends = self.nnz + sizes.cumsum().reshape(sizes.shape)
         self._file.seek(4 * self.nnz)
-        self._file.write(packed.take(_runs(edges[:-1], sizes)).data)
+        self._file.write(_joined(packed, edges[:-1], edges[1:]))
         self._tables.append(table_in(block.matrix()))
         self._places.append(np.hstack([ends[:, :1] - sizes[:, :1], ends]))
         self.rows, self.nnz = self.rows + len(block), self.nnz + len(packed)
@@ -53,9 +53,9 @@ class ShelvedCounts:
     def blocks(self, strips: int = len(VIEW_EDGES)) -> Iterator[Counts]:
         """As they were added, with the first `strips` alone."""
         for places in (places[:strips] for places in self._places):
-            packed, sizes = self._read(places[0, 0], places[-1, -1]), np.diff(places).T
-            packed = packed.take(_runs(places[:, :-1].T - places[0, 0], sizes))
-            yield Counts.unpacked(np.append(0, sizes.sum(axis=1).cumsum()), packed)
+            edges = places.T - places[0, 0]
+            packed = _joined(self._read(places[0, 0], places[-1, -1]), edges[:-1], edges[1:])
+            yield Counts.unpacked((edges - edges[0]).sum(axis=1), np.frombuffer(packed, np.uint32))
 
     def matrix(self, width: int = WIDTH) -> "csr_array":
         """The first `width` columns, which end where a strip does."""
@@ -87,9 +87,7 @@ class ShelvedCounts:
         return packed
 
 
-def _runs(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.intp]:
-    """`size` consecutive numbers from each start, end to end."""
-    starts, sizes = starts.ravel(), sizes.ravel()
-    numbers: NDArray[np.intp] = (starts - sizes.cumsum() + sizes).repeat(sizes)
-    numbers += np.arange(len(numbers))
-    return numbers
+def _joined(values: NDArray[np.uint32], starts: NDArray[Any], ends: NDArray[Any]) -> bytes:
+    """These stretches of `values`, end to end. They are long enough for slices to beat an index array."""
+    data = values.data
+    return b"".join([data[a:b] for a, b in zip(starts.ravel().tolist(), ends.ravel().tolist(), strict=True)])

@@ -28,12 +28,13 @@ def sketches_of(
     """From each message's identity and lesson, and rows of keys in ascending order."""
     sketches, bounds = np.zeros(len(taught), SKETCHES), _bounds(pipeline).astype(keys.dtype)
     sketches[["identity", "lesson"]] = list(taught)
-    for firsts, (start, end) in zip(sketches["firsts"], pairwise(indptr.tolist()), strict=True):
+    found = np.full((len(taught), _RANGES), -1, keys.dtype)
+    for firsts, (start, end) in zip(found, pairwise(indptr.tolist()), strict=True):
         if start < end:
             row = keys[start:end]
-            found = row.take(row.searchsorted(bounds[0]), mode="clip")
-            # A byte of the key tells it from most others, and 0 stands for none.
-            firsts[:] = (found % 255 + 1) * ((found >= bounds[0]) & (found < bounds[1]))
+            row.take(row.searchsorted(bounds[0]), out=firsts, mode="clip")
+    # A byte of the key tells it from most others, and 0 stands for none.
+    sketches["firsts"] = (found % 255 + 1) * ((found >= bounds[0]) & (found < bounds[1]))
     return sketches
 
 

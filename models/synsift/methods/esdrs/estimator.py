@@ -67,9 +67,9 @@ class ESDRS(TaxonomyReducer):
         """The groups whose count of spam is nearest to chance."""
         seen = np.flatnonzero(np.diff(columns.indptr) >= self.min_documents)
         roots, group_of = np.unique(self.members_[seen], return_inverse=True)
-        merging = sparse.csc_array(
-            (np.ones(len(seen), np.float32), (seen, group_of)), (columns.shape[1], len(roots))
-        )
+        # With wider types than its own, the far larger `columns` would first be copied.
+        places = seen.astype(np.int32), group_of.astype(np.int32)
+        merging = sparse.csc_array((np.ones(len(seen), bool), places), (columns.shape[1], len(roots)))
         groups = columns @ merging
         documents, spam = np.diff(groups.indptr), flagged_per_column(groups, is_spam)
         surprise = np.abs(spam * documents.sum() - documents * spam.sum())

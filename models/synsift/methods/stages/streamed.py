@@ -4,6 +4,7 @@ Each of its values is its column's weight times a factor that a row has for a wh
 weighting, scaling and dropping columns change only those vectors, and every fold reads the same blocks.
 """
 
+import copy
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,14 +20,19 @@ Blocks = Callable[[], Iterable[sparse.csr_array]]
 
 def presences(columns: NDArray[Any], indptr: NDArray[Any], width: int) -> sparse.csr_array:
     """A block for a `Strip`, whose values take no memory of their own."""
-    # Assigned, because the constructor would copy a small view of a large array.
-    block = sparse.csr_array((len(indptr) - 1, width), dtype=np.float32)
+    # Assigned, because the constructor is slow, and would copy a small view of a large array.
+    block = copy.copy(_empty(len(indptr) - 1, width))
     block.data, block.indices, block.indptr = (
         _ones(len(columns).bit_length())[: len(columns)],
         columns,
         indptr,
     )
     return block
+
+
+@functools.lru_cache(64)
+def _empty(rows: int, width: int) -> sparse.csr_array:
+    return sparse.csr_array((rows, width), dtype=np.float32)
 
 
 @functools.cache
@@ -59,7 +65,10 @@ class Strip(NamedTuple):
 
     def summed(self, membership: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each column of `membership`, the sum of its rows in all the blocks' columns."""
-        return np.asarray(sum(block.T @ members for block, members in self.with_rows(membership)).T)  # type: ignore[union-attr]
+        sums = np.zeros((self.width, membership.shape[1]), np.float32)
+        for block, members in self.with_rows(membership):
+            sums += block.T @ members
+        return sums.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +167,7 @@ class Streamed:
 
     @property
     def _members(self) -> NDArray[np.bool_]:
-        return np.asarray(self.membership.any(axis=1))
+        return np.asarray(functools.reduce(np.add, self.membership.T) > 0)  # `any` is slow along short rows
 
     def _placed(self) -> Iterator[tuple[Strip, slice]]:
         """Each strip, with its columns in this matrix."""
