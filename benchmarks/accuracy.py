@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from disguises import CAMOUFLAGE, load, long_enough, mixed, rng, served
+from disguises import CAMOUFLAGE, can_write, load, long_enough, mixed, rng, served
 
 from synsift.mail import parse
 from synsift.mail.verdict import SPAM_POINTS
@@ -36,7 +36,8 @@ def row(corpus, options):
     ]
     if options.camouflage:
         rng.seed(0)
-        spam = rng.sample(testing["spam"], min(options.camouflage, len(testing["spam"])))
+        writable = list(filter(can_write, testing["spam"]))
+        spam = rng.sample(writable, min(options.camouflage, len(writable)))
         ham = long_enough(training["ham"])
         for disguise in CAMOUFLAGE.values():
             disguised = [parse(raw) for raw in mixed(spam, disguise, ham)]

@@ -254,6 +254,14 @@ DISGUISES = HONEST | {
 }
 
 
+def can_write(raw):
+    """The standard library cannot write a multipart that has 8-bit text and no parts."""
+    try:
+        return bool(email.message_from_bytes(raw, policy=POLICY).as_bytes())
+    except UnicodeError:
+        return False
+
+
 def can_rewrite(raw):
     try:
         message = email.message_from_bytes(raw, policy=POLICY)

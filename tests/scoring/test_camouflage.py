@@ -44,6 +44,7 @@ X = Extractor(PipelineSettings()).count(TAUGHT).matrix()
 HAM, SPAM, FILLER = ham(), spam(), words(HAM_WORDS, 300)
 CASES = {
     "padded": replace(SPAM, text=f"{FILLER}\n{SPAM.text}\n{FILLER}"),
+    "drowned": replace(SPAM, subject=words(SPAM_WORDS, 9), text=FILLER),
     "hidden": replace(SPAM, text=FILLER * 3, hidden=f"{FILLER} {SPAM.text}"),
     "good route": replace(SPAM, headers=HAM.headers, sender=HAM.sender),
     "quoting": replace(HAM, text=f"{HAM.text}\n> {SPAM.text}"),
@@ -59,7 +60,7 @@ def model(tmp_path_factory):
     return Model.load(path)
 
 
-@pytest.mark.parametrize("case", ["padded", "hidden", "imitation"])
+@pytest.mark.parametrize("case", ["padded", "drowned", "hidden", "imitation"])
 def test_spam_is_caught(model, case):
     assert model.points([CASES[case]])[0] >= 5
 

@@ -139,14 +139,12 @@ class Model:
                     says[at], readings[at] = margin, reading
         worst = {}
         for at, share in self._suspects(says, how, standing):
-            if cuts := passages(self.info.marks.without(batch[at])):
-                margins = np.concatenate([self._sides(some)[0] for some in batches(cuts)])
-                share *= float(
-                    np.interp(margins.max() / self.info.calibration.unit, _TELLING_PASSAGE, (0, 1))
-                )
-                if share and margins.max() > says[at]:
-                    says[at] += share * (margins.max() - says[at])
-                    worst[at] = cuts[margins.argmax()], share
+            cuts = passages(self.info.marks.without(batch[at]))
+            margins = np.concatenate([self._sides(some)[0] for some in batches(cuts)])
+            share *= float(np.interp(margins.max() / self.info.calibration.unit, _TELLING_PASSAGE, (0, 1)))
+            if share and margins.max() > says[at]:
+                says[at] += share * (margins.max() - says[at])
+                worst[at] = cuts[margins.argmax()], share
         return _Judged(says + how, standing.with_sides(says, how), of_route, readings, worst)
 
     def _suspects(
@@ -190,7 +188,8 @@ class Model:
             says = self._sides([message, reading, passage])[0] * self.info.calibration.points_per_margin
             shown, unhidden, worst = says.tolist()
             yield passage_evidence("Hidden text", message.hidden, unhidden - shown)
-            yield passage_evidence("Judged by its worst passage", passage.text, share * (worst - unhidden))
+            name = "Judged by its worst passage" if passage.text else "Judged by its subject, links and form"
+            yield passage_evidence(name, passage.text or passage.subject, share * (worst - unhidden))
 
     def _rows(self, occurrences: Iterable[Occurrences], count: int) -> Rows:
         # The column of a key that the model does not use has every bit set, which puts it in no row.

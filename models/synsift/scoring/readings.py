@@ -43,13 +43,18 @@ def passes_on(message: Message) -> bool:
 def passages(message: Message) -> list[Message]:
     """Overlapping stretches of what it says, shown or not, each as if it were all the text.
 
-    What it quotes is not its own, and a preview line is no passage.
+    What it quotes is not its own, and a preview line is no passage. The first has no text at all, since
+    padding may drown a few words beside a subject, a link or a picture.
     """
     texts = [(_QUOTED_LINE.sub("", message.text), message.links)]
     if len(message.hidden) > _LONGEST_PREVIEW:
         texts.append((message.hidden, message.hidden_links))
-    return [
-        Message(b"", message.subject, "", text[start : start + _PASSAGE_CHARACTERS], links, message.traits)
+    cuts = [
+        (text[start : start + _PASSAGE_CHARACTERS], links)
         for text, links in texts
         for start in range(0, len(text) - _SHORTEST_PASSAGE, _STRIDE)
+    ]
+    return [
+        Message(b"", message.subject, "", text, links, message.traits)
+        for text, links in [("", message.links), *cuts]
     ]
