@@ -34,7 +34,7 @@ _NAME_OF = {word: name for name, words in _NAMES.items() for word in words.split
 _FIELD = re.compile(r"\*?([^\W\d_][\w .-]{0,40}?)\s?[:：]\*?\s*+(.*)")
 _ADDRESS = re.compile(r"(?<![\w.+=-])[\w.+=-]{1,64}+@[\w-]++(?:\.[\w-]++)+")
 _GLUED = re.compile(
-    rf"(?is)----\s?(?:{_NAMES['From']})\s?:\s"
+    rf"(?is)----[ \xa0]?(?:{_NAMES['From']})\s?:[ \xa0]"
     r"(?P<author>[^<:]{0,200}<[^<>@]{1,64}@[^<>]{1,255}>|\S{1,64}@\S{1,255}(?=\s))"
     rf"(?P<between>.{{0,{_MAX_FIELD_CHARACTERS}}}?)(?:{_NAMES['Subject']})\s?:\s*+"
 )
