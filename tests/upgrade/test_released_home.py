@@ -14,8 +14,10 @@ from support.smtp import wait_until
 from support.teaching import put, sample, verdict_on
 from synsift.admin.comparisons import report_file
 from synsift.admin.evaluations import load_evaluation
+from synsift.filtering.judge import Judge
 from synsift.learning.folders import reconcile
 from synsift.learning.upgrade import rebuild_if_outdated
+from synsift.mail import parse
 from synsift.server.state import daemon_state
 from synsift.settings import Home, load_settings
 from synsift.setup.doctor import delivery, learning
@@ -100,7 +102,8 @@ def test_corrections_still_overrule_the_model(home):
 def test_another_old_version_can_be_chosen(home, words):
     run(home, *words)
     assert verdict_on(home, sample("spam", 300)).reason == "model"
-    assert verdict_on(home, sample("ham", 100)).reason == "correction"
+    # This version has learned the message, and may need no correction to get it right.
+    assert Judge(home, load_settings(home)).corrections.overruling(parse(sample("ham", 100)), "ham")
 
 
 def test_the_doctor_finds_no_fault_with_a_model_that_is_yet_to_be_rebuilt(home):
