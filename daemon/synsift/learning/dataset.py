@@ -34,7 +34,7 @@ from synsift.store.versions import Versions
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 4096
 
 Listing = tuple[Revision, list[Stored]]
 

@@ -68,7 +68,7 @@ class Strip(NamedTuple):
         sums = np.zeros((self.width, membership.shape[1]), np.float32)
         for block, members in self.with_rows(membership):
             sums += block.T @ members
-        return sums.T
+        return np.ascontiguousarray(sums.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ class Streamed:
         return sparse.vstack([block[wanted].astype(bool) for block, wanted in rows], "csr")
 
     def of_rows(self, rows: NDArray[np.bool_]) -> Self:
-        """`rows` is a mask over all the rows of the blocks."""
+        """`rows` is a mask over all the rows of the blocks. Rows that were left out cannot come back."""
         return replace(self, membership=self.membership * rows[:, None], _documents={})
 
     def mapped(
@@ -122,8 +122,9 @@ class Streamed:
         first, *rest = (one._replace(kept=one.kept[column_map[at] >= 0]) for one, at in self._placed())
         width = columns - sum(len(one.kept) for one in rest)
         merged = []
-        for block in first.blocks():
-            arrays = block.data, block.indices, block.indptr
+        for block, wanted in first.with_rows(self._members):
+            # Zeros are dropped, so that the rows of other folds need no merging.
+            arrays = wanted.repeat(np.diff(block.indptr)), block.indices, block.indptr
             block = merge(sparse.csr_array(arrays, shape=(block.shape[0], len(column_map))))
             merged.append(presences(block.indices.copy(), block.indptr, width))
         strips = [Strip.of(lambda: merged, len(self.membership), width), *rest]
