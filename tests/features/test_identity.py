@@ -142,7 +142,8 @@ def shops(count):
 def standing(message, ham=(), spam=()):
     spam = [*spam, *[EXAMPLES["from-nowhere"]] * 20]
     prior = Prior.taught(table_of([*ham, *spam]), np.arange(len(ham) + len(spam)) >= len(ham))
-    return [float(part[0]) for part in prior.standing(table_of([message]))[:3]]
+    found = prior.standing(table_of([message]))
+    return [float(part[0]) for part in (found.margins, found.leeway, found.suspect_route_share)]
 
 
 def test_credit_is_bounded():

@@ -114,6 +114,16 @@ def test_a_good_route_earns_less_than_a_bad_one_costs(model):
     assert good / bad == pytest.approx(-0.15, abs=0.03)
 
 
+def test_a_good_route_earns_more_from_an_address_that_sent_only_ham(model):
+    known = replace(CASES["good route"], sender=TAUGHT[0].sender)
+    of_spammer = replace(known, sender=TAUGHT[-1].sender)
+    new, known, of_spammer = (
+        sum(item.points for item in model.explain(one) if item.part == "how")
+        for one in (CASES["good route"], known, of_spammer)
+    )
+    assert known == pytest.approx(new * 0.5 / 0.15, rel=0.01) and of_spammer == pytest.approx(new) and new < 0
+
+
 def test_coherent_mail_of_an_unfamiliar_kind_is_at_most_unsure(model):
     assert model.points([CASES["coherent"]])[0] < 5
 

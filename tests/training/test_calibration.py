@@ -14,7 +14,9 @@ def labelled(ham, spam):
 
 def calibrated(ham, spam):
     margins, is_spam = labelled(ham, spam)
-    return calibrate(margins, Standing(*np.zeros((4, len(margins)))), is_spam, PipelineSettings())
+    return calibrate(
+        margins, Standing(*np.zeros((len(Standing._fields), len(margins)))), is_spam, PipelineSettings()
+    )
 
 
 def threshold(ham, spam):
@@ -67,7 +69,9 @@ def test_a_classifier_with_only_two_answers_that_often_errs_flags_nothing():
 
 def test_equal_margins_give_finite_points_below_the_threshold():
     calibration = calibrated(np.zeros(30), np.zeros(30))
-    assert calibration.points(np.zeros(1), Standing(*np.zeros((4, 1)))) == pytest.approx(0)
+    assert calibration.points(np.zeros(1), Standing(*np.zeros((len(Standing._fields), 1)))) == pytest.approx(
+        0
+    )
 
 
 def test_folds_hold_each_message_out_once_and_keep_groups_together():

@@ -1,7 +1,7 @@
 """The last step of a compiled model: from feature values to a margin that is larger for spam."""
 
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import msgspec
 import numpy as np
@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from synsift.scoring.file import Arrays, outdated
 from synsift.scoring.rows import Rows, run_sums
 from synsift.settings.ifs import IfsSettings
-
-_GOOD_ROUTE_SHARE = 0.15
 
 
 class Head(Protocol):
@@ -30,11 +28,6 @@ class LinearHead:
 
     def contributions(self, row: Rows) -> NDArray[np.floating]:
         return np.multiply(self._coefficients.take(row.columns), row.values)
-
-
-def route_shares(margins: NDArray[np.float64], suspect_share: Any) -> NDArray[np.float64]:
-    """How much of the headers' margin counts. A new or stolen account has a good route too."""
-    return np.where(margins < 0, _GOOD_ROUTE_SHARE, suspect_share)
 
 
 class SidedHead(LinearHead):

@@ -23,7 +23,7 @@ from synsift.methods.weighting.frequency import term_frequencies
 from synsift.scoring.crediting import feature_evidence, identity_evidence, passage_evidence, route_doubt
 from synsift.scoring.evidence import Evidence
 from synsift.scoring.file import Arrays, outdated, read_model_file
-from synsift.scoring.heads import Head, SidedHead, load_head, route_shares
+from synsift.scoring.heads import Head, SidedHead, load_head
 from synsift.scoring.info import ModelInfo
 from synsift.scoring.prior import Prior, Standing
 from synsift.scoring.readings import hides_much, passages, passes_on, unhidden
@@ -125,7 +125,7 @@ class Model:
     def _judged(self, batch: Sequence[Message]) -> _Judged:
         standing = self._prior.standing(self._extractor.identities(batch))
         says, how = self._sides(batch)
-        of_route = route_shares(how, standing.suspect_route_share if self._is_sided else 1.0)
+        of_route = standing.route_shares(how) if self._is_sided else np.ones(len(how))
         for at, (content, route) in enumerate(zip(says.tolist(), how.tolist(), strict=True)):
             # A good route in full may make up for spam that its sender only shows, as in "Is this real?"
             if route < 0 < content and passes_on(batch[at]):

@@ -29,6 +29,7 @@ _LEEWAY_OF_NEW_KIND, _LEEWAY_OF_PLAUSIBLE = (20.0, 3), (3.0, 8)
 _LASTING_LEEWAY = (1.0, 40)
 """Taught newsletters say little of receipts, so coherent mail keeps a point for much longer."""
 _COHERENT_ROUTE_SHARE = 0.25
+GOOD_ROUTE_SHARE, _GOOD_ROUTE_SHARE_OF_KNOWN = 0.15, 0.5
 _ROUTE_BACKED_BY_CONTENT = 2.0
 _SHARE_OF_SPAM_THAT_ENDS_TRUST = 0.7
 _SHARES_OF_SENDERS_THAT_HALVE_TRUST = (0.3, 0.5)
@@ -42,10 +43,15 @@ class Standing(NamedTuple):
     """On the scale of an SVM's, where spam is at 1."""
     leeway: NDArray[np.float64]
     """By how many points it may be lowered to keep it out of Junk, for being of an unfamiliar kind."""
+    good_route_share: NDArray[np.float64]
+    """How much ham-like headers count. A new account has a good route too, and a known one may be stolen."""
     suspect_route_share: NDArray[np.float64]
     """How much spam-like headers count. To a classifier, every new shop's mail program looks like spam's."""
     unbacked_route: NDArray[np.float64]
     """The part of spam-like headers' margin that the content does not bear out."""
+
+    def route_shares(self, route: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.where(route < 0, self.good_route_share, self.suspect_route_share)
 
     def with_sides(self, content: NDArray[np.float64], route: NDArray[np.float64]) -> Self:
         return self._replace(unbacked_route=route - _ROUTE_BACKED_BY_CONTENT * np.maximum(content, 0))
@@ -56,8 +62,10 @@ class Standing(NamedTuple):
 
 
 class Prior(NamedTuple):
+    known_addresses: NDArray[np.int64]
+    """Those that sent taught ham, and no taught spam."""
     distrusted_senders: NDArray[np.int64]
-    """Those whose identity earned credit in taught spam, and who sent no taught ham. In order."""
+    """Those whose identity earned credit in taught spam, and who sent no taught ham."""
     leeway_of_kind: NDArray[np.float64]
     """For coherent plain text, coherent HTML, and mail that is only plausible.
 
@@ -81,9 +89,10 @@ class Prior(NamedTuple):
         of_spam = np.count_nonzero((sums <= -1) & ~is_ham) / max(1, len(sums[~is_ham]))
         trust = np.clip(2 - 2 * of_spam / _SHARE_OF_SPAM_THAT_ENDS_TRUST, 0, 1)
         trust *= _worth_of_coherence(known, len(np.unique(domains[is_coherent & ~is_ham])))
-        # The last entry is above every sender, so that a search always ends on one.
+        addresses = hashes_in(table, "address")
         return cls(
-            np.append(np.unique(senders[distrusted]), np.iinfo(np.int64).max),
+            _searchable(np.setdiff1d(addresses[is_ham & (addresses > 0)], addresses[~is_ham])),
+            _searchable(senders[distrusted]),
             np.array([*leeways, _faded(*_LEEWAY_OF_PLAUSIBLE, known)]),
             np.array(trust),
         )
@@ -95,22 +104,32 @@ class Prior(NamedTuple):
             self.leeway_of_kind.take(table[:, IS_HTML]) * is_coherent,
             self.leeway_of_kind[-1] * is_plausible,
         )
+        is_known = _among(self.known_addresses, hashes_in(table, "address"))
         bounded = np.minimum(np.maximum(sums, _MOST_CREDIT * trust), _MOST_BLAME)
         return Standing(
             # Blame grows as its square, since much honest mail has an oddity or two.
             _MARGIN_A_WEIGHT * bounded * np.where(bounded > 0, bounded / _MOST_BLAME, 1),
             trust * leeway,
+            np.where(is_known, _GOOD_ROUTE_SHARE_OF_KNOWN, GOOD_ROUTE_SHARE),
             1 - (1 - _COHERENT_ROUTE_SHARE) * trust * is_coherent,
             np.zeros(len(table)),
         )
 
     def distrusts(self, table: Table) -> NDArray[np.bool_]:
-        senders = _senders(table)
-        return np.equal(self.distrusted_senders.take(self.distrusted_senders.searchsorted(senders)), senders)
+        return _among(self.distrusted_senders, _senders(table))
 
 
 def margin_of_fact(name: str) -> float:
     return _MARGIN_A_WEIGHT * FACTS[name].weight
+
+
+def _searchable(hashes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """In order, and ending above every hash, so that a search always ends on an entry."""
+    return np.append(np.unique(hashes), np.iinfo(np.int64).max)
+
+
+def _among(searchable: NDArray[np.int64], hashes: NDArray[np.int64]) -> NDArray[np.bool_]:
+    return np.equal(searchable.take(searchable.searchsorted(hashes)), hashes)
 
 
 def _faded(most: float, half_at: int, senders: int) -> float:

@@ -16,8 +16,7 @@ from synsift.features.views import IS_CONTENT
 from synsift.methods.classifiers import margins
 from synsift.methods.stages.classes import ClassTotals
 from synsift.methods.stages.scored import ScoredClassifier
-from synsift.scoring.heads import route_shares
-from synsift.scoring.prior import Standing
+from synsift.scoring.prior import GOOD_ROUTE_SHARE, Standing
 
 _CONTENT_SHARE = 0.57
 _MOST_FROM_NAIVE = 0.2
@@ -51,18 +50,20 @@ class TwoSided(ScoredClassifier):
     def _scores(self, X: Any) -> NDArray[np.float64]:
         if self.first_header_column_ is None:
             return np.asarray(X @ self.coef_.T + self.intercept_)
-        return np.add(*self.sides(X))[:, None]
+        content, route = self.sides(X)
+        return np.asarray(content + np.maximum(route, GOOD_ROUTE_SHARE * route))[:, None]
 
-    def sides(self, X: Any, suspect_share: Any = 1.0) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def sides(self, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         of_headers = np.arange(self.n_features_in_) >= self.first_header_column_
         content, headers = (X @ (self.coef_[0] * side) for side in (~of_headers, of_headers))
-        return content, headers * route_shares(headers, suspect_share)
+        return content, headers
 
 
 def margins_given(standing: Standing, classifier: Any, values: Any) -> tuple[NDArray[np.float64], Standing]:
     """The margins, and the standing with what they add to it."""
     if isinstance(classifier, TwoSided) and classifier.first_header_column_:
-        content, route = classifier.sides(values, standing.suspect_route_share)
+        content, route = classifier.sides(values)
+        route *= standing.route_shares(route)
         return content + route, standing.with_sides(content, route)
     return margins(classifier, values), standing
 
