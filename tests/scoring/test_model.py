@@ -12,6 +12,7 @@ from synsift.features.views import VIEWS
 from synsift.mail import Message, parse
 from synsift.scoring import Model
 from synsift.scoring import model as model_module
+from synsift.scoring.file import write_model_file
 from synsift.settings import PipelineSettings, settings_from
 from synsift.training import fit_pipeline, train_model
 
@@ -139,6 +140,14 @@ def test_a_model_of_other_features_is_refused(saved, monkeypatch):
     monkeypatch.setattr(model_module, "FEATURE_VERSION", 0)
     with pytest.raises(OutdatedModel, match="reads mail differently"):
         Model.load(saved[1])
+
+
+def test_a_model_that_lacks_an_array_is_outdated(saved, tmp_path):
+    about, arrays = model_module.read_model_file(saved[1])
+    del arrays["trust"]
+    write_model_file(tmp_path / "model", about, arrays)
+    with pytest.raises(OutdatedModel, match="lacks the array 'trust'"):
+        Model.load(tmp_path / "model")
 
 
 def test_a_failed_save_leaves_the_old_file(saved, tmp_path, monkeypatch):

@@ -84,9 +84,11 @@ class Model:
             raise outdated(path, "was trained by a release that reads mail differently")
         try:
             about = msgspec.convert(described, About)
+            return cls(about, arrays, load_head(about.head, arrays, path))
         except msgspec.ValidationError as error:
             raise outdated(path, f"has settings that this release lacks ({error})") from error
-        return cls(about, arrays, load_head(about.head, arrays, path))
+        except KeyError as error:
+            raise outdated(path, f"lacks the array {error}, which this release needs") from error
 
     def points(self, messages: Sequence[Message]) -> NDArray[np.float64]:
         judged = map(self._judged, batches(messages))
