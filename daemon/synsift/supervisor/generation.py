@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from synsift.common.cores import usable_cores
 from synsift.common.errors import SynsiftError
+from synsift.mail.documents import pdf  # noqa: F401 (before forking, or each child would load 7 MB of its own)
 from synsift.server.counters import Counters
 from synsift.server.log import Log
 from synsift.server.pipe_server import run_pipe_server
