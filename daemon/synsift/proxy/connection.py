@@ -169,6 +169,9 @@ class Connection(SMTP):
             self.close()
             self.context.leave(self)
             self.after_last_command()
+            # These refer back to the connection, which would then wait for the garbage collector.
+            self._smtp_methods.clear()
+            self._writer = self._client_connected_cb = _INERT
 
     async def _client_behind_balancer(self) -> str:
         try:
