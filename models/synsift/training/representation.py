@@ -57,8 +57,7 @@ class Representation(TransformerMixin, BaseEstimator):
         self.weighter_ = clone(self.weight).fit(X, y)
         self._trace_columns(X.shape[1])
         if (self.weight.scheme, self.normalize) == ("log_ratio", "view"):
-            is_content = IS_CONTENT[self.view_of_column_]
-            self.weighter_.weights_[is_content] *= _rarities(document_counts(X)[is_content], X.shape[0])
+            self.weighter_.weights_ *= _rarities(document_counts(X), X.shape[0], self.view_of_column_)
         values = in_blocks(self.weighter_.transform, X, overwrite=True)
         self.scaling_ = self._scaling_for(values)
         return self._scaled(values)
@@ -104,13 +103,17 @@ class Representation(TransformerMixin, BaseEstimator):
             self.key_of_column_[: self.n_concepts_] = reducer.group_roots_[groups]
 
 
-def _rarities(documents: NDArray[Any], messages: int) -> NDArray[np.float64]:
+def _rarities(documents: NDArray[Any], messages: int, views: NDArray[np.uint8]) -> NDArray[np.float64]:
     """Inverse document frequencies, or common words would use up a view's length. Headers gain nothing by it.
 
-    Their mean over all occurrences is 1, so that one damping serves both sides.
+    Their mean over all occurrences is 1, so that the damping keeps its meaning. Shapes are all common, and
+    have a mean of their own, or they would be damped away in short mail.
     """
-    rarities = 1 + np.log((messages + 1) / documents.clip(1))
-    return np.asarray(rarities * max(documents.sum(), 1) / max(rarities @ documents, 1))
+    documents = documents.clip(1)
+    rarities = 1 + np.log((messages + 1) / documents)
+    groups = (IS_CONTENT + np.array([view.name == "text_shapes" for view in VIEWS], int))[views]
+    means = np.bincount(groups, rarities * documents)[groups] / np.bincount(groups, documents)[groups]
+    return np.where(IS_CONTENT[views], rarities / means, 1)
 
 
 def _sum_of_squares(values: Any) -> float:
