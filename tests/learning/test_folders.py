@@ -105,6 +105,17 @@ def test_a_rescue_counts_although_the_mailbox_kept_another_copy(home, maildir):
     assert counts_after_a_look(home) == (1, 0)
 
 
+@pytest.mark.parametrize("read", ["1", "2"])
+def test_reading_one_of_several_kept_copies_is_no_rescue(home, maildir, read):
+    for name in "123":
+        put(maildir / f"cur/{name}:2,", tagged("ham"))
+        look(home)
+    (maildir / "cur/3:2,").rename(maildir / ".Junk/cur/3")
+    assert counts_after_a_look(home) == (0, 1)
+    (maildir / f"cur/{read}:2,").rename(maildir / f"cur/{read}:2,S")
+    assert counts_after_a_look(home) == (0, 1)
+
+
 def test_deleting_from_junk_teaches_no_ham(home, maildir):
     path = put(maildir / ".Junk/cur/1", RAW)
     look(home)

@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
 from synsift.common.wording import DAY
@@ -39,6 +39,7 @@ from synsift.store.seen_files import SeenFiles
 from synsift.store.unwrap_stored import unwrap_stored
 
 RECENT_SECONDS = 30 * DAY
+_MOST_COPIES_KEPT = 20
 # Our verdict sends no mail to these: a person put it there.
 _FILED_BY_HAND = ("archive", "sent")
 
@@ -198,7 +199,7 @@ class Reader:
             )
         else:  # whether a person has filed it
             is_new = role(file.path) == "archive" and "archive" not in map(role, chain([newest], holders))
-            is_new = is_new or self._is_rescued_beside(newest, file, name)
+            is_new = is_new or self._is_rescued_beside(file, name)
         del holders  # its query is still open
         self.seen.sight(root.path, root.label, file.path, name)
         if file.is_renumbered or is_erased(self.store, name, message.raw):
@@ -208,12 +209,14 @@ class Reader:
         self.store.complete(name, message.raw)
         return is_new
 
-    def _is_rescued_beside(self, holder: str, file: File, name: bytes) -> bool:
-        """Whether junked mail has come back to a mailbox that kept another copy. A rename leaves none."""
-        if file.root.label != "ham" or holder == file.path or not os.path.exists(holder):  # noqa: PTH110 (never raises)
+    def _is_rescued_beside(self, file: File, name: bytes) -> bool:
+        """Whether junked mail has come back to a mailbox that kept other copies. A rename leaves one less."""
+        root = file.root
+        theirs = labelling_of([one for one in self.store.lessons_on(name) if one.teacher == root.owner])
+        if root.label != "ham" or theirs is None or (theirs.label, theirs.channel) != ("spam", "folder"):
             return False
-        theirs = labelling_of([one for one in self.store.lessons_on(name) if one.teacher == file.root.owner])
-        return theirs is not None and (theirs.label, theirs.channel) == ("spam", "folder")
+        kept = list(islice(self.seen.holders(root.path, root.label, name), _MOST_COPIES_KEPT + 1))
+        return len(kept) <= _MOST_COPIES_KEPT and file.path not in kept and all(map(os.path.exists, kept))
 
     def _is_backlog(self, file: File, message: RawMessage) -> bool:
         """Whether it lay in a site's mailbox before the watch. `train --site` takes a fair sample of that."""
