@@ -204,6 +204,14 @@ def test_one_reader_junks_an_alias_only_if_it_is_known_to_be_theirs(trained, run
     assert through("info@example.org", 3, TWO) == ["spam"]
 
 
+@pytest.mark.parametrize("others", [[""], [TWO, THREE]])
+def test_one_readers_report_does_not_shelter_an_alias_from_what_the_site_has_decided(trained, others):
+    teach(trained, "spam", [b"X-Original-To: info@example.org\n" + issue(0)], teacher=ONE)
+    for teacher in others:
+        teach(trained, "spam", [issue(0)], teacher=teacher)
+    assert labels(trained, issue(0), FOUR, "info@example.org") == ["spam", "spam"]
+
+
 def test_the_only_person_of_a_site_junks_the_mail_of_their_alias(trained):
     scanned(trained, mail("anything"), *[ONE] * 50)
     teach(trained, "spam", [b"X-Original-To: info@example.org\n" + issue(0)], teacher=ONE)

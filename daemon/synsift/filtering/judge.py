@@ -191,17 +191,19 @@ class Judge:
         return min(answers, key=lambda answer: rules.harshness(answer[0]))
 
     def _ask(self, case: Case, in_order: list[Rule]) -> tuple[Verdict, list[str]]:
-        notes = []
+        notes, last_resort = [], case.by_model
         for rule in in_order:
             try:
-                verdict, note, _ = rule(case)
+                ruling = rule(case)
             except Exception:
                 # The rules below must not junk what this one might have saved.
                 log.exception("A message could not be scored")
-                verdict, note = self.unscanned("error"), rules.NOTES["error"]
-            notes.append(note)
-            if verdict:
-                return verdict, notes
+                ruling = rules.Ruling(self.unscanned("error"), rules.NOTES["error"])
+            notes.append(ruling.note)
+            if ruling.verdict and ruling.gives_way:
+                last_resort = ruling.verdict
+            elif ruling.verdict:
+                return last_resort if rule is rules.scored else ruling.verdict, notes
         raise AssertionError("the last rule always decides")
 
     def _load_model(self, present: bool) -> None:

@@ -69,6 +69,8 @@ class Ruling(NamedTuple):
     """Why the rule decided, or why it did not where a user would expect it to."""
     unless_written_since: float | None = None
     """The verdict does not hold if the recipient has written to the sender since then."""
+    gives_way: bool = False
+    """The verdict stands in for the model's alone, so the rules between are still asked."""
 
 
 Rule = Callable[[Case], Ruling]
@@ -124,9 +126,9 @@ def personal(people: People, own_aliases: Sequence[str], case: Case) -> Ruling:
         return SILENT
     if len(readers) > 1:
         return rulings[0]
-    note = f"{rulings[0].note} That junks nothing, as others may read this alias: see lists.own_aliases."
+    limit = "That alone junks nothing, as others may read this alias: see lists.own_aliases."
     verdict = _doubted(case, "personal") if case.by_model.label == "ham" else None
-    return rulings[0]._replace(verdict=verdict, note=note)
+    return rulings[0]._replace(verdict=verdict, note=f"{rulings[0].note} {limit}", gives_way=True)
 
 
 def corrected(corrections: Corrections, case: Case) -> Ruling:
