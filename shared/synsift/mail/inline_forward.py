@@ -100,9 +100,8 @@ def _unglued(source: str, subject: str) -> str:
     rest, words = source[found.end() :], map(re.escape, subject.split())
     if same := subject and re.match(r"(?:\[[^\]\n]{1,30}\]\s*)?" + r"\s+".join(words), rest):
         rest = rest[same.end() :]
-    elif not found["between"][
-        -1:
-    ].isspace():  # only where the fields touch does the line end with the subject
+    elif not found["between"][-1:].isspace():
+        # Only where the fields touch does the line end with the subject.
         subject, _, rest = rest.partition("\n")
     author, recipients = " ".join(found["author"].split()), ", ".join(_ADDRESS.findall(found["between"]))
     fields = f"From: {author}\nTo: {recipients}\nSubject: {subject}"
