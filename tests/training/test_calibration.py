@@ -37,6 +37,13 @@ def test_the_safety_margin_shrinks_as_ham_accumulates():
     assert thresholds == pytest.approx([0.7, 0.265, 0.2], abs=0.01)
 
 
+@pytest.mark.parametrize(("count", "typical"), [(10, 1.1), (15, 0.7), (25, 0.4)])
+def test_a_little_ham_among_much_spam_stays_below_the_threshold(count, typical):
+    ham = np.linspace(typical - 0.5, typical + 0.5, count)
+    calibration = calibrated(ham, np.linspace(1.2, 2.2, 1200))
+    assert calibration.threshold > ham.max() and calibration.points_per_margin > 0
+
+
 def test_classes_that_lie_very_far_apart_need_less_margin():
     assert threshold(np.linspace(-1.1, -0.9, 25), np.linspace(0.8, 1.2, 25)) == pytest.approx(0.52, abs=0.01)
 

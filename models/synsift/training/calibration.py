@@ -58,7 +58,8 @@ def _in_the_gap(ham: NDArray[np.float64], spam: NDArray[np.float64], is_svm: boo
         return float(threshold)
     # A few dozen scores can misplace the gap either way, but an SVM's own scale is known.
     least = min(2.6 / len(ham) ** 0.5, 0.52, high_ham + 1.25 * gap)
-    return float(np.clip(threshold, least, 0.7))
+    # Taught far more spam than ham, it puts new ham on the side of spam, and the scale starts from there.
+    return float(np.clip(threshold, least, 0.7 + max(high_ham, 0)))
 
 
 def _above_the_tail(ham: NDArray[np.float64], spam: NDArray[np.float64]) -> float:
