@@ -164,6 +164,7 @@ def test_a_reason_names_only_what_goes_its_way():
         (b'From: "help@bank.com" <x@far.net>', "taught mail: x@far.net"),
         (b"DKIM-Signature: v=1; bh=d=; d=far.net; s=a", "in the name of far.net"),
         (b"Cc:", "Addressed to: an empty Cc"),
+        (b"X-Originating-IP: []", "came through: X-Originating-Ip"),
         (b"X-Odd: 1", "Other headers: X-Odd"),
     ],
 )

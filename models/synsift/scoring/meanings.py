@@ -105,7 +105,7 @@ def header_evidence(line: bytes) -> Evidence:
     quote = line[:LONGEST_QUOTE].decode(errors="ignore").strip()
     _, topic, describe = next(row for row in _HEADERS if re.fullmatch(row[0], name.lower()))
     value = quote.partition(":")[2].strip()
-    told = describe(value) if describe and value else name if value else f"an empty {name}"
+    told = ((describe and describe(value)) or name) if value else f"an empty {name}"
     return Evidence("headers", told, (), 0, "who" if topic == _SENDER else "how", quote, topic=topic)
 
 
