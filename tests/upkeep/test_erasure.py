@@ -157,6 +157,15 @@ def test_the_new_model_has_neither_her_mail_nor_the_lessons_that_were_kept_out(t
     assert learned(trained, 4) == learned(trained, 1)
 
 
+def test_an_old_model_that_knows_her_address_goes_although_her_mail_was_forgotten(trained, run):
+    teach(trained, "ham", [letter := hers(1, ANN, "bob@example.org")])
+    build.train(trained)
+    run(trained, "learn", "--forget", "-", stdin=letter)
+    build.train(trained)
+    assert not erase(trained, load_settings(trained), "stranger@example.org").models
+    assert erased(trained).models == [2] and Versions(trained.models).numbers() == [3, 1]
+
+
 def test_with_too_little_left_no_model_stays(trained):
     done = erase(trained, load_settings(trained), "user@example.org")
     assert done.active is None and "unscanned" in done.notes[-1]

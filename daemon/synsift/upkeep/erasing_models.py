@@ -4,15 +4,28 @@ The active one is built again from what remains of its own messages, under its o
 nothing gets in that the quality gate refused or that a rollback shut out.
 """
 
+import contextlib
 import time
 from collections.abc import Collection
 
+from synsift.common.errors import ModelError
 from synsift.learning import quality_gate
 from synsift.learning.fitting import fit, lacking, settings_of, still_taught
 from synsift.progress import Progress
+from synsift.scoring import Model
 from synsift.settings import Home
 from synsift.store.messages import open_store
 from synsift.store.versions import Rebuild, Version, Versions
+
+
+def is_known_to_a_model(home: Home, address: str) -> bool:
+    """An old version may know a sender whose mail has since left the store."""
+    versions = Versions(home.models)
+    for number in versions.numbers():
+        with contextlib.suppress(ModelError):
+            if Model.load(versions.model_file(number)).knows_sender(address):
+                return True
+    return False
 
 
 def tainted_versions(

@@ -31,7 +31,7 @@ from synsift.store.seen_files import SeenFiles
 from synsift.store.versions import Versions
 from synsift.upkeep import erasing_databases as databases
 from synsift.upkeep import erasing_files as files
-from synsift.upkeep.erasing_models import replace_versions, tainted_versions
+from synsift.upkeep.erasing_models import is_known_to_a_model, replace_versions, tainted_versions
 from synsift.upkeep.person import Person
 from synsift.upkeep.restore import STAGING
 
@@ -95,7 +95,8 @@ class _Traces:
         self.logs = {path: len(files.log_lines(path, person)) for path in files.logs(home, settings)}
         self.old_homes = [*home.path.glob(f"{ASIDE_PREFIX}*"), *home.path.glob(STAGING)]
         has_taught = self.taught.stored or self.taught.lessons
-        stored = _stored(store) if has_taught else None
+        is_learned = has_taught or (store.revision().latest and is_known_to_a_model(home, person.mailbox))
+        stored = _stored(store) if is_learned else None
         self.models = tainted_versions(home, self.erased, self.taught.labels, stored)
 
     def summary(self, home: Home, person: Person, notes: list[str]) -> Erasure:

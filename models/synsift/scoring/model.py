@@ -124,6 +124,10 @@ class Model:
         """Their features, as training counted those of the taught mail."""
         return self._extractor.count(messages)
 
+    def knows_sender(self, address: str) -> bool:
+        """Whether it holds a hash of that address, as one that sent only ham."""
+        return bool(self._prior.knows(self._extractor.identities([Message(sender=address)]))[0])
+
     def _judged(self, batch: Sequence[Message]) -> _Judged:
         standing = self._prior.standing(self._extractor.identities(batch))
         says, how = self._sides(batch)

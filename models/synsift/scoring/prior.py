@@ -104,16 +104,18 @@ class Prior(NamedTuple):
             self.leeway_of_kind.take(table[:, IS_HTML]) * is_coherent,
             self.leeway_of_kind[-1] * is_plausible,
         )
-        is_known = _among(self.known_addresses, hashes_in(table, "address"))
         bounded = np.minimum(np.maximum(sums, _MOST_CREDIT * trust), _MOST_BLAME)
         return Standing(
             # Blame grows as its square, since much honest mail has an oddity or two.
             _MARGIN_A_WEIGHT * bounded * np.where(bounded > 0, bounded / _MOST_BLAME, 1),
             trust * leeway,
-            np.where(is_known, _GOOD_ROUTE_SHARE_OF_KNOWN, GOOD_ROUTE_SHARE),
+            np.where(self.knows(table), _GOOD_ROUTE_SHARE_OF_KNOWN, GOOD_ROUTE_SHARE),
             1 - (1 - _COHERENT_ROUTE_SHARE) * trust * is_coherent,
             np.zeros(len(table)),
         )
+
+    def knows(self, table: Table) -> NDArray[np.bool_]:
+        return _among(self.known_addresses, hashes_in(table, "address"))
 
     def distrusts(self, table: Table) -> NDArray[np.bool_]:
         return _among(self.distrusted_senders, _senders(table))
