@@ -13,6 +13,7 @@ from synsift.cli.output import print_json, print_table, progress_bar
 from synsift.cli.passwords import passwords_for
 from synsift.cli.teaching_output import print_account, summary, totals, warn_of_losses, warn_of_unreadable
 from synsift.common.errors import InputError
+from synsift.common.memory import reuse_freed_memory
 from synsift.common.text import printable
 from synsift.common.wording import counted
 from synsift.mail.imap.urls import is_imap
@@ -66,6 +67,7 @@ def train(
         print_json({"site": _described(survey)}) if as_json else _print_survey(survey)
         return
     passwords = passwords_for(admin, ham + spam)
+    reuse_freed_memory()
     with progress_bar() as progress:
         done = admin.call(
             training.train, ham, spam, preset, passwords, sites, per_user, progress=progress

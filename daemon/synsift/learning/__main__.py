@@ -7,11 +7,13 @@ import sys
 from pathlib import Path
 
 from synsift.common.errors import ModelError, SynsiftError
+from synsift.common.memory import reuse_freed_memory
 from synsift.settings import Home, Settings, settings_from
 
 
 def _main(home: Home, settings: Settings) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    reuse_freed_memory()
     with contextlib.suppress(OSError):
         # If memory runs out, Linux is to end this process and not the proxy.
         Path("/proc/self/oom_score_adj").write_text("800")
