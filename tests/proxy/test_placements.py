@@ -78,6 +78,16 @@ def test_the_status_tells_of_mail_that_is_refused_before_its_content(serve, hop,
     wait_until(lambda: f"Denied at {step}" in str(site.call(read_status, False).daemon.errors))
 
 
+def test_an_unknown_recipient_is_no_complaint(serve, hop):
+    daemon = serve(protocol="lmtp")
+    for hop.script["RCPT"] in (b"550 5.1.1 Unknown", b"554 5.7.1 Denied"):
+        with smtplib.LMTP(*parse_address(daemon.address)[:2]) as client, pytest.raises(smtplib.SMTPException):
+            client.sendmail("ann@example.org", ["bob@example.org"], b"Subject: Hello\r\n\r\nHello\r\n")
+    site = Site(daemon.home.path)
+    wait_until(lambda: "Denied" in str(site.call(read_status, False).daemon.errors))
+    assert "Unknown" not in str(site.call(read_status, False).daemon.errors)
+
+
 def test_refused_mail_does_not_look_delivered(serve, hop, run):
     daemon, query = serve(protocol="lmtp", reject_score=900), Query(since=time.time())
     with Client(daemon.address) as client:

@@ -237,7 +237,9 @@ class Session(Connection):
             reply = b"501 5.5.4 Syntax error in parameters"
         else:
             reply = await self._relay.command(f"{verb} {arg}\r\n".encode(errors="surrogateescape"))
-            _complain_of(reply)
+            # A mistyped mailbox (RFC 3463, 3.2) is the sender's fault, and happens every day.
+            if reply[4:9] != b"5.1.1":
+                _complain_of(reply)
         await self.push(reply)
         return reply.startswith(b"2")
 
