@@ -8,6 +8,7 @@ import pytest
 
 from synsift.features import Extractor
 from synsift.mail import Message, parse
+from synsift.mail.authentication import Result
 from synsift.scoring import Model
 from synsift.settings import PipelineSettings, settings_from
 from synsift.training import train_model
@@ -65,9 +66,9 @@ def test_spam_is_caught(model, case):
     assert model.points([CASES[case]])[0] >= 5
 
 
-@pytest.mark.parametrize("case", ["quoting", "pasting"])
-def test_ham_that_holds_spam_passes(model, case):
-    assert model.points([CASES[case]])[0] < 4
+@pytest.mark.parametrize(("case", "most"), [("quoting", 3), ("pasting", 4)])
+def test_ham_that_holds_spam_passes(model, case, most):
+    assert model.points([CASES[case]])[0] < most
 
 
 @pytest.mark.parametrize(
@@ -122,6 +123,18 @@ def test_a_good_route_earns_more_from_an_address_that_sent_only_ham(model):
         for one in (CASES["good route"], known, of_spammer)
     )
     assert known == pytest.approx(new * 0.5 / 0.15, rel=0.01) and of_spammer == pytest.approx(new) and new < 0
+
+
+@pytest.mark.parametrize("failed", ["spf", "dmarc"])
+def test_a_known_address_that_fails_the_servers_checks_earns_no_more(model, failed):
+    forged = replace(
+        CASES["good route"], sender=TAUGHT[0].sender, verified=[Result(failed, "fail", "example.org")]
+    )
+    new, forged = (
+        sum(item.points for item in model.explain(one) if item.part == "how")
+        for one in (CASES["good route"], forged)
+    )
+    assert forged == pytest.approx(new)
 
 
 def test_coherent_mail_of_an_unfamiliar_kind_is_at_most_unsure(model):

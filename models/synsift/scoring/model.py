@@ -35,6 +35,7 @@ _Part = TypeVar("_Part", ConceptTable, Scaling)
 _FULL_SUSPICION = 0.2
 """The margin of route and identity from which the worst passage stands for the whole text."""
 _HAM_TO_HALF_KNOW_ROUTES = 150
+_HAMLIKE_CONTENT = -0.2
 _MOST_A_PASSAGE_SAYS = 0.8
 _TELLING_PASSAGE = (0.0, 0.25)
 """The margins between which a passage comes to count. Any long text has one that is merely unfamiliar."""
@@ -132,10 +133,11 @@ class Model:
         standing = self._prior.standing(self._extractor.identities(batch))
         says, how = self._sides(batch)
         of_route = standing.route_shares(how) if self._is_sided else np.ones(len(how))
+        hamlike = _HAMLIKE_CONTENT * self.info.calibration.unit
         for at, (content, route) in enumerate(zip(says.tolist(), how.tolist(), strict=True)):
             # A good route in full may make up for spam that its sender only shows, as in "Is this real?"
-            if route < 0 < content and passes_on(batch[at]):
-                of_route[at] = min(of_route[at] - content / route, 1)
+            if route < 0 and content > hamlike and passes_on(batch[at]):
+                of_route[at] = min(of_route[at] - (content - hamlike) / route, 1)
         how *= of_route
         readings = list(batch)
         if hiding := [at for at, message in enumerate(batch) if hides_much(message)]:

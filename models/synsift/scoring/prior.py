@@ -15,6 +15,7 @@ _MARGIN_A_WEIGHT = 0.07
 _COHERENT_FROM = -1.5
 _NAME_IS_SOUND = ("name-in-domain", "name-none", "proved")
 _VOUCHES = ("name-in-domain", "text-names-domain", "links-own", "proved")
+_FAILED_CHECKS = [COLUMN_OF_FACT[fact] for fact in ("unproved", "proof-failed", "disowned")]
 # All that is summed over a row, so that one product gives it. Each call to numpy costs more than its work.
 _SUMMED = np.zeros((4, TABLE_WIDTH))
 _SUMMED[:, : len(FACTS)] = [
@@ -104,12 +105,13 @@ class Prior(NamedTuple):
             self.leeway_of_kind.take(table[:, IS_HTML]) * is_coherent,
             self.leeway_of_kind[-1] * is_plausible,
         )
+        is_known = self.knows(table) & ~table.take(_FAILED_CHECKS, axis=1).any(axis=1)
         bounded = np.minimum(np.maximum(sums, _MOST_CREDIT * trust), _MOST_BLAME)
         return Standing(
             # Blame grows as its square, since much honest mail has an oddity or two.
             _MARGIN_A_WEIGHT * bounded * np.where(bounded > 0, bounded / _MOST_BLAME, 1),
             trust * leeway,
-            np.where(self.knows(table), _GOOD_ROUTE_SHARE_OF_KNOWN, GOOD_ROUTE_SHARE),
+            np.where(is_known, _GOOD_ROUTE_SHARE_OF_KNOWN, GOOD_ROUTE_SHARE),
             1 - (1 - _COHERENT_ROUTE_SHARE) * trust * is_coherent,
             np.zeros(len(table)),
         )

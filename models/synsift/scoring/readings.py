@@ -31,12 +31,12 @@ def unhidden(message: Message) -> Message:
 
 
 def passes_on(message: Message) -> bool:
-    """Whether it openly carries someone else's message: attached, forwarded inline, or mostly quoted."""
+    """Whether it openly carries someone else's message: attached, forwarded inline, or much of it quoted."""
     text = message.text
     return (
         "type:message/rfc822" in message.traits
         or bool(FORWARD.match(message.subject) and _AUTHOR_LINE.search(text))
-        or 2 * len(_QUOTED_LINE.sub("", text)) < len(text)
+        or len(_QUOTED_LINE.sub("", text)) < 0.75 * len(text)
     )
 
 
