@@ -52,6 +52,17 @@ def test_a_sound_site_has_no_fault_and_no_trace_is_left(trained):
     assert stopped.exit_code == 1 and "No daemon runs" in stopped.stdout
 
 
+def test_a_journal_that_goes_and_comes_back_is_no_fault(home, monkeypatch):
+    (journal := home.path / "messages.db-shm").touch()
+    gone_once, can = [journal], access.can
+
+    def can_but_for_a_moment(path, mode):
+        return not gone_once.pop() if path in gone_once else can(path, mode)
+
+    monkeypatch.setattr(access, "can", can_but_for_a_moment)
+    assert not any("cannot use" in found.text for found in access.permissions(home)) and not gone_once
+
+
 def test_a_monitor_is_told_each_state(home, tmp_path):
     def check(*words, home=home.path):
         result = invoke("status", "--check", "--home", home, *words)

@@ -25,6 +25,8 @@ from synsift.settings import Home, Settings
 from synsift.setup.doctor.findings import Finding, fault, ok, warning
 
 LEAST_FREE_BYTES = 200 << 20
+# A draft or a journal may go between two steps of one look, and a journal may be back at once.
+_LOOKS = 3
 _START_SECONDS = 10
 _READING_SECONDS = 600
 
@@ -38,9 +40,11 @@ def permissions(home: Home) -> Iterator[Finding]:
         )
     paths = [home.path, *home.path.iterdir(), *home.models.glob("*"), *home.path.glob("run/*")]
     needed = {path: _needed(path, home) for path in paths if path.exists()}
-    with as_owner(home):
-        barred = [path for path, mode in needed.items() if not can(path, mode)]
-    barred = [path for path in barred if path.exists()]  # a draft or a journal may have gone meanwhile
+    barred = list(needed)
+    for _ in range(_LOOKS):
+        with as_owner(home):
+            barred = [path for path in barred if not can(path, needed[path])]
+        barred = [path for path in barred if path.exists()]
     if barred:
         others = f" and {len(barred) - 1} more" if len(barred) > 1 else ""
         findings.append(
