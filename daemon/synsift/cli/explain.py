@@ -1,6 +1,5 @@
 """`synsift explain`: the evidence for a verdict, in words."""
 
-import shutil
 import sys
 import textwrap
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ import msgspec
 
 from synsift.admin.interface import Admin
 from synsift.cli.options import json_option, recipient_option, with_site
-from synsift.cli.output import print_json
+from synsift.cli.output import line_width, print_json
 from synsift.cli.passwords import passwords_for
 from synsift.common.errors import InputError
 from synsift.common.text import printable
@@ -109,5 +108,5 @@ def _fitted(line: str, indent: int) -> str:
     """A terminal would wrap it through the column of figures."""
     if not sys.stdout.isatty():
         return line
-    width = max(shutil.get_terminal_size().columns, 2 * indent)
+    width = max(line_width(), 2 * indent)
     return textwrap.fill(line, width, subsequent_indent=" " * indent, break_on_hyphens=False)

@@ -15,6 +15,7 @@ from synsift.readiness import missing_for_training
 from synsift.scoring import Model
 from synsift.settings import Home, Settings, load_settings
 from synsift.store import ham_survey
+from synsift.store.languages import LanguageFiles
 from synsift.store.messages import open_store, store_copied
 from synsift.store.versions import Version, Versions
 
@@ -30,7 +31,7 @@ def upgraded_copy(home: Home, settings: Settings, scratch: Path | None, progress
     with store_copied(home.path, scratch) as folder:
         copy = Home(folder)
         shutil.copytree(home.models, copy.models, ignore=shutil.ignore_patterns(".*"), symlinks=True)
-        (folder / "languages").symlink_to(home.path / "languages")
+        LanguageFiles(folder).folder.symlink_to(LanguageFiles(home.path).folder)
         rebuild_if_outdated(copy, settings, progress)
         yield copy
 

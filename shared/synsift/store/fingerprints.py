@@ -167,7 +167,7 @@ def subject_of(message: Message) -> Words:
     return words_of(_untagged(message.subject[:300]))[:SUBJECT_WORDS]
 
 
-def sender_of(message: Message) -> int:
+def address_hash(message: Message) -> int:
     """As `Source.address` has it."""
     return _hash(_name_and_address(message)[1])
 

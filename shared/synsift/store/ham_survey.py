@@ -15,7 +15,7 @@ from synsift.common.files import replacing
 from synsift.common.patterns import regex
 from synsift.mail import Message, parse
 from synsift.mail.fields import header_end
-from synsift.store.fingerprints import Words, files, runs, sender_of, subject_of, words_of
+from synsift.store.fingerprints import Words, address_hash, files, runs, subject_of, words_of
 from synsift.store.likeness import STOCK_RUN
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def update(store: "Store", models: Path) -> None:
     for name in stored - surveyed:
         raw = store.raw(name) or b""
         message = parse(raw if _MAY_CARRY_FILES.search(raw) else raw[: header_end(raw, 0, len(raw))[1]])
-        for file in frozenset.union(*files(message), [sender_of(message)]):
+        for file in frozenset.union(*files(message), [address_hash(message)]):
             carriers[file].append(name)
     text = stock_text(parse(store.raw(one.identity) or b"") for one in ham[:SAMPLE])
     packed_text, packed_carriers = (msgspec.Raw(msgspec.msgpack.encode(part)) for part in (text, carriers))

@@ -15,15 +15,15 @@ Checksums = dict[str, int]
 
 class LanguageFiles:
     def __init__(self, home: Path) -> None:
-        self._folder = home / "languages"
-        self.definitions = self._folder / "definitions"
+        self.folder = home / "languages"
+        self.definitions = self.folder / "definitions"
 
     def file(self, code: str) -> Path:
-        return self._folder / f"{code}{_SUFFIX}"
+        return self.folder / f"{code}{_SUFFIX}"
 
     def read(self) -> list[tuple[str, bytes]]:
         found = []
-        for path in sorted(self._folder.glob(f"[a-z][a-z][a-z]{_SUFFIX}")):
+        for path in sorted(self.folder.glob(f"[a-z][a-z][a-z]{_SUFFIX}")):
             with contextlib.suppress(FileNotFoundError):  # removed meanwhile
                 found.append((path.stem, path.read_bytes()))
         return found
@@ -32,8 +32,8 @@ class LanguageFiles:
         return checksums_of(self.read())
 
     def write(self, path: Path, packed: bytes) -> None:
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        hand_to_folder_owner(self._folder)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        hand_to_folder_owner(self.folder)
         with replacing(path) as file:
             file.write(packed)
 
