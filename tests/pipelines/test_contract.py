@@ -61,7 +61,8 @@ def test_the_contract(case):
     points = model.points(NEW + ODD)
 
     # It has learned, and says what it is.
-    assert roc_error(NEW_IS_SPAM, points[: len(NEW)]) < 30
+    is_one_tree = case.settings.classifier.kind == "decision_tree"  # whose two answers hardly rank
+    assert roc_error(NEW_IS_SPAM, points[: len(NEW)]) < (30 if is_one_tree else 25)
     assert model.info == trained.info
     assert model.info.pipeline == case.settings
 
